@@ -1,0 +1,3 @@
+from neuse_client.cli import main
+
+main()

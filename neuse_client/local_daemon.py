@@ -1,0 +1,130 @@
+"""Finds, starts and stops the one daemon of a neuse home."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import stat
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import grpc
+from filelock import FileLock, Timeout
+
+import neuse
+from neuse import plugins
+from neuse.connection import Endpoint
+from neuse.errors import NotConfigured, Unavailable, error_for
+from neuse.v1 import daemon_pb2, daemon_pb2_grpc
+
+# A daemon keeps the environment that it started with, so it may serve only commands that agree with it on these.
+_SETTING_PREFIXES = ("NEUSE_", "OPENAI_", "RUNWAYML_", "FAL_", "GOOGLE_", "GEMINI_", "HF_", "AWS_", "CUDA_VISIBLE")
+_NOT_SETTINGS = ("NEUSE_HOME", "NEUSE_SERVER")
+_MAX_SOCKET_PATH_BYTES = 100  # Linux allows 107, and macOS 103
+_START_SECONDS = 120
+_STOP_SECONDS = 60
+
+
+class LocalDaemon:
+    def __init__(self, home: Path | None = None) -> None:
+        self.home = (home or Path(os.environ.get("NEUSE_HOME") or "~/.neuse")).expanduser().resolve()
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.endpoint = Endpoint.from_environment(f"unix:{self._socket_folder() / 'daemon.sock'}")
+        except OSError as error:
+            raise NotConfigured(f"Cannot use {self.home} as NEUSE_HOME: {error.strerror}.") from None
+        self.log_path = self.home / "daemon.log"
+        self._alive = FileLock(self.home / "daemon.lock")
+
+    def status(self) -> daemon_pb2.StatusResponse | None:
+        """Return None if no daemon answers."""
+        with self.endpoint.channel() as channel:
+            try:
+                stub = daemon_pb2_grpc.DaemonServiceStub(channel)
+                return stub.Status(daemon_pb2.StatusRequest(), metadata=self.endpoint.metadata, timeout=_STOP_SECONDS)
+            except grpc.RpcError:
+                return None
+
+    def start(self) -> daemon_pb2.StatusResponse:
+        """Return a daemon that matches this process, replacing an idle one that does not."""
+        status = self.status()
+        if status and status.fingerprint == fingerprint():
+            return status
+        with FileLock(self.home / "start.lock"):
+            status = self.status()
+            if status and status.fingerprint == fingerprint():
+                return status
+            if status:
+                self.stop(only_if_idle=True)
+                print("Restarting the local daemon, which had another version or other settings.", file=sys.stderr)
+            self._wait_for_exit()
+            return self._spawn()
+
+    def stop(self, only_if_idle: bool = False) -> None:
+        with self.endpoint.channel() as channel:
+            try:
+                request = daemon_pb2.StopRequest(only_if_idle=only_if_idle)
+                daemon_pb2_grpc.DaemonServiceStub(channel).Stop(request, metadata=self.endpoint.metadata)
+            except grpc.RpcError as error:
+                if error.code() != grpc.StatusCode.UNAVAILABLE:
+                    raise error_for(error.code().name, error.details() or "") from None
+        self._wait_for_exit()
+
+    def run(self) -> None:
+        """Be the daemon. The lock is held until the process is gone."""
+        try:
+            self._alive.acquire(timeout=1)
+        except Timeout:
+            raise NotConfigured(f"A daemon is already running for {self.home}.") from None
+        plugins.load("runtime", "daemon")(self.endpoint.address, os.environ.pop("_NEUSE_FINGERPRINT", fingerprint()))
+
+    def _spawn(self) -> daemon_pb2.StatusResponse:
+        if self.log_path.exists():
+            self.log_path.replace(self.log_path.with_suffix(".previous.log"))
+        with self.log_path.open("wb") as log:
+            process = subprocess.Popen(
+                # -P keeps files in the user's folder from being imported in place of ours.
+                [sys.executable, "-P", "-m", "neuse_client", "daemon", "run"],
+                env={**os.environ, "NEUSE_HOME": str(self.home), "_NEUSE_FINGERPRINT": fingerprint()},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        deadline = time.monotonic() + _START_SECONDS
+        while process.poll() is None and time.monotonic() < deadline:
+            if status := self.status():
+                return status
+            time.sleep(0.02)
+        if process.poll() == NotConfigured.exit_code:
+            raise NotConfigured(self.log_path.read_text().splitlines()[-1].removeprefix("Error: "))
+        raise Unavailable(f"The local daemon did not start; see {self.log_path}.")
+
+    def _wait_for_exit(self) -> None:
+        try:
+            with self._alive.acquire(timeout=_STOP_SECONDS, poll_interval=0.02):
+                pass
+        except Timeout:
+            raise Unavailable(f"The local daemon neither answers nor exits; see {self.log_path}.") from None
+
+    def _socket_folder(self) -> Path:
+        folder = self.home / "run"
+        # gRPC reads the address as a URI, in which these characters have a meaning.
+        if len(bytes(folder / "daemon.sock")) > _MAX_SOCKET_PATH_BYTES or set("%?#") & set(str(folder)):
+            folder = Path("/tmp", f"neuse-{os.getuid()}-{hashlib.sha256(bytes(self.home)).hexdigest()[:16]}")
+        folder.mkdir(mode=0o700, exist_ok=True)
+        found = folder.lstat()
+        if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o077:
+            raise NotConfigured(f"The daemon's socket folder {folder} is not private to you; remove it.")
+        return folder
+
+
+def fingerprint() -> str:
+    settings = sorted(
+        (name, value)
+        for name, value in os.environ.items()
+        if name.startswith(_SETTING_PREFIXES) and name not in _NOT_SETTINGS
+    )
+    return hashlib.sha256(repr((neuse.__version__, neuse.__file__, sys.prefix, settings)).encode()).hexdigest()

@@ -1,0 +1,167 @@
+"""What a check and a job return, and their JSON forms."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from neuse.errors import NeuseError, error_for
+from neuse.v1 import checker_pb2, editor_pb2, media_pb2, orchestrator_pb2
+from neuse.v1.orchestrator_pb2 import Draft, Job, Outcome, Plan, Translation, Work
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    work: Work
+    translation: Translation
+    draft: Draft  # empty in the plan for a video that does not exist yet
+    plan: Plan | None = None  # the first generation, if a plan was asked for and one would follow
+    stop_reason: str = ""  # or why none would
+
+    @property
+    def satisfied(self) -> bool:
+        return self.draft.verdict.satisfied
+
+    @property
+    def probability(self) -> float:
+        return self.draft.verdict.probability
+
+    @property
+    def summary(self) -> str:
+        return self.draft.verdict.summary
+
+    def to_json(self) -> Json:
+        fields = translation_json(self.translation)
+        if self.draft.clips:
+            fields |= scores_json(self.draft.scores) | verdict_json(self.draft.verdict)
+        if self.work.HasField("repair"):
+            fields |= {"plan": plan_json(self.plan) if self.plan else None, "stop_reason": self.stop_reason}
+        return fields
+
+
+@dataclass(frozen=True)
+class JobResult:
+    """A job in any state. Even a failed or cancelled one has its best video so far."""
+
+    job: Job
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.job.outcome
+
+    @property
+    def state(self) -> str:
+        """One of queued, running, done, failed and cancelled."""
+        return orchestrator_pb2.JobState.Name(self.job.state).removeprefix("JOB_STATE_").lower()
+
+    @property
+    def satisfied(self) -> bool:
+        return self.outcome.after.verdict.satisfied
+
+    @property
+    def summary(self) -> str:
+        return self.outcome.after.verdict.summary
+
+    @property
+    def error(self) -> NeuseError | None:
+        from grpc import StatusCode
+
+        if not self.job.HasField("error"):
+            return None
+        status = next(code.name for code in StatusCode if code.value[0] == self.job.error.code)
+        return error_for(status, self.job.error.message)
+
+    @property
+    def source_names(self) -> dict[str, str]:
+        """A name for people for each source video, by digest."""
+        rounds = enumerate(self.outcome.rounds, 1)
+        names = {done.footage.digest: f"generation {number}" for number, done in rounds if done.footage.digest}
+        given = [*self.job.work.repair.takes, self.job.work.video]
+        return names | {video.digest: video.name for video in given if video.digest}
+
+    def to_json(self) -> Json:
+        outcome, names = self.outcome, self.source_names
+        return {
+            "job": self.job.id,
+            "state": self.state,
+            "satisfied": self.satisfied,
+            "before": outcome.before.verdict.probability if outcome.HasField("before") else None,
+            "after": outcome.after.verdict.probability if outcome.HasField("after") else None,
+            "generations": len(outcome.rounds),
+            "clips": [clip_json(clip) | {"source": names.get(clip.digest, "")} for clip in outcome.after.clips],
+            "summary": self.summary,
+            "unsure": outcome.after.verdict.unsure,
+            "stop_reason": outcome.stop_reason,
+            "spent": cost_json(outcome.spent),
+            "rounds": [_round_json(done) for done in outcome.rounds],
+            "seams": [seam_json(seam) for seam in outcome.video.seams],
+            "error": self.job.error.message or None,
+            **translation_json(outcome.translation),
+        }
+
+
+def translation_json(translation: Translation) -> Json:
+    lists = ("events", "propositions", "ignored", "warnings")
+    return {"spec": translation.spec} | {name: list(getattr(translation, name)) for name in lists}
+
+
+def scores_json(scores: media_pb2.Scores) -> Json:
+    tracks = {track.proposition: list(track.confidences) for track in scores.tracks}
+    return {"times": list(scores.times), "duration": scores.duration_seconds, "scores": tracks}
+
+
+def verdict_json(verdict: checker_pb2.Verdict) -> Json:
+    return {
+        "satisfied": verdict.satisfied,
+        "probability": verdict.probability,
+        "threshold": verdict.threshold,
+        "unsure": verdict.unsure,
+        "weakest": verdict.weakest or None,
+        "cut_seconds": verdict.cut_seconds if verdict.HasField("cut_seconds") else None,
+        "summary": verdict.summary,
+        "problems": [
+            {
+                "kind": checker_pb2.ProblemKind.Name(problem.kind).removeprefix("PROBLEM_KIND_").lower(),
+                "proposition": problem.proposition,
+                "start": problem.start_seconds,
+                "end": problem.end_seconds,
+                "description": problem.description,
+            }
+            for problem in verdict.problems
+        ],
+    }
+
+
+def clip_json(clip: media_pb2.Clip) -> Json:
+    return {"digest": clip.digest, "start": clip.start_seconds, "end": clip.end_seconds}
+
+
+def cost_json(cost: media_pb2.Cost) -> Json:
+    return {"seconds": cost.seconds, "dollars": cost.dollars}
+
+
+def seam_json(seam: editor_pb2.Seam) -> Json:
+    return {"at": seam.at_seconds, "colour_jump": seam.colour_jump, "motion_jump": seam.motion_jump}
+
+
+def plan_json(plan: Plan) -> Json:
+    return {
+        "problem": plan.problem,
+        "cut_seconds": plan.repair.cut_seconds,
+        "resume_seconds": plan.repair.resume_seconds if plan.repair.HasField("resume_seconds") else None,
+        "seconds": plan.repair.segment_seconds,
+        "prompt": plan.prompt,
+        "price": cost_json(plan.price),
+    }
+
+
+def _round_json(done: orchestrator_pb2.Round) -> Json:
+    return plan_json(done.plan) | {
+        "footage": done.footage.digest or None,
+        "billed": cost_json(done.billed),
+        "failure": done.failure or None,
+        "probability": done.draft.verdict.probability if done.HasField("draft") else None,
+        "kept": done.kept,
+    }

@@ -1,0 +1,66 @@
+"""The expected failures. A service raises one, it travels as a gRPC status, and the client raises it again.
+
+Each message is one plain sentence for the user. Importing this module does not import gRPC.
+"""
+
+from __future__ import annotations
+
+
+class NeuseError(Exception):
+    """Base of all expected failures, and what an unexpected status becomes."""
+
+    status = "INTERNAL"  # a name in grpc.StatusCode
+    exit_code = 3
+
+
+class BadInput(NeuseError):
+    """The request is wrong, or past a limit."""
+
+    status, exit_code = "INVALID_ARGUMENT", 2
+
+
+class NotFound(NeuseError):
+    """A digest or an id is unknown."""
+
+    status, exit_code = "NOT_FOUND", 2
+
+
+class NotConfigured(NeuseError):
+    """A package, a key or a setting is missing."""
+
+    status, exit_code = "FAILED_PRECONDITION", 2
+
+
+class NotAllowed(NeuseError):
+    """The server's operator did not allow this."""
+
+    status, exit_code = "PERMISSION_DENIED", 2
+
+
+class Unauthenticated(NeuseError):
+    """The token is missing or wrong."""
+
+    status, exit_code = "UNAUTHENTICATED", 2
+
+
+class Overloaded(NeuseError):
+    """A queue or a disk is full."""
+
+    status = "RESOURCE_EXHAUSTED"
+
+
+class Unavailable(NeuseError):
+    """A server, or something that it depends on, is down or has failed."""
+
+    status = "UNAVAILABLE"
+
+
+class OutcomeUnknown(NeuseError):
+    """A provider may or may not have taken a paid order."""
+
+    status = "ABORTED"
+
+
+def error_for(status: str, message: str) -> NeuseError:
+    """Return the error that a gRPC status name stands for."""
+    return next((kind for kind in NeuseError.__subclasses__() if kind.status == status), NeuseError)(message)

@@ -1,0 +1,39 @@
+"""Entry points: listed by name, and imported only when chosen."""
+
+from __future__ import annotations
+
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from neuse.errors import BadInput, NotConfigured
+
+KINDS = {
+    "scorers": "scorer",
+    "engines": "checker engine",
+    "generators": "generator",
+    "keyframe_editors": "keyframe editor",
+    "translators": "translator",
+}
+
+
+def installed(kind: str) -> dict[str, EntryPoint]:
+    return {point.name: point for point in sorted(entry_points(group=f"neuse.{kind}"), key=lambda point: point.name)}
+
+
+def install_command(point: EntryPoint) -> str:
+    extras = f"[{','.join(point.extras)}]" if point.extras else ""
+    return f'pip install "{point.dist.name if point.dist else "neuse"}{extras}"'
+
+
+def load(kind: str, name: str) -> Any:
+    """Import what the entry point `name` of the group `neuse.<kind>` refers to."""
+    points = installed(kind)
+    noun = KINDS.get(kind, "service" if kind == "services" else "command")
+    if name not in points:
+        raise BadInput(f"There is no {noun} called {name!r}; choose from {', '.join(points)}.")
+    try:
+        return points[name].load()
+    except ModuleNotFoundError as error:
+        raise NotConfigured(
+            f"The {name} {noun} needs {error.name}; install it with: {install_command(points[name])}"
+        ) from error

@@ -1,0 +1,1 @@
+"""A formula and confidences in, a verdict and a diagnosis out."""

@@ -1,0 +1,1 @@
+"""What every service needs: settings, errors, plugins, serving, stored media and video reading."""

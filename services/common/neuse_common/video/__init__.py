@@ -1,0 +1,10 @@
+"""Reading video as a player shows it. Time 0 is the first shown frame. All of it blocks: call it in a thread.
+
+properties = probe(path)
+for frame in frames_at(path, [0.0, 0.5]):
+    pixels = frame.rgb(512, 512)
+"""
+
+from neuse_common.video.reader import Frame, VideoProperties, frames, frames_at, probe
+
+__all__ = ["Frame", "VideoProperties", "frames", "frames_at", "probe"]

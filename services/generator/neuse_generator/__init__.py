@@ -1,0 +1,1 @@
+"""Making footage (the Generator service) and joining it (the Editor service)."""

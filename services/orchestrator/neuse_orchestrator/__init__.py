@@ -1,0 +1,1 @@
+"""Prompts to formulas, the repair loop, and durable jobs."""

@@ -1,0 +1,1 @@
+"""The repair loop and its policies, as plain functions over messages."""

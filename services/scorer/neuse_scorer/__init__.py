@@ -1,0 +1,1 @@
+"""Frames and propositions in, calibrated confidences out."""

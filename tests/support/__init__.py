@@ -1,0 +1,1 @@
+"""Helpers and doubles that tests and benchmarks share."""
