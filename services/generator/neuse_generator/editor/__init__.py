@@ -1,0 +1,1 @@
+"""The editor: keyframes, measurements, and the one render of an edit list."""
