@@ -31,7 +31,7 @@ class Number(click.FloatRange):
 POSITIVE, NOT_NEGATIVE = Number(0, min_open=True), Number(0)
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -58,15 +58,15 @@ def _size(ctx: click.Context, param: click.Parameter, value: str | None) -> dict
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
-common_options = _together(
+common_options = together(
     click.option("--server", metavar="ADDRESS", help="Use this server instead of the local daemon."), json_option
 )
 translator_option = click.option("--translator", default="", metavar="NAME", help="rules, llm or another plugin.")
-goal_options = _together(
+goal_options = together(
     click.option("--spec", default="", metavar="FORMULA", help="Check this formula instead of translating the prompt."),
     translator_option,
 )
-verdict_options = _together(
+verdict_options = together(
     click.option("--engine", metavar="NAME", help="storm (the default) or fast."),
     click.option("--paper", is_flag=True, help="Use the paper's automaton, diagnosis, threshold and policy."),
     click.option(
@@ -74,7 +74,7 @@ verdict_options = _together(
     ),
 )
 no_cache_option = click.option("--no-cache", is_flag=True, help="Score every frame anew.")
-check_options = _together(
+check_options = together(
     click.option("--fps", "samples_per_second", type=POSITIVE, metavar="N", help="Samples a second to start from."),
     no_cache_option,
     verdict_options,
@@ -85,7 +85,7 @@ crossfade_option = click.option(
 budget_option = click.option(
     "--budget", callback=_budget, metavar="AMOUNT", help="A hard cap, in dollars (2.50usd) or generated seconds (20s)."
 )
-generator_options = _together(
+generator_options = together(
     click.option("-g", "--generator", metavar="NAME", help="Where new footage comes from [default: takes]."),
     click.option("--model", metavar="NAME", help="One of the generator's models."),
     click.option(
@@ -100,8 +100,9 @@ generator_options = _together(
     click.option("--edit-keyframes", "keyframe_editor", metavar="NAME", help="Edit keyframes with this plugin."),
     crossfade_option,
 )
-export_options = _together(
-    click.option("--report", type=PATH, metavar="R.html", help="Write a self-contained page."),
+report_option = click.option("--report", type=PATH, metavar="R.html", help="Write a self-contained page.")
+export_options = together(
+    report_option,
     click.option("--compare", type=PATH, metavar="C.mp4", help="Write before and after side by side."),
     click.option("--otio", type=PATH, metavar="T.otio", help="Write an OpenTimelineIO edit, with its sources."),
 )

@@ -1,0 +1,102 @@
+"""From a plan to an order: its wording, its keyframes, its price, and the limits on buying."""
+
+from __future__ import annotations
+
+from neuse.errors import BadInput
+from neuse.v1.editor_pb2 import ExtractKeyframeRequest
+from neuse.v1.generator_pb2 import KeyframeEdit, Offer, Order, Size
+from neuse.v1.media_pb2 import Clip, Cost
+from neuse.v1.orchestrator_pb2 import Plan
+from neuse_orchestrator.repair.workbench import DEFAULT_GENERATOR, Stop, Workbench
+
+DEFAULT_REPAIRS = 3
+_ROUNDING = 1e-9  # so that three purchases at 0.10 fit a budget of 0.30
+
+
+def generations_left(bench: Workbench) -> int:
+    options = bench.work.repair
+    if options.HasField("max_repairs"):
+        repairs = options.max_repairs
+    elif bench.work.check.paper:
+        repairs = len(bench.outcome.translation.propositions)
+    else:
+        repairs = max(DEFAULT_REPAIRS, len(options.takes))
+    first_video = 0 if bench.work.HasField("video") else 1
+    return repairs + first_video - len(bench.outcome.rounds)
+
+
+def stop_at_limit(bench: Workbench) -> None:
+    if bench.generator.supplies_takes and len(bench.outcome.rounds) == len(bench.work.repair.takes):
+        raise Stop("No take shows all that is missing.")
+    if generations_left(bench) <= 0:
+        raise Stop("The limit on repairs was reached; --max-repairs raises it.")
+
+
+def affordable_offers(bench: Workbench) -> list[Offer]:
+    """Return the lengths that may be bought next, shortest first."""
+    chosen = bench.work.repair.segment_seconds
+    offers = [offer for offer in bench.generator.offers if not chosen or same_length(offer.seconds, chosen)]
+    _stop_unless_affordable(bench, offers[0].price)
+    return [offer for offer in offers if _affordable(bench, offer.price)]
+
+
+def same_length(offered: float, chosen: float) -> bool:
+    """Lengths that follow from a frame count, such as 6.125 s, can be chosen as they are printed."""
+    return abs(offered - chosen) < 0.051
+
+
+async def complete(bench: Workbench, plan: Plan) -> Plan:
+    """Give a plan its wording and its price, or stop if the budget does not cover it."""
+    goal = bench.work.goal
+    if not plan.prompt and not bench.generator.supplies_takes:
+        plan.prompt = await bench.ports.continuation(goal, plan.repair)
+    if bench.work.repair.keyframe_editor and plan.head:
+        plan.keyframe_instruction = await bench.ports.keyframe_instruction(goal, plan.repair)
+    plan.price.CopyFrom(await bench.ports.quote(await order_for(bench, plan)))
+    _stop_unless_affordable(bench, plan.price)
+    return plan
+
+
+async def order_for(bench: Workbench, plan: Plan) -> Order:
+    options, number = bench.work.repair, len(bench.outcome.rounds)
+    order = Order(generator=options.generator or DEFAULT_GENERATOR, model=options.model, prompt=plan.prompt)
+    if bench.generator.supplies_takes:
+        order.take = options.takes[number].digest
+        return order
+
+    order.seconds = plan.repair.segment_seconds
+    if options.HasField("seed"):
+        order.seed = options.seed + number
+    if bench.drafts:
+        shape = await bench.ports.probe((plan.head or bench.drafts[0].clips)[0].digest)
+        order.size.CopyFrom(Size(width=shape.width, height=shape.height))
+    elif options.width:
+        order.size.CopyFrom(Size(width=options.width, height=options.height))
+    if plan.head:
+        order.first_frame = await _keyframe(bench, plan.head[-1], last=True)
+    elif not bench.generator.text_to_video:
+        order.first_frame = await _keyframe(bench, bench.drafts[0].clips[0], last=False)
+    if plan.tail:
+        order.last_frame = await _keyframe(bench, plan.tail[0], last=False)
+    if plan.keyframe_instruction:
+        edit = KeyframeEdit(editor=options.keyframe_editor, instruction=plan.keyframe_instruction)
+        order.keyframe_edit.CopyFrom(edit)
+    return order
+
+
+async def _keyframe(bench: Workbench, clip: Clip, last: bool) -> str:
+    return await bench.ports.extract_keyframe(ExtractKeyframeRequest(clip=clip, last=last))
+
+
+def _affordable(bench: Workbench, price: Cost) -> bool:
+    options, spent = bench.work.repair, bench.outcome.spent
+    if options.HasField("budget_dollars") and spent.dollars + price.dollars > options.budget_dollars + _ROUNDING:
+        return False
+    return not options.HasField("budget_seconds") or spent.seconds + price.seconds <= options.budget_seconds + _ROUNDING
+
+
+def _stop_unless_affordable(bench: Workbench, price: Cost) -> None:
+    if _affordable(bench, price):
+        return
+    reason = f"The budget does not cover the next generation (${price.dollars:.2f}, {price.seconds:g} s)."
+    raise Stop(reason) if bench.drafts or bench.outcome.rounds else BadInput(reason)

@@ -1,0 +1,129 @@
+"""The default policy: of all cuts in all drafts so far, take the one with the best chance per billed second."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from neuse.v1.checker_pb2 import ListRepairsRequest, Repair
+from neuse.v1.generator_pb2 import Offer
+from neuse.v1.media_pb2 import Clip
+from neuse.v1.orchestrator_pb2 import Draft, Plan, Round
+from neuse_common.timeline import excerpt, length
+from neuse_orchestrator.repair.orders import affordable_offers, generations_left
+from neuse_orchestrator.repair.policies.baselines import USUAL_CLIP_SECONDS
+from neuse_orchestrator.repair.takes import SHORTEST_PART_SECONDS, best_rated, fit_all_takes, moments
+from neuse_orchestrator.repair.workbench import Stop, Workbench
+
+STEP_CHANCE = 0.6  # that a generator shows the next event asked for; published figures lie between 0.4 and 0.7
+SECONDS_PER_STEP = 1.25
+EQUAL_WITHIN = 0.97  # plans this close in value count as equal
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    draft: Draft
+    repair: Repair
+
+    @property
+    def head(self) -> list[Clip]:
+        return excerpt(self.draft.clips, 0, self.repair.cut_seconds)
+
+    @property
+    def tail(self) -> list[Clip]:
+        return excerpt(self.draft.clips, self.repair.resume_seconds) if self.repair.HasField("resume_seconds") else []
+
+
+class Planned:
+    async def plan(self, bench: Workbench) -> Plan:
+        if bench.generator.supplies_takes:  # takes are free, so the cut is chosen once the take has been seen
+            verdict = bench.outcome.after.verdict
+            cut = verdict.cut_seconds if bench.forced_cut is None else bench.forced_cut
+            return Plan(problem=verdict.summary, repair=Repair(cut_seconds=cut))
+
+        offers = affordable_offers(bench)
+        candidates = [found for draft in bench.drafts or [Draft()] for found in await _list(bench, draft, offers)]
+        if not candidates:
+            raise Stop("No repair can satisfy the formula within --cut, --max-length and the generator's lengths.")
+        values = [_value(bench, candidate, offers) for candidate in candidates]
+        floor = max(values) * EQUAL_WITHIN
+        equals = [candidate for candidate, value in zip(candidates, values, strict=True) if value >= floor]
+        chosen = max(equals, key=lambda candidate: _preference(bench, candidate))
+        plan = Plan(problem=chosen.draft.verdict.summary, repair=chosen.repair, head=chosen.head, tail=chosen.tail)
+        if not plan.head:
+            plan.prompt = bench.work.goal.prompt
+        return plan
+
+    async def assemble(self, bench: Workbench, done: Round) -> list[Clip]:
+        if bench.generator.supplies_takes:
+            return await fit_all_takes(bench, done)
+        head, footage = list(done.plan.head), done.footage
+        if done.plan.tail:  # footage that ends on the tail's first frame joins it only when whole
+            edits = [[*head, footage, *done.plan.tail], [*head, footage]]
+        else:
+            ends = moments(bench.sources[footage.digest])
+            long_enough = [end for end in ends if end - footage.start_seconds >= SHORTEST_PART_SECONDS]
+            trims = [excerpt([footage], 0, end - footage.start_seconds) for end in reversed(long_enough)]
+            edits = [[*head, *trimmed] for trimmed in [[footage], *trims]]
+        edits = [excerpt(edit, 0, bench.max_length) for edit in edits]
+        ratings = await bench.rate(edits)
+        if max(rating.probability for rating in ratings) < bench.threshold:
+            return edits[0]  # the next plan chooses its own cut
+        return edits[best_rated(ratings, bench.threshold)[0]]
+
+
+async def _list(bench: Workbench, draft: Draft, offers: Sequence[Offer]) -> list[_Candidate]:
+    """Return the repairs of one draft that the generator can make and that could pass."""
+    request = ListRepairsRequest(
+        spec=bench.spec,
+        scores=draft.scores if draft.clips else None,
+        segment_seconds=[offer.seconds for offer in offers],
+        max_length_seconds=bench.work.repair.max_length_seconds,
+        keep_ending=bench.generator.last_frame,
+        cut_seconds=bench.forced_cut if draft is next(iter(bench.drafts), None) else None,
+    )
+
+    def possible(repair: Repair) -> bool:
+        if repair.probability < bench.threshold or repair.cut_seconds < (bench.forced_cut or 0) - 0.05:
+            return False
+        if repair.HasField("resume_seconds"):
+            return repair.cut_seconds > 0 and repair.used_seconds == repair.segment_seconds
+        return repair.cut_seconds == 0 or bench.generator.image_to_video
+
+    repairs = (await bench.ports.list_repairs(request)).repairs
+    return [_Candidate(draft, repair) for repair in repairs if possible(repair)]
+
+
+def _value(bench: Workbench, candidate: _Candidate, offers: Sequence[Offer]) -> float:
+    """Return the chance of ending satisfied, per second that is expected to be billed on the way."""
+    repair = candidate.repair
+    steps = max(len(repair.steps), 1)
+    chance, generations = _outlook(steps, generations_left(bench))
+    # Events need time to play out, and the result should not be much shorter than the video that it replaces.
+    full_length = length(bench.drafts[0].clips) if bench.drafts else USUAL_CLIP_SECONDS
+    shortfall = min(full_length, bench.max_length) - repair.cut_seconds - length(candidate.tail)
+    wanted = min(max(SECONDS_PER_STEP * (steps + 1), shortfall), offers[-1].seconds)
+    roominess = min(repair.used_seconds / wanted, 1) ** 2
+    return repair.probability * chance * roominess / (generations * repair.segment_seconds)
+
+
+@cache
+def _outlook(steps: int, generations: int) -> tuple[float, float]:
+    """Return the chance of showing `steps` events in time, and the generations used, if all progress is kept."""
+    if steps == 0 or generations == 0:
+        return float(steps == 0), 0.0
+    chance, used = 0.0, 1.0
+    for shown in range(steps + 1):
+        likelihood = STEP_CHANCE**shown * (1 - STEP_CHANCE if shown < steps else 1)
+        later_chance, later_used = _outlook(steps - shown, generations - 1)
+        chance += likelihood * later_chance
+        used += likelihood * later_used
+    return chance, used
+
+
+def _preference(bench: Workbench, candidate: _Candidate) -> tuple[float, int, float]:
+    """Among equal plans: more of the user's own video, then fewer seams, then the later cut."""
+    kept = [*candidate.head, *candidate.tail]
+    own = length(clip for clip in kept if clip.digest == bench.work.video.digest)
+    return round(own, 3), -len(kept), candidate.repair.cut_seconds

@@ -1,0 +1,72 @@
+"""Refuses work that is wrong on its face, before a job is made or a frame is scored."""
+
+from __future__ import annotations
+
+import math
+
+from neuse.errors import BadInput
+from neuse.v1.checker_pb2 import ParseRequest
+from neuse.v1.generator_pb2 import Capabilities
+from neuse.v1.orchestrator_pb2 import Work
+from neuse_orchestrator.repair.orders import same_length
+from neuse_orchestrator.repair.policies import policy_for
+from neuse_orchestrator.repair.ports import Ports
+from neuse_orchestrator.repair.workbench import DEFAULT_GENERATOR, describe_generator
+
+MAX_REPAIRS = 100
+MAX_TAKES = 100
+
+
+async def validate(work: Work, ports: Ports) -> None:
+    if not work.goal.prompt.strip() and not work.goal.spec.strip():
+        raise BadInput("The prompt is empty; give a prompt, or a formula with --spec.")
+    if not work.HasField("video") and not work.HasField("repair"):
+        raise BadInput("There is nothing to do: give a video, a generator or both.")
+    _check_numbers(work)
+    if work.goal.spec:
+        await ports.parse(ParseRequest(spec=work.goal.spec, paper=work.check.paper))
+    duration = (await ports.probe(work.video.digest)).duration_seconds if work.HasField("video") else None
+    if not work.HasField("repair"):
+        return
+
+    options = work.repair
+    policy_for(work)
+    _check_generator(work, await describe_generator(work, ports))
+    for take in options.takes:
+        await ports.probe(take.digest)
+    if options.HasField("cut_seconds"):
+        if duration is None or options.policy in ("best-of-n", "step-by-step"):
+            raise BadInput("--cut needs a video to cut, and the planned or the paper policy.")
+        if options.cut_seconds > duration:
+            raise BadInput(f"The cut at {options.cut_seconds:g} s is past the video's end ({duration:.2f} s).")
+        if options.cut_seconds >= (options.max_length_seconds or math.inf):
+            raise BadInput("--max-length leaves no room after --cut.")
+
+
+def _check_numbers(work: Work) -> None:
+    for message in (work.check, work.repair):
+        for field, value in message.ListFields():
+            if isinstance(value, int | float) and not 0 <= value < math.inf:
+                raise BadInput(f"The option {field.name} must be a finite number, and not negative.")
+    if work.repair.max_repairs > MAX_REPAIRS or len(work.repair.takes) > MAX_TAKES:
+        raise BadInput(f"A job may have at most {MAX_REPAIRS} repairs and {MAX_TAKES} takes.")
+
+
+def _check_generator(work: Work, generator: Capabilities) -> None:
+    options, name = work.repair, work.repair.generator or DEFAULT_GENERATOR
+    if generator.supplies_takes:
+        if not options.takes:
+            raise BadInput("There is no footage to repair with: give other takes with --take, or a generator with -g.")
+        if options.keyframe_editor:
+            raise BadInput(f"The {name} generator uses no keyframes, so there are none to edit.")
+        return
+    if options.takes:
+        raise BadInput(f"The {name} generator does not use takes; leave out either -g or --take.")
+    if not work.HasField("video") and not generator.text_to_video:
+        raise BadInput(f"The model {generator.model} needs a picture to start from, so it can only fix a video.")
+    if not generator.image_to_video and (options.cut_seconds or options.policy in ("paper", "step-by-step")):
+        raise BadInput(f"The model {generator.model} cannot continue from a keyframe, so it can only start again.")
+    lengths = [offer.seconds for offer in generator.offers]
+    if options.segment_seconds and not any(same_length(seconds, options.segment_seconds) for seconds in lengths):
+        on_sale = ", ".join(f"{seconds:.3g}" for seconds in lengths)
+        raise BadInput(f"The model {generator.model} makes clips of {on_sale} s, not {options.segment_seconds:g} s.")
