@@ -3,43 +3,59 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, Self, TypeVar
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import grpc
 
 from neuse.connection import Endpoint
-from neuse.errors import NeuseError, NotConfigured, Unavailable, error_for
+from neuse.errors import Unreachable
+from neuse.statuses import error_from
 from neuse.v1.media_pb2 import Progress
-from neuse_client.local_daemon import LocalDaemon
+
+if TYPE_CHECKING:
+    from neuse_client.local_daemon import LocalDaemon
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")
 OnProgress = Callable[[Progress], None]
 
+_RECHECK_SECONDS = 1  # after a longer pause the daemon may have exited
+_RECONNECT_SECONDS = 10
+
 
 class Connection:
-    """With no server, uses `NEUSE_SERVER`, or else starts the local daemon on the first call."""
+    """With no server, uses `NEUSE_SERVER`, or else the local daemon, which it starts whenever that is not running.
 
-    def __init__(self, server: str | Endpoint | None = None) -> None:
+    `timeout` is each call's deadline in seconds. When it passes, the server stops the work and TimedOut is raised.
+    """
+
+    def __init__(self, server: str | Endpoint | None = None, *, timeout: float | None = None) -> None:
         server = server or os.environ.get("NEUSE_SERVER")
         self._daemon: LocalDaemon | None = None
         if not server:
-            self._daemon = LocalDaemon()
+            from neuse_client import local_daemon
+
+            self._daemon = local_daemon.LocalDaemon()
             server = self._daemon.endpoint
         self.endpoint = Endpoint.from_environment(server) if isinstance(server, str) else server
+        self.timeout = timeout
         self.channel = self.endpoint.channel()
-        self._reached = False
+        self._daemon_checked_at = float("-inf")
+        self._lost = False
 
     def call(self, method: Callable[..., Response], request: Any, timeout: float | None = None) -> Response:
         with self._translated_errors():
-            return method(request, metadata=self.endpoint.metadata, timeout=timeout, wait_for_ready=False)
+            return method(request, metadata=self.endpoint.metadata, timeout=timeout or self.timeout)
 
-    def stream(self, method: grpc.UnaryStreamMultiCallable[Request, Response], request: Request) -> Iterator[Response]:
+    def stream(
+        self, method: grpc.UnaryStreamMultiCallable[Request, Response], request: Request
+    ) -> Generator[Response, None, None]:
         """Yield a call's messages. Closing the iterator cancels the call."""
         with self._translated_errors():
-            responses = method(request, metadata=self.endpoint.metadata)
+            responses = method(request, metadata=self.endpoint.metadata, timeout=self.timeout)
             try:
                 yield from responses
             finally:
@@ -51,13 +67,14 @@ class Connection:
         request: Request,
         on_progress: OnProgress | None = None,
     ) -> Response:
-        """Return the last message of a call that sends progress first."""
-        for response in self.stream(method, request):
-            update: Any = response
-            if not update.HasField("progress"):
-                last = response
-            elif on_progress:
-                on_progress(update.progress)
+        """Return the last message of a call that sends progress first. If `on_progress` raises, the call is cancelled."""
+        with closing(self.stream(method, request)) as responses:
+            for response in responses:
+                update: Any = response
+                if not update.HasField("progress"):
+                    last = response
+                elif on_progress:
+                    on_progress(update.progress)
         return last
 
     def close(self) -> None:
@@ -71,22 +88,21 @@ class Connection:
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
-        if self._daemon and not self._reached:
-            self._daemon.start()
-            grpc.channel_ready_future(self.channel).result(timeout=30)
-            self._reached = True
+        if self._daemon:
+            self._ensure_running(self._daemon)
         try:
             yield
-        except grpc.RpcError as error:
-            raise self._error(error.code(), error.details() or "") from None
-
-    def _error(self, code: grpc.StatusCode, details: str) -> NeuseError:
-        if code == grpc.StatusCode.UNIMPLEMENTED:
-            return NotConfigured(f"The server at {self.endpoint.address} does not run the service that this needs.")
-        if code == grpc.StatusCode.UNAVAILABLE:
-            self._reached = False  # so that the next call starts the daemon again, if it has gone
-        # Our services answer in whole sentences; gRPC's own transport messages end otherwise.
-        if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED) and not details.endswith("."):
+        except grpc.RpcError as failure:
             where = "the local daemon" if self._daemon else f"the server at {self.endpoint.address}"
-            return Unavailable(f"Cannot reach {where} ({details}).")
-        return error_for(code.name, details)
+            error = error_from(failure, where)
+            self._lost |= isinstance(error, Unreachable)
+            raise error from None
+
+    def _ensure_running(self, daemon: LocalDaemon) -> None:
+        if self._lost or time.monotonic() - self._daemon_checked_at > _RECHECK_SECONDS:
+            daemon.start()
+            self._daemon_checked_at = time.monotonic()
+        if self._lost:  # the channel fails calls at once until its back-off has passed
+            with suppress(grpc.FutureTimeoutError):
+                grpc.channel_ready_future(self.channel).result(timeout=_RECONNECT_SECONDS)
+            self._lost = False

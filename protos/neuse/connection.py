@@ -8,24 +8,43 @@ from pathlib import Path
 
 import grpc
 
+from neuse import addresses, tls
+from neuse.errors import NotConfigured
+
 CHUNK_BYTES = 1 << 20
 JOB_ID_HEADER = "neuse-job-id"
-MESSAGE_OPTIONS = (("grpc.max_receive_message_length", 64 << 20),)
-_CHANNEL_OPTIONS = (
-    *MESSAGE_OPTIONS,
+TLS_SCHEME = "tls://"
+
+Options = list[tuple[str, int | str]]
+MESSAGE_OPTIONS: Options = [("grpc.max_receive_message_length", 64 << 20)]
+# A call can be silent for minutes, so only pings tell a lost machine from a busy one.
+KEEPALIVE_OPTIONS: Options = [
+    ("grpc.keepalive_time_ms", 30_000),
+    ("grpc.keepalive_timeout_ms", 20_000),
+    ("grpc.http2.ping_timeout_ms", 20_000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
+_BALANCING_OPTIONS: Options = [
     ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+]
+_RECONNECT_OPTIONS: Options = [
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 2000),
-)
+    ("grpc.use_local_subchannel_pool", 1),  # or a new channel inherits the back-off of one that has failed
+]
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """A server's gRPC address (`HOST:PORT`, `dns:///NAME:PORT` or `unix:PATH`) and how to be trusted by it."""
+    """A server's address (`HOST:PORT`, `dns:///NAME:PORT` or `unix:PATH`) and how to be trusted by it.
+
+    A network connection uses TLS if any TLS file is given, or if the address starts with `tls://`.
+    """
 
     address: str
     token: str = field(default="", repr=False)
-    tls_ca: Path | None = None
+    tls_ca: Path | None = None  # None trusts the system's authorities
     tls_cert: Path | None = None
     tls_key: Path | None = None
 
@@ -37,20 +56,42 @@ class Endpoint:
     @property
     def metadata(self) -> tuple[tuple[str, str], ...]:
         """What to pass as `metadata=` on every call."""
-        return (("authorization", f"Bearer {self.token}"),) if self.token else ()
+        return (("authorization", authorization(self.token)),) if self.token else ()
 
     def channel(self) -> grpc.Channel:
-        if credentials := self._credentials():
-            return grpc.secure_channel(self.address, credentials, _CHANNEL_OPTIONS)
-        return grpc.insecure_channel(self.address, _CHANNEL_OPTIONS)
+        if self._uses_tls:
+            return grpc.secure_channel(self._target, self._credentials(), self._options())
+        return grpc.insecure_channel(self._target, self._options())
 
     def aio_channel(self) -> grpc.aio.Channel:
-        if credentials := self._credentials():
-            return grpc.aio.secure_channel(self.address, credentials, _CHANNEL_OPTIONS)
-        return grpc.aio.insecure_channel(self.address, _CHANNEL_OPTIONS)
+        if self._uses_tls:
+            return grpc.aio.secure_channel(self._target, self._credentials(), self._options())
+        return grpc.aio.insecure_channel(self._target, self._options())
 
-    def _credentials(self) -> grpc.ChannelCredentials | None:
-        if self.tls_ca is None or self.address.startswith("unix:"):
-            return None
-        ca, key, cert = (path.read_bytes() if path else None for path in (self.tls_ca, self.tls_key, self.tls_cert))
-        return grpc.ssl_channel_credentials(ca, key, cert)
+    @property
+    def _target(self) -> str:
+        return self.address.removeprefix(TLS_SCHEME)
+
+    @property
+    def _uses_tls(self) -> bool:
+        asked = self.address.startswith(TLS_SCHEME) or any((self.tls_ca, self.tls_cert, self.tls_key))
+        return asked and not addresses.is_socket(self._target)
+
+    def _credentials(self) -> grpc.ChannelCredentials:
+        trusted = tls.read_authorities(self.tls_ca, "NEUSE_TLS_CA") if self.tls_ca else tls.read_system_authorities()
+        key, cert = tls.read_identity(self.tls_cert, self.tls_key) if self.tls_cert or self.tls_key else (None, None)
+        return grpc.ssl_channel_credentials(trusted, key, cert)
+
+    def _options(self) -> Options:
+        # `https_proxy` is set for the way out. It must see neither local calls nor a token in the clear.
+        may_use_proxy = not addresses.is_local(self._target) and self._uses_tls
+        network = [] if addresses.is_socket(self._target) else [*KEEPALIVE_OPTIONS, *_BALANCING_OPTIONS]
+        return [*MESSAGE_OPTIONS, *_RECONNECT_OPTIONS, *network, ("grpc.enable_http_proxy", int(may_use_proxy))]
+
+
+def authorization(token: str, setting: str = "NEUSE_TOKEN") -> str:
+    """Return the header value for a token. One that was read from a file often ends in a newline."""
+    token = token.strip()
+    if not (token and token.isascii() and token.isprintable()):
+        raise NotConfigured(f"{setting} must be one line of printable ASCII characters.")
+    return f"Bearer {token}"

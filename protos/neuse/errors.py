@@ -55,12 +55,29 @@ class Unavailable(NeuseError):
     status = "UNAVAILABLE"
 
 
+class Unreachable(Unavailable):
+    """The server itself gave no answer: it is down, shutting down, or the connection broke.
+
+    Only the caller of that server sees this kind. Passed on to a further caller, it becomes Unavailable.
+    """
+
+
+class TimedOut(NeuseError):
+    """The caller's deadline passed."""
+
+    status = "DEADLINE_EXCEEDED"
+
+
 class OutcomeUnknown(NeuseError):
     """A provider may or may not have taken a paid order."""
 
     status = "ABORTED"
 
 
+# Fixed here, so that subclasses which other modules define later are never chosen.
+_KINDS = {kind.status: kind for kind in NeuseError.__subclasses__()}
+
+
 def error_for(status: str, message: str) -> NeuseError:
     """Return the error that a gRPC status name stands for."""
-    return next((kind for kind in NeuseError.__subclasses__() if kind.status == status), NeuseError)(message)
+    return _KINDS.get(status, NeuseError)(message)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Literal, Self
 
-from pydantic import SecretStr, ValidationError
+from pydantic import BeforeValidator, Field, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from neuse.errors import NotConfigured
@@ -22,20 +22,35 @@ class EnvironmentSettings(BaseSettings):
             return cls()
         except ValidationError as error:
             problem = error.errors()[0]
-            name = "NEUSE_" + "_".join(map(str, problem["loc"][:1])).upper()
-            raise NotConfigured(f"The setting {name} is not valid: {problem['msg']}.") from None
+            reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
+            if not problem["loc"]:
+                raise NotConfigured(f"The settings do not fit together: {reason}.") from None
+            name = f"{cls.model_config['env_prefix']}{problem['loc'][0]}".upper()
+            raise NotConfigured(f"The setting {name} is not valid: {reason}.") from None
 
 
 class Settings(EnvironmentSettings):
     home: Path = Path("~/.neuse")
     store_url: str = ""  # empty means a folder in the home
-    max_upload_bytes: int = 8 << 30
+    max_upload_bytes: PositiveInt = 8 << 30
+    idle_seconds: float = Field(default=900, gt=0)  # the local daemon exits after this long without work
+    drain_seconds: float = Field(default=25, ge=0, allow_inf_nan=False)
+
     token: SecretStr = SecretStr("")
-    idle_seconds: float = 900  # the local daemon exits after this long without work
-    drain_seconds: float = 25
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    tls_client_ca: Path | None = None  # apart from NEUSE_TLS_CA, as trusting a server is not admitting its peers
+
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
+    probe_address: str = ""
+    metrics_address: str = ""
+    metrics_token: SecretStr = SecretStr("")
 
     @property
     def home_folder(self) -> Path:
         folder = self.home.expanduser().absolute()
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise NotConfigured(f"Cannot use {folder} as NEUSE_HOME: {error.strerror}.") from None
         return folder
