@@ -46,13 +46,13 @@ def show_preview(client: Client, work: Work, exports: Exports, as_json: bool) ->
     """Return whether the video is satisfied."""
     with live_progress() as show:
         result = client.preview(work, show)
-    exports.write(client, result)
+    exported = exports.write(client, result)
     if as_json:
         options.print_json(result.to_json())
     else:
         from neuse_client import display
 
         display.show_check(result)
-        for path in exports.paths:
+        for path in exported:
             display.say(str(path), label="Wrote")
     return result.satisfied

@@ -36,8 +36,7 @@ def follow(
         client.jobs.cancel(job_id)
         result = _wait(client, job_id, output)
 
-    exports = exports or Exports()
-    exports.write(client, result)
+    exported = exports.write(client, result) if exports else []
     video = output if result.outcome.video.digest else None
     if as_json:
         print_json(result.to_json() | {"output": video and str(video)})
@@ -45,7 +44,7 @@ def follow(
         from neuse_client import display
 
         display.show_job(result)
-        for path in filter(Path.exists, [*([video] if video else []), *exports.paths]):
+        for path in [video, *exported] if video else exported:
             display.say(str(path), label="Wrote")
     if error := result.error:
         click.echo(f"Error: {error}", err=True)
