@@ -1,0 +1,260 @@
+"""What single frames show of a happening: short positive states, before it and after it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from neuse_orchestrator.translators.demands import Fact
+from neuse_orchestrator.translators.rules import lexicon, vocabulary
+from neuse_orchestrator.translators.rules.grammar import Predicate, Thing, leading_thing
+from neuse_orchestrator.translators.rules.lexicon import Words, joined, word_set
+from neuse_orchestrator.translators.rules.phrasing import plain, shortened, state_of, visible
+from neuse_orchestrator.translators.rules.story import Happening
+
+_TRAVEL = "|".join(sorted(vocabulary.TRAVEL_VERBS))
+_VIEW = r"(?:the )?(?:view|sight|frame|scene|shot|screen|picture)\b"
+_APPEARS = re.compile(
+    r"(?:(?:re)?appear|emerge|materiali[sz]e|arrive|(?:show|turn|pop) up|become visible|fade in)\b"
+    rf"|(?:enter|return|come back)(?: {_VIEW}| from\b|$)|(?:{_TRAVEL}|burst|pop) (?:back )?(?:in$|in from\b|in(?:to)? {_VIEW})"
+)
+_LEAVES = re.compile(
+    r"(?:disappear|vanish|depart|flee|dissipate|evaporate|be gone|fade (?:away|out))\b"
+    rf"|(?:leave|exit)(?: {_VIEW}| (?:the|an?) (?:\w+ )?(?:room|stage|kitchen|office)| through| to\b|$)"
+    rf"|(?:{_TRAVEL}|melt|wash|blow) (?:away(?! from (?!{_VIEW}))|off$|off into\b|off-?screen|(?:out of|off) {_VIEW})"
+)
+_CHANGING = word_set("change turn transform transition shift morph become evolve grow go fade switch convert melt")
+_PLACING = word_set("put place set lay drop insert load hang stack attach")
+_IN_PLACE = {"into": "in", "onto": "on", "to": "on", "towards": "near", "toward": "near"}
+_WHERE = word_set("in into inside on onto under beside behind at to")
+_WEATHER = word_set("rain snow fog mist storm smoke")
+
+
+@dataclass(frozen=True)
+class Showing:
+    after: Fact | None = None  # None if no frame can show it
+    before: Fact | None = None  # what must be seen earlier, if it is a change
+    settles: bool = False  # `after` is an outcome, so what is told next comes later
+
+
+def _change(fact: Fact) -> Showing:
+    return Showing(fact, fact.opposite, settles=True)
+
+
+def showing(happening: Happening) -> Showing:
+    subject, predicate = plain(happening.subject), happening.predicate
+    if subject.kind in vocabulary.UNSEEN_NOUNS:
+        return Showing()
+    if not predicate:
+        described = Predicate("be", happening.trailer)
+        return _from_to(subject, described, happening) or _thing_alone(subject, happening)
+    if is_unseen(happening):
+        return Showing()
+    negated = predicate.negated or subject.words[0] == "no"
+    if subject.words[0] == "no":
+        subject = subject.indefinite
+    predicate = replace(predicate, rest=tuple(word for word in predicate.rest if not lexicon.is_adverb(word)))
+    shown = next(filter(None, (rule(subject, predicate, happening) for rule in _RULES)))
+    if not shown.after:
+        return shown
+    if predicate.ended:
+        return _change(shown.after.opposite)
+    return Showing(shown.after.opposite) if negated else shown
+
+
+def is_unseen(happening: Happening) -> bool:
+    """Whether it is a sound, a smell, a thought or a remark on the mood."""
+    predicate = happening.predicate
+    if not predicate:
+        return False
+    if predicate.verb in vocabulary.SOUND_VERBS | vocabulary.MIND_VERBS:
+        return True
+    if happening.remark and predicate.verb in vocabulary.REMARK_VERBS:
+        return True
+    if predicate.verb in ("smell", "taste") and not happening.subject.animate:
+        return True
+    direct = leading_thing(predicate.rest)
+    if not direct:
+        return False
+    if predicate.verb in ("be", "become", "fall", "go", "grow", "turn", "get") and len(direct.words) == 1:
+        return direct.head in vocabulary.UNSEEN_STATES
+    return direct.kind in vocabulary.UNSEEN_NOUNS and predicate.verb not in ("be", "play")
+
+
+def _thing_alone(subject: Thing, happening: Happening) -> Showing:
+    if not happening.told:
+        return Showing()
+    where = shortened(happening.trailer)
+    placed = where and where[0] in _WHERE
+    return Showing(Fact(subject.says(joined(where))) if placed else visible(subject))
+
+
+def _phrase(predicate: Predicate) -> str:
+    return joined((predicate.verb, *predicate.rest))
+
+
+def _presence(subject: Thing, predicate: Predicate, happening: Happening) -> Showing | None:
+    phrase = _phrase(predicate)
+    if predicate.passive:
+        if predicate.verb in ("see", "show"):
+            return Showing(visible(subject))
+        if predicate.verb in ("reveal", "remove"):
+            return _change(visible(subject) if predicate.verb == "reveal" else visible(subject).opposite)
+        return None
+    if re.match(r"(?:be|stay|remain) (?:visible|present|in view|in (?:the )?(?:frame|shot)|on screen|there)", phrase):
+        return Showing(visible(subject))
+    if re.match(r"be (?:absent|nowhere|missing|out of (?:sight|view))", phrase):
+        return Showing(visible(subject).opposite)
+    if predicate.verb == "appear" and predicate.rest and lexicon.is_adjective(predicate.rest[0]):
+        return Showing(Fact(subject.says(joined(shortened(predicate.rest)))))
+    if _APPEARS.match(phrase) or (subject.kind in _WEATHER and phrase in ("begin", "start")):
+        return _change(visible(subject))
+    if _LEAVES.match(phrase) or (subject.kind in _WEATHER and phrase in ("stop", "end", "clear", "lift")):
+        return _change(visible(subject).opposite)
+    return None
+
+
+def _two_way(subject: Thing, predicate: Predicate, happening: Happening) -> Showing | None:
+    """Open and shut, on and off, worn and not: one state each, so that a change back undoes the change."""
+    verb, rest = predicate.verb, predicate.rest
+    particle = next((word for word in rest if word in ("on", "off", "out")), "")
+    direct = leading_thing(rest[1:] if rest[:1] == (particle,) else rest)
+    if direct and direct.words in (("open",), ("shut",), ("closed",)):
+        if verb in ("be", "stay", "remain"):
+            return Showing(Fact(subject.definite.says("open"), absent=direct.head != "open"))
+        verb, direct = "open" if direct.head == "open" else "close", None
+    elif direct and direct.head in ("open", "shut") and len(direct.words) > 1:
+        verb, direct = "open" if direct.head == "open" else "close", Thing(direct.words[:-1])
+    elif direct and direct.words[0] == "open" and len(direct.words) == 1:
+        verb, direct = "open", leading_thing(rest[1:])
+    target = plain(direct) if direct and not predicate.passive else subject
+    target = Thing(("the", *target.bare))
+    if verb in ("open", "close", "shut") and rest[:1] != ("in",):
+        return _change(Fact(target.says("open"), absent=verb != "open"))
+    beside_the_verb = particle and particle in (rest[0], *rest[len(direct.words) if direct else 0 :][:1])
+    if not beside_the_verb:
+        return _change(Fact(target.says("lit"), absent=verb == "extinguish")) if verb == "extinguish" else None
+    alone = not leading_thing(rest[rest.index(particle) + 1 :]) or rest[0] == particle
+    switched = verb in ("turn", "switch", "shut", "power") and particle != "out" and alone
+    if switched or (verb in ("blow", "burn", "go") and particle == "out" and not target.animate and "of" not in rest):
+        lamp = target.kind in ("light", "lamp", "bulb", "lightbulb", "candle", "screen", "lantern", "torch", "match")
+        if lamp or switched:
+            return _change(Fact(target.says("lit" if lamp else "switched on"), absent=particle != "on"))
+    if direct and alone and (verb, particle) in (("put", "on"), ("take", "off"), ("pull", "off")):
+        return _change(Fact(subject.says(f"wearing {plain(direct).indefinite}"), absent=particle == "off"))
+    return None
+
+
+def _from_to(subject: Thing, predicate: Predicate, happening: Happening) -> Showing | None:
+    parts = re.fullmatch(r"(?P<what>.*?) ?\bfrom (?P<a>.+?) (?P<to>to|into|onto) (?P<b>.+)", joined(predicate.rest))
+    if not parts:
+        return None
+    start, end = (tuple(parts[name].replace(",", " ,").split()) for name in "ab")
+    if {start[-1], end[0]} <= {"left", "right", "side", "top", "bottom"}:
+        return None
+    direct = leading_thing(tuple(parts["what"].split()))
+    moves = predicate.verb in vocabulary.TRAVEL_VERBS - _CHANGING
+    if direct and predicate.verb not in _CHANGING | {"be", "show"}:
+        if predicate.verb not in _PLACING | {"move", "pass", "carry", "transfer", "throw", "roll", "push", "slide"}:
+            return None
+        subject, moves = plain(direct), True
+    if not moves:
+        return Showing(state_of(subject, end), state_of(subject, start), settles=True)
+    source, goal = leading_thing(start), leading_thing(end[2:] if end[1:2] and end[1] in _WHERE else end)
+    if not source or not goal:
+        return None
+    arrived = "in" if parts["to"] == "into" else "on" if goal.kind in ("ground", "floor") else "at"
+    return Showing(Fact(subject.says(f"{arrived} {plain(goal)}")), Fact(subject.says(f"at {plain(source)}")), True)
+
+
+def _becoming(subject: Thing, predicate: Predicate, happening: Happening) -> Showing | None:
+    rest = predicate.rest
+    if predicate.verb not in _CHANGING or not rest:
+        return None
+    colour = next((word for word in subject.bare[:-1] if word in vocabulary.COLOURS), "")
+    outcome = rest[1:] if rest[0] in ("to", "into") else rest
+    thing = leading_thing(outcome)
+    if not thing or (predicate.verb == "go" and outcome != rest):
+        return None
+    if all(lexicon.is_adjective(word) or word in vocabulary.COLOURS for word in thing.words):
+        if thing.head in ("left", "right"):
+            return None
+        uncoloured = Thing(tuple(word for word in subject.words if word != colour))
+        after = state_of(uncoloured, thing.words)
+        recoloured = colour and thing.head in vocabulary.COLOURS and colour != thing.head
+        return Showing(after, state_of(uncoloured, (colour,)) if recoloured else after.opposite, settles=True)
+    turns_a_corner = thing.kind in vocabulary.PLACES | {"road", "driveway", "lane"} and predicate.verb == "turn"
+    if predicate.verb == "become" or (rest[0] == "into" and not turns_a_corner):
+        return Showing(visible(plain(thing)), visible(subject), settles=True)
+    if rest[0] == "to" and not subject.animate and lexicon.verb_form(outcome[0]) != "ing":
+        source = leading_thing(happening.trailer[1:]) if happening.trailer[:1] == ("with",) else None
+        return Showing(visible(plain(thing)), visible(plain(source or subject)), settles=True)
+    return None
+
+
+def _outcome(subject: Thing, predicate: Predicate, happening: Happening) -> Showing | None:
+    """A frame shows where something ended up better than how it got there."""
+    verb, rest, phrase = predicate.verb, shortened(predicate.rest), _phrase(predicate)
+    direct = leading_thing(rest)
+    where = rest[len(direct.words) :] if direct else rest
+    if len(where) == 1 and where[0] in ("in", "inside") and happening.container and verb in _PLACING:
+        where = ("in", *happening.container.definite.words)
+    place = joined((_IN_PLACE.get(where[0], where[0]), *where[1:])) if leading_thing(where[1:]) else ""
+    state, who = "", subject
+    if verb in _PLACING and place and where[0] in _WHERE and (direct or predicate.passive):
+        who, state = plain(direct).indefinite if direct else subject, place
+    elif predicate.passive:
+        return None
+    elif held := re.match(r"(?:(?:pick|take) (?:up|out)|grab|catch|seize|snatch) (.+)|pick (.+) up$", phrase):
+        thing = leading_thing(tuple((held[1] or held[2]).split()))
+        state = f"holding {plain(thing).indefinite}" if thing and thing.kind != "fire" else ""
+    elif posture := re.match(r"(?:(stand|get) up|(sit|lie|kneel) down|(wake) up|(fall) asleep)\b", phrase):
+        postures = {"get": "standing", "wake": "awake", "fall": "sleeping"}
+        state = postures.get(verb) or lexicon.inflected(verb, "VBG")[0]
+        state += f" {joined(rest[1:])}" if posture[2] and rest[1:] else ""
+    elif verb in ("approach", "reach") and direct:
+        state = f"{'near' if verb == 'approach' else 'at'} {direct}"
+    elif not direct and place and where[0] in ("towards", "toward") and verb in vocabulary.TRAVEL_VERBS:
+        state = place
+    elif not direct and place and verb in ("land", "settle", "stop", "fall", "drop") and where[0] in _WHERE:
+        state = place if "air" not in where else ""
+    return Showing(Fact(who.says(state)), settles=True) if state else None
+
+
+def _action(subject: Thing, predicate: Predicate, happening: Happening) -> Showing:
+    rest = shortened(predicate.rest)
+    if re.fullmatch(
+        r"stop|halt|pause|continue|begin|start|end|finish|accelerate|(?:speed up|slow(?: down)?)\b.*"
+        r"|come to an? (?:\w+ )?(?:stop|halt)",
+        joined((predicate.verb, *rest)),
+    ):
+        return Showing()  # a frame has no speed
+    if predicate.passive:
+        participle = lexicon.inflected(predicate.verb, "VBN")[0]
+        agent = leading_thing(rest[1:]) if rest[:1] == ("by",) else None
+        if agent and agent.animate:
+            return Showing(Fact(agent.says(f"{lexicon.inflected(predicate.verb, 'VBG')[0]} {subject.indefinite}")))
+        return Showing(Fact(subject.says(joined((participle, *rest)))))
+    if predicate.verb in ("be", "remain", "stay", "become", "seem"):
+        return Showing(Fact(subject.says(joined(rest))) if rest else visible(subject))
+    if predicate.verb == "have":
+        return Showing(Fact(joined((*subject.words, "have" if subject.plural else "has", *rest))))
+    return Showing(Fact(subject.says(joined((lexicon.inflected(predicate.verb, "VBG")[0], *rest)))))
+
+
+def still_visible(happening: Happening) -> Fact:
+    """What is left to see of someone who only makes a sound: they are there."""
+    subject = plain(happening.subject)
+    where: Words = shortened(happening.predicate.rest) if happening.predicate else ()
+    return Fact(subject.says(joined(where))) if where[1:] and where[0] in ("in", "on") else visible(subject)
+
+
+_RULES: list[Callable[[Thing, Predicate, Happening], Showing | None]] = [
+    _presence,
+    _two_way,
+    _from_to,
+    _becoming,
+    _outcome,
+    _action,
+]

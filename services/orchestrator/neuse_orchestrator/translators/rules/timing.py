@@ -1,0 +1,150 @@
+"""Phrases that say when: "in the second half", "during the last second", "at 3 s", "0:02-0:04"."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+Unit = Literal["%", "s", "end"]  # "end" counts seconds back from the end, so its values are not positive
+
+# Generators keep time loosely, and people accept that. An edge gives way by this much.
+_SLACK: dict[Unit, float] = {"%": 10, "s": 0.5, "end": 0.5}
+_FIRST: dict[Unit, float] = {"%": 0, "s": 0, "end": -float("inf")}
+_LAST: dict[Unit, float] = {"%": 100, "s": float("inf"), "end": 0}
+
+
+@dataclass(frozen=True)
+class Window:
+    unit: Unit
+    start: float
+    end: float
+    whole: bool = False  # all through it, as opposed to at some moment in it
+    vague: bool = False  # "at the end" does not say that nothing may come earlier
+
+    def widened(self, start: int, end: int) -> Window:
+        """Move each edge outwards by so many slacks, or inwards if negative. The video's own edges stay."""
+        slack, first, last = _SLACK[self.unit], _FIRST[self.unit], _LAST[self.unit]
+        if min(start, end) < 0:
+            slack = min(slack, (self.end - self.start) / 3)
+        return replace(
+            self,
+            start=first if self.start == first else max(first, self.start - start * slack),
+            end=last if self.end == last else min(last, self.end + end * slack),
+        )
+
+    @property
+    def well_before(self) -> Window | None:
+        """The time in which a change that belongs in this window would be too early."""
+        end = self.start - 2 * _SLACK[self.unit]
+        return None if self.vague or end <= _FIRST[self.unit] else Window(self.unit, _FIRST[self.unit], end)
+
+    @property
+    def shortly_before(self) -> Window:
+        """The window with its start at the earliest moment at which a change is on time."""
+        return self.widened(2, 1)
+
+    @property
+    def formula(self) -> str:
+        return f"[{self._edge(self.start)},{self._edge(self.end)}]"
+
+    def _edge(self, value: float) -> str:
+        if value == _LAST[self.unit]:
+            return "end"
+        if self.unit == "end":
+            return "0s" if value == _FIRST["end"] else f"end{round(value, 2):g}s"
+        return f"{round(value, 2):g}{self.unit}"
+
+
+OPENING = Window("%", 0, 20, vague=True)
+CLOSING = Window("%", 80, 100, vague=True)
+
+_COUNTS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
+_PARTS = {"half": 2, "third": 3, "quarter": 4}
+_NUMBER = rf"(?:\d{{1,2}}:\d\d|\d{{1,4}}(?:\.\d+)?|{'|'.join(_COUNTS)})"
+_ORDINAL = rf"(?:{'|'.join(_ORDINALS)}|\d{{1,2}}(?:st|nd|rd|th))"
+_SECONDS = r"[ -]?(?:seconds?|secs?|s)\b"
+_VIDEO = r"(?:the|this) (?:whole |entire )?(?:video|clip|scene|shot|sequence|footage)"
+_OF_VIDEO = rf"(?: (?:of|into|through) {_VIDEO})?"
+_NOT_A_PLACE = rf"(?: of {_VIDEO}|(?! of\b))"
+_DURING = r"(?:only )?(?P<during>in|during|at|within|for|throughout|over|on|by) the (?:very )?"
+
+
+def _number(text: str) -> float:
+    for names in (_COUNTS, _ORDINALS):
+        if text in names:
+            return names.index(text) + 1
+    minutes, _, seconds = text.rstrip("stndrh").rpartition(":")
+    return 60 * float(minutes or 0) + float(seconds)
+
+
+def _share(found: re.Match[str]) -> Window:
+    parts = _PARTS[found["part"]]
+    place = {"last": parts, "final": parts, "latter": parts, "middle": (parts + 1) / 2}.get(found["place"])
+    place = min(parts, place or _number(found["place"]))
+    return Window("%", round(100 * (place - 1) / parts), round(100 * place / parts))
+
+
+def _edge_seconds(found: re.Match[str]) -> Window:
+    seconds = 2 if found["few"] or (found[0].count("seconds") and not found["n"]) else _number(found["n"] or "1")
+    return Window("s", 0, seconds) if found["edge"] in ("first", "opening") else Window("end", -seconds, 0)
+
+
+def _span(found: re.Match[str]) -> Window:
+    return Window("s", *sorted((_number(found["a"]), _number(found["b"]))))  # type: ignore[arg-type]
+
+
+_PHRASES: list[tuple[str, Callable[[re.Match[str]], Window]]] = [
+    (rf"{_DURING}(?P<place>{_ORDINAL}|last|final|latter|middle) (?P<part>half|third|quarter){_NOT_A_PLACE}", _share),
+    (
+        rf"{_DURING}(?P<edge>first|opening|last|final) (?:(?P<n>{_NUMBER})|(?P<few>few|couple of))?{_SECONDS}",
+        _edge_seconds,
+    ),
+    (rf"{_DURING}(?P<n>{_ORDINAL}) second", lambda found: Window("s", _number(found["n"]) - 1, _number(found["n"]))),
+    (rf"(?:(?:from|between) )?(?P<a>{_NUMBER})(?:{_SECONDS})? ?(?:-|to|and) ?(?P<b>{_NUMBER}){_SECONDS}", _span),
+    (r"(?:(?:from|between) )?(?P<a>\d{1,2}:\d\d) ?(?:-|to|and) ?(?P<b>\d{1,2}:\d\d)(?! ?[ap]m)", _span),
+    (
+        rf"(?:at|around) (?:about |around |the )?(?P<n>{_NUMBER}(?={_SECONDS})|00?:\d\d)(?:{_SECONDS})?(?: mark)?",
+        lambda found: Window("s", _number(found["n"]), _number(found["n"]) + 0.5),
+    ),
+    (
+        rf"after (?:about |around )?(?P<n>{_NUMBER}){_SECONDS}",
+        lambda found: Window("s", _number(found["n"]), _LAST["s"]),
+    ),
+    (rf"(?:within|before) (?P<n>{_NUMBER}){_SECONDS}", lambda found: Window("s", 0, _number(found["n"]))),
+    (
+        rf"(?:halfway|midway)(?: through{_NOT_A_PLACE}(?! (?:the|an?) )| through {_VIDEO}|(?=,))"
+        rf"|(?:in|at) the (?:middle|midpoint) of {_VIDEO}(?<!scene)(?<!shot)",
+        lambda _: Window("%", 40, 60),
+    ),
+    (
+        rf"(?:at|in) the (?:very )?(?:start|beginning|outset){_NOT_A_PLACE}|in the (?:first|opening) (?:frame|moment)s?"
+        rf"|(?:{_VIDEO}|^it) (?:begins|starts|opens)(?: (?:with|on|as|by showing))?|^(?:begin|start|open)(?:s|ing)? (?:with|on)",
+        lambda _: OPENING,
+    ),
+    (
+        rf"(?:at|by|near|towards?) the (?:very )?end{_NOT_A_PLACE}|(?:in|at) the (?:very )?(?:last|final) (?:frame|moment)s?"
+        rf"|{_VIDEO} (?:ends|closes|finishes|concludes) (?:with|on|as)|^end(?:s|ing)? (?:with|on)",
+        lambda _: CLOSING,
+    ),
+]
+_COMPILED = [(re.compile(rf"\b(?:{pattern})\b{_OF_VIDEO}"), read) for pattern, read in _PHRASES]
+_ALWAYS = re.compile(
+    rf"\b(?:(?:throughout|for|during|all through) {_VIDEO}|throughout(?=,|$| and\b)|(?:for )?the (?:whole|entire) time"
+    r"|at all times|all the time|in every frame|from (?:start|beginning) to (?:finish|end))\b"
+)
+DURATION = re.compile(rf"\bfor (?:about |around )?{_NUMBER}{_SECONDS}")
+
+
+def mark_times(sentence: str) -> tuple[str, dict[str, Window]]:
+    """Put one word in the place of each timing phrase, and return the window that each such word stands for."""
+    windows: dict[str, Window] = {}
+    sentence = _ALWAYS.sub("always", sentence)
+    for pattern, read in _COMPILED:
+        while found := pattern.search(sentence):
+            mark = f"@{len(windows)}"
+            windows[mark] = replace(read(found), whole=found.groupdict().get("during") in ("for", "throughout"))
+            sentence = f"{sentence[: found.start()]} {mark} {sentence[found.end() :]}"
+    return sentence, windows

@@ -1,0 +1,73 @@
+"""Words sorted by what they mean for a single frame. Verbs and nouns are in their dictionary form."""
+
+from neuse_orchestrator.translators.rules.lexicon import word_set
+
+COLOURS = word_set("""
+    red orange yellow green blue purple violet pink brown black white grey gray golden gold silver crimson turquoise
+    cyan magenta amber beige teal scarlet""")
+
+# How a video is shot or rendered.
+STYLE = word_set("""
+    cinematic cinematography photorealistic realistic hyperrealistic hyper-realistic ultra-realistic photoreal realism
+    hd uhd hdr fps resolution quality detailed detail masterpiece bokeh lens lighting render rendering rendered cgi
+    anime animation animated cartoon style stylized aesthetic grain grading graded palette tone contrast focus
+    slow-motion slowmo timelapse time-lapse hyperlapse close-up closeup macro angle wide-angle shot footage handheld
+    pov dolly gimbal anamorphic vfx unreal octane artstation trending award-winning documentary vintage retro noir
+    watercolor pixar ghibli depth ratio composition exposure saturation color colour motion blur blurry watermark
+    subtitle caption artifact distortion flicker cut transition loop volumetric monochrome film high-quality text logo
+    high-resolution ultra-detailed 2d 3d""")
+
+# Praise and mood, which a scorer cannot be asked to confirm.
+MOODS = word_set("""
+    beautiful majestic serene stunning gorgeous cute adorable lovely peaceful tranquil epic dramatic moody dreamy
+    mysterious magical elegant graceful stylish charming breathtaking cozy cosy vibrant rich gentle sudden lone lonely
+    curious playful brave quiet lively bustling picturesque nostalgic melancholic whimsical eerie ethereal amazing
+    cinematic photorealistic realistic entire whole same single""")
+
+UNSEEN_NOUNS = word_set("""
+    sound noise music melody song soundtrack tune voice voiceover voice-over narrator narration dialogue audio echo
+    thunder silence whisper hum buzz roar footstep laughter applause alarm doorbell siren chime beat rhythm sfx jazz
+    birdsong ambience ambiance smell scent aroma fragrance odor odour stench taste flavor flavour wind breeze air
+    temperature warmth mood atmosphere feeling sense emotion vibe tension attention dynamic energy nostalgia love hope
+    joy sadness fear grief happiness loneliness peace freedom justice truth meaning idea concept thought memory time
+    movement presence essence beauty wonder surprise suspense drama error viewer life""")
+SOUND_VERBS = word_set("""
+    bark sing chirp tweet crow howl roar growl meow purr moo neigh quack hum buzz ring beep tick chime honk sound echo
+    whistle whisper murmur rumble crackle creak squeak rustle sizzle hiss blare hoot croak say ask reply shout yell
+    scream exclaim mutter narrate snore quiet announce""")
+MIND_VERBS = word_set("""
+    hear listen think wonder remember feel realize realise decide know believe hope wish want love imagine forget
+    understand consider ponder notice detect sense recall enjoy symbolize represent""")
+UNSEEN_STATES = word_set("silent quiet loud noisy audible fragrant warm cold hot ready heard")
+# Verbs of remarks on the picture, as in ", creating a sense of calm".
+REMARK_VERBS = word_set("""
+    create cast reflect highlight alter add give evoke capture showcase emphasize emphasise convey enhance suggest
+    illuminate bathe contrast lend accentuate symbolize make""")
+
+PEOPLE = word_set("""
+    man woman boy girl person child kid baby toddler lady guy gentleman people chef cook artist musician magician
+    scientist student doctor nurse soldier knight king queen prince princess wizard witch astronaut athlete pilot mother
+    father grandmother grandfather teenager pedestrian cyclist tourist friend owner someone somebody he she player
+    dancer singer runner swimmer rider driver farmer gardener waiter waitress worker teacher painter baker surfer skier
+    skater hiker climber barista clown pirate detective officer firefighter fisherman warrior couple customer""")
+ANIMALS = word_set("""
+    dog puppy cat kitten bird horse monkey bear rabbit fox lion tiger elephant squirrel panda deer wolf eagle dolphin
+    robot mouse duck owl frog cow goat pig penguin""")
+# Nouns that take no "a".
+UNCOUNTED = word_set("""
+    rain snow fog mist smoke steam water fire lightning sand dust grass ice milk coffee tea food fruit bread butter
+    traffic light sunlight moonlight darkness lava foliage greenery paint ink soup hail frost confetti money""")
+UNIQUE = word_set("sun moon sky ground floor sea ocean horizon earth air camera tide picture screen background")
+PLACES = word_set("""
+    beach forest woods jungle desert field meadow park garden yard backyard street city town village kitchen room
+    office studio cafe restaurant court stadium stage lake river ocean sea mountain valley space farm countryside
+    highway alley market library classroom gym sunset sunrise dawn dusk night twilight noon winter summer autumn""")
+# Nouns for the video itself.
+VIEWS = word_set("scene view shot video clip frame footage setting image")
+# What opens on a container: something put "in" after "the oven door" is in the oven.
+OPENINGS = word_set("door lid flap")
+
+TRAVEL_VERBS = word_set("""
+    walk run fly drive ride swim hop dart dash sail speed roll gallop trot crawl scurry scamper float drift move go
+    wander rush race sprint stroll slither flutter soar zoom step jump leap waddle glide slide skate cycle pedal march
+    hurry sneak slip bounce fall drop climb dive travel head come storm scuttle swoop creep""")
