@@ -1,0 +1,1 @@
+"""Running a vision-language model in this process. Only `checkpoints` can be imported without torch."""

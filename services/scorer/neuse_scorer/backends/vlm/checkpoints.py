@@ -1,0 +1,101 @@
+"""Finding a model's files: in a folder, in the Hugging Face cache, or last on the hub."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from neuse.errors import NotConfigured, Unavailable
+from neuse.v1.media_pb2 import Progress
+from neuse_scorer.backend import Context
+
+WANTED_FILES = ("*.json", "*.jinja", "*.safetensors", "*.txt")  # never code or pickles
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: Path
+
+    def json(self, name: str) -> dict[str, Any]:
+        path = self.folder / name
+        return json.loads(path.read_bytes()) if path.exists() else {}
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return self.json("config.json")
+
+    @cached_property
+    def weights(self) -> list[Path]:
+        shards = set(self.json("model.safetensors.index.json").get("weight_map", {}).values())
+        return [self.folder / name for name in sorted(shards or {"model.safetensors"})]
+
+    @property
+    def missing(self) -> list[str]:
+        needed = [self.folder / name for name in ("config.json", "tokenizer.json", "tokenizer_config.json")]
+        return [path.name for path in (*needed, *self.weights) if not path.exists()] + [
+            name
+            for name, found in (("chat_template.jinja", self.template), ("preprocessor_config.json", self.image_config))
+            if not found
+        ]
+
+    @cached_property
+    def revision(self) -> str:
+        """A hash of the weights' content, which unlike a commit id is the same on every mirror and in every copy."""
+        digests = [_sha256(path) for path in self.weights]
+        return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+
+    @property
+    def template(self) -> str:
+        path = self.folder / "chat_template.jinja"
+        if path.exists():
+            return path.read_text(encoding="utf-8")
+        return str((self.json("chat_template.json") or self.json("tokenizer_config.json")).get("chat_template", ""))
+
+    @property
+    def image_config(self) -> dict[str, Any]:
+        return self.json("processor_config.json").get("image_processor") or self.json("preprocessor_config.json")
+
+
+def on_disk(model: str) -> Checkpoint | None:
+    """Return a model whose files are all here, without touching the network."""
+    if (folder := Path(model).expanduser()).is_dir():
+        return _complete(model, folder)
+    from huggingface_hub import try_to_load_from_cache
+
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model):
+        raise NotConfigured(f"The scorer model {model} is neither a folder nor a Hugging Face name like owner/model.")
+    config = try_to_load_from_cache(model, "config.json")
+    if isinstance(config, str) and not (checkpoint := Checkpoint(Path(config).parent)).missing:
+        return checkpoint
+    return None
+
+
+def download(model: str, context: Context, patterns: tuple[str, ...] = WANTED_FILES) -> Checkpoint:
+    from huggingface_hub import snapshot_download
+
+    try:
+        folder = snapshot_download(model, allow_patterns=list(patterns))
+    except OSError as error:
+        raise Unavailable(f"The model {model} could not be downloaded: {error}.") from error
+    context.report(Progress(stage="Downloading the model"))
+    return _complete(model, Path(folder))
+
+
+def _complete(model: str, folder: Path) -> Checkpoint:
+    checkpoint = Checkpoint(folder)
+    if checkpoint.missing:
+        raise NotConfigured(f"The scorer model {model} lacks {', '.join(checkpoint.missing)}.")
+    return checkpoint
+
+
+def _sha256(path: Path) -> str:
+    stored_as = path.resolve().name
+    if re.fullmatch(r"[0-9a-f]{64}", stored_as):  # the hub's cache names a large file by its hash
+        return stored_as
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

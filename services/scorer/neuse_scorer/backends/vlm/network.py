@@ -1,0 +1,73 @@
+"""A loaded model: pictures to features, and features with questions to log-odds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from neuse_scorer.backends.vlm.architectures import Architecture, Size
+from neuse_scorer.backends.vlm.attention import PACKED
+from neuse_scorer.backends.vlm.checkpoints import Checkpoint
+from neuse_scorer.backends.vlm.prompt import Prompt
+
+
+class Network:
+    def __init__(self, whole: Any, checkpoint: Checkpoint, architecture: Architecture) -> None:
+        """Take over a transformers model for image and text. Of its output head only yes and no are kept."""
+        self.prompt = Prompt(checkpoint, architecture)
+        self.device: torch.device = whole.device
+        self.dtype: torch.dtype = whole.dtype
+        self.model = whole.model
+        self._architecture = architecture
+        self._decoder = getattr(self.model, architecture.decoder)
+        self._decoder.config._attn_implementation = PACKED
+        head = whole.get_output_embeddings().weight.detach()
+        self._yes, self._no = (head[self.prompt.answer_ids(word)].float() for word in ("yes", "no"))
+        self._mean, self._spread = (
+            255 * torch.tensor(checkpoint.image_config[name], device=self.device).view(3, 1, 1)
+            for name in ("image_mean", "image_std")
+        )
+
+    def normalised(self, pictures: Sequence[NDArray[np.uint8]]) -> Tensor:
+        pixels = torch.from_numpy(np.stack(pictures)).to(self.device).permute(0, 3, 1, 2)
+        return ((pixels - self._mean) / self._spread).to(self.dtype).contiguous()
+
+    @torch.inference_mode()
+    def encode(self, pictures: Sequence[NDArray[np.uint8]]) -> Tensor:
+        """Return pictures x tokens x features, for pictures of one size."""
+        return self._architecture.encode(self.model, self.normalised(pictures))
+
+    @torch.inference_mode()
+    def ask(self, features: Tensor, size: Size, lead: str, questions: Sequence[str]) -> list[list[float]]:
+        """Ask each row of rows x pictures x tokens x features every question, all in one pass."""
+        rows, pictures, tokens, _ = features.shape
+        opening = self.prompt.opening(pictures, tokens, lead)
+        parts = [opening, *map(self.prompt.question, questions)]
+        ends = list(accumulate(map(len, parts)))
+        ids = torch.tensor([token for part in parts for token in part], device=self.device)
+        is_picture = (ids == self.prompt.picture_id).expand(rows, -1)
+
+        embeddings = self._decoder.get_input_embeddings()(ids).repeat(rows, 1, 1)
+        width = embeddings.shape[-1]
+        embeddings.masked_scatter_(is_picture[..., None], features[..., :width].contiguous())
+        shared = self._architecture.positions(self.model, torch.tensor([opening]), [size] * pictures)
+        own = torch.cat([torch.arange(len(part)) for part in parts[1:]]) + shared.max() + 1
+        positions = torch.cat([shared, own.expand(*shared.shape[:-1], -1)], dim=-1).to(self.device)
+
+        states = self._decoder(
+            inputs_embeds=embeddings,
+            position_ids=positions.expand(*positions.shape[:-2], rows, -1),
+            use_cache=False,
+            ends=ends,
+            **self._architecture.decoder_inputs(features[..., width:], is_picture),
+        ).last_hidden_state
+        last = states[:, [end - 1 for end in ends[1:]], None].float().cpu().double()
+        yes, no = ((last * words.cpu()).sum(dim=-1).logsumexp(dim=-1) for words in (self._yes, self._no))
+        answers: list[list[float]] = (yes - no).tolist()
+        return answers

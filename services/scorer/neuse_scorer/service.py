@@ -1,0 +1,99 @@
+"""The scorer over gRPC."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any, TypeVar
+
+import grpc
+import structlog
+
+from neuse import __version__
+from neuse.errors import Overloaded
+from neuse.v1 import media_pb2, scorer_pb2, scorer_pb2_grpc
+from neuse_common.progress import Report, with_progress
+from neuse_common.service import Host, Service
+from neuse_scorer import metrics
+from neuse_scorer.backend import Context
+from neuse_scorer.cache import Cache
+from neuse_scorer.calibration.profile import UNCALIBRATED
+from neuse_scorer.pipeline import MAX_PROPOSITIONS, MAX_SAMPLES, Pipeline, Sampling
+from neuse_scorer.sampling import GRID_PER_SECOND
+from neuse_scorer.settings import ScorerSettings
+
+log = structlog.get_logger()
+Result = TypeVar("Result")
+
+
+class Scorer(Service, scorer_pb2_grpc.ScorerServiceServicer):
+    grpc_names = ("neuse.v1.ScorerService",)
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._settings = ScorerSettings.load()
+        self._threads = ThreadPoolExecutor(self._settings.scorer_max_calls, thread_name_prefix="neuse-score")
+        self._calls = 0
+
+    @cached_property
+    def _pipeline(self) -> Pipeline:
+        """Made on first use, so that a wrong plugin fails the local daemon's scoring and nothing else."""
+        return Pipeline(self._settings, self.host.settings.home_folder)
+
+    def register(self, server: grpc.aio.Server) -> None:
+        scorer_pb2_grpc.add_ScorerServiceServicer_to_server(self, server)
+
+    async def start(self) -> None:
+        if not self.host.private:
+            await self._run(self._pipeline.model.load, Context(cache=self._pipeline.cache))
+            if (profile := self._pipeline.profile()).name == UNCALIBRATED:
+                log.warning("no calibration profile fits the model; run neuse calibrate", model=profile.model)
+
+    async def stop(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        if "_pipeline" in vars(self):
+            self._pipeline.close()
+
+    async def Info(
+        self, request: scorer_pb2.ScorerServiceInfoRequest, context: Any
+    ) -> scorer_pb2.ScorerServiceInfoResponse:
+        identity = await asyncio.to_thread(self._pipeline.backend.identity)
+        return scorer_pb2.ScorerServiceInfoResponse(
+            version=__version__,
+            backend=self._settings.scorer,
+            model=identity.model,
+            revision=identity.revision,
+            calibration=(await asyncio.to_thread(self._pipeline.profile)).name if identity.revision else "",
+            max_propositions=MAX_PROPOSITIONS,
+            max_samples=MAX_SAMPLES,
+        )
+
+    async def Score(self, request: scorer_pb2.ScoreRequest, context: Any) -> AsyncIterator[scorer_pb2.ScoreResponse]:
+        async for update in with_progress(lambda report: self._score(request, report)):
+            if isinstance(update, media_pb2.Progress):
+                yield scorer_pb2.ScoreResponse(progress=update)
+            else:
+                yield scorer_pb2.ScoreResponse(scores=update)
+
+    async def _score(self, request: scorer_pb2.ScoreRequest, report: Report) -> media_pb2.Scores:
+        path = await self.host.store.path(request.digest)
+        pipeline = self._pipeline
+        sampling = Sampling(request.samples_per_second or GRID_PER_SECOND, request.fixed_grid)
+        return await self._run(
+            lambda context: pipeline.score(path, request.digest, list(request.propositions), sampling, context),
+            Context(report, Cache() if request.no_cache else pipeline.cache),
+        )
+
+    async def _run(self, work: Callable[[Context], Result], context: Context) -> Result:
+        """Run blocking work in a thread, and tell it when the caller has gone."""
+        if self._calls >= self._settings.scorer_max_calls:
+            raise Overloaded(f"The scorer already has {self._calls} videos in hand; try again later.")
+        self._calls += 1
+        try:
+            with metrics.QUEUE_DEPTH.track_inprogress():
+                return await asyncio.wrap_future(self._threads.submit(work, context))
+        finally:
+            self._calls -= 1
+            context.cancelled.set()
