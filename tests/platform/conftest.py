@@ -1,0 +1,53 @@
+import json
+import os
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+import trustme
+
+from tests.support.hosting import REPOSITORY, free_address
+
+
+def make_certificates(folder):
+    """An authority, and one identity from it that serves both a server and a client."""
+    folder.mkdir()
+    files = SimpleNamespace(ca=folder / "ca.crt", cert=folder / "tls.crt", key=folder / "tls.key")
+    authority = trustme.CA()
+    identity = authority.issue_cert("localhost", "127.0.0.1")
+    authority.cert_pem.write_to_path(files.ca)
+    identity.cert_chain_pems[0].write_to_path(files.cert)
+    identity.private_key_pem.write_to_path(files.key)
+    return files
+
+
+@pytest.fixture(scope="session")
+def ours(tmp_path_factory):
+    return make_certificates(tmp_path_factory.mktemp("tls") / "ours")
+
+
+@pytest.fixture(scope="session")
+def strangers(tmp_path_factory):
+    return make_certificates(tmp_path_factory.mktemp("tls") / "strangers")
+
+
+@pytest.fixture
+def puppet_process(tmp_path):
+    """Starts the puppet as a process, and does not wait for it."""
+    started = []
+
+    def start(**env):
+        address, log = free_address(), tmp_path / "stderr"
+        with log.open("wb") as file:
+            command = [sys.executable, "-m", "tests.platform.puppet", address]
+            process = subprocess.Popen(command, cwd=REPOSITORY, env={**os.environ, **env}, stderr=file)
+        process.address, process.log = address, log
+        process.events = lambda: [json.loads(line) for line in log.read_text().splitlines()]
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
