@@ -67,7 +67,7 @@ class Connection:
         request: Request,
         on_progress: OnProgress | None = None,
     ) -> Response:
-        """Return the last message of a call that sends progress first. If `on_progress` raises, the call is cancelled."""
+        """Return the last message of a call that sends progress first. An error in `on_progress` cancels it."""
         with closing(self.stream(method, request)) as responses:
             for response in responses:
                 update: Any = response

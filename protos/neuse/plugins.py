@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from importlib.metadata import EntryPoint, entry_points
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from neuse.errors import BadInput, NotConfigured
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 KINDS = {
     "scorers": "scorer",
@@ -17,6 +19,8 @@ KINDS = {
 
 
 def installed(kind: str) -> dict[str, EntryPoint]:
+    from importlib.metadata import entry_points  # most commands load no plugin, and this import is slow
+
     return {point.name: point for point in sorted(entry_points(group=f"neuse.{kind}"), key=lambda point: point.name)}
 
 
@@ -37,3 +41,5 @@ def load(kind: str, name: str) -> Any:
         raise NotConfigured(
             f"The {name} {noun} needs {error.name}; install it with: {install_command(points[name])}"
         ) from error
+    except (ImportError, AttributeError) as error:
+        raise NotConfigured(f"The {name} {noun} is installed, but does not load: {str(error).rstrip('.')}.") from error

@@ -25,11 +25,11 @@ def error_from(failure: grpc.RpcError, server: str) -> NeuseError:
         return Unauthenticated(f"The token for {server} is missing or wrong; set NEUSE_TOKEN to the one it runs with.")
     if ANSWERED in tuple(failure.trailing_metadata() or ()):
         return error_for(status, details)
+    if status == "DEADLINE_EXCEEDED":
+        return TimedOut(f"No answer came from {server} before the deadline.")
     if status in ("UNAVAILABLE", "CANCELLED") or any(words in details for words in _BROKEN):
         cause = details.rpartition(": ")[2].strip("[]. ")  # gRPC nests its reasons, and the innermost says most
         return Unreachable(f"Cannot reach {server}: {cause}.")
-    if status == "DEADLINE_EXCEEDED":
-        return TimedOut(f"No answer came from {server} before the deadline.")
     if status == "UNIMPLEMENTED":
         return NotConfigured(f"This needs a service that {server} does not run, or a newer release of it.")
     if status == "RESOURCE_EXHAUSTED" and "larger than max" in details:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
@@ -84,3 +85,11 @@ def run_neuse(*arguments, env=None, cwd=None, timeout=280):
     return subprocess.run(
         command, env={**os.environ, **(env or {})}, cwd=cwd, capture_output=True, text=True, timeout=timeout
     )
+
+
+def scrape(url, token="", context=None):
+    """Return a server's metrics as text."""
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context))
+    request = urllib.request.Request(f"{url}/metrics", headers={"Authorization": f"Bearer {token}"} if token else {})
+    with opener.open(request, timeout=60) as response:
+        return response.read().decode()

@@ -6,7 +6,7 @@ import asyncio
 import errno
 import inspect
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager
 from typing import Any
 
@@ -81,12 +81,8 @@ class CallInterceptor(grpc.aio.ServerInterceptor):
         async def handle(request: Any, context: Context) -> Any:
             with structlog.contextvars.bound_contextvars(**({"job_id": job_id} if job_id else {})):
                 async with _reported(method, context), self._tracked(method, context):
-                    if not inspect.isasyncgenfunction(behaviour):
-                        return await behaviour(request, context)
-                    # gRPC would leave an abandoned generator, and the work behind it, to the garbage collector.
-                    async with aclosing(behaviour(request, context)) as responses:
-                        async for response in responses:
-                            await context.write(response)
+                    answer = behaviour(request, context)
+                    return await (_write_all(answer, context) if inspect.isasyncgen(answer) else answer)
 
         return handle
 
@@ -150,6 +146,13 @@ def as_expected(error: Exception) -> NeuseError:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return Overloaded("The disk is full; free some space, for example with `neuse gc`.")
     return NeuseError(f"neuse failed unexpectedly with {type(error).__name__}; the server's log has the details.")
+
+
+async def _write_all(responses: AsyncGenerator[Any, None], context: Context) -> None:
+    # gRPC would leave an abandoned generator, and the work behind it, to the garbage collector.
+    async with aclosing(responses):
+        async for response in responses:
+            await context.write(response)
 
 
 def _fitted(message: str) -> str:
