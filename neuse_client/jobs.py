@@ -1,12 +1,23 @@
-"""The orchestrator's durable jobs."""
+"""The orchestrator's durable jobs. Wherever a job's id is asked for, a unique prefix will do."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
+from neuse.errors import BadInput, Unavailable, Unreachable
 from neuse.v1 import orchestrator_pb2, orchestrator_pb2_grpc
-from neuse.v1.orchestrator_pb2 import Job, Work
+from neuse.v1.orchestrator_pb2 import CollectGarbageResponse, Job, Work
 from neuse_client.connection import Connection
+from neuse_client.files import StrPath, check_outputs
+from neuse_client.media import MediaClient
+
+RECONNECT_SECONDS = 600  # how long a watch waits for a server that it has lost
+_RESEND_SECONDS = 3  # enough for another replica, or a restarted daemon, to take the call
+_PAUSE_SECONDS = 0.25
 
 
 class JobsClient:
@@ -15,20 +26,91 @@ class JobsClient:
         self._stub = orchestrator_pb2_grpc.OrchestratorServiceStub(connection.channel)
 
     def submit(self, work: Work, request_id: str = "") -> Job:
-        request = orchestrator_pb2.SubmitJobRequest(request_id=request_id, work=work)
-        return self._connection.call(self._stub.SubmitJob, request).job
+        """Start a job. Repeating a request id returns the first job, so give one if you may call again."""
+        request = orchestrator_pb2.SubmitJobRequest(request_id=request_id or uuid.uuid4().hex, work=work)
+        return self._resending(self._stub.SubmitJob, request)
 
     def get(self, job_id: str) -> Job:
-        return self._connection.call(self._stub.GetJob, orchestrator_pb2.GetJobRequest(id=job_id)).job
+        return self._resending(self._stub.GetJob, orchestrator_pb2.GetJobRequest(id=job_id))
+
+    def list(self, page_size: int = 0) -> Iterator[Job]:
+        """Yield every kept job, newest first and without scores."""
+        request = orchestrator_pb2.ListJobsRequest(page_size=page_size)
+        while True:
+            page = self._connection.call(self._stub.ListJobs, request)
+            yield from page.jobs
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
 
     def watch(self, job_id: str) -> Iterator[Job]:
-        """Yield the job after each change, until it has ended."""
-        for response in self._connection.stream(self._stub.WatchJob, orchestrator_pb2.WatchJobRequest(id=job_id)):
-            yield response.job
+        """Yield the job after each change, until it has ended. Outlasts a restart of the server."""
+        job, lost = self.get(job_id), None
+        request = orchestrator_pb2.WatchJobRequest(id=job.id)
+        while True:
+            try:
+                for response in self._connection.stream(self._stub.WatchJob, request):
+                    job, lost = response.job, None
+                    yield job
+                return
+            except Unavailable as error:
+                if lost is None:
+                    lost, job = time.monotonic(), _waiting(job, error)
+                    yield job
+                if time.monotonic() - lost > RECONNECT_SECONDS:
+                    raise Unavailable(f"{error} The job is not lost; try `neuse jobs watch {job.id}` later.") from None
+                time.sleep(_PAUSE_SECONDS)
 
     def cancel(self, job_id: str) -> Job:
-        return self._connection.call(self._stub.CancelJob, orchestrator_pb2.CancelJobRequest(id=job_id)).job
+        """Stop a job. One that awaits footage which is already paid for may still be running on return."""
+        return self._resending(self._stub.CancelJob, orchestrator_pb2.CancelJobRequest(id=job_id))
 
-    def resume(self, job_id: str, buy_again: bool = False) -> Job:
+    def resume(self, job_id: str, *, buy_again: bool = False) -> Job:
+        """Continue a failed or cancelled job. `buy_again` repeats an order whose outcome is unknown."""
         request = orchestrator_pb2.ResumeJobRequest(id=job_id, buy_again=buy_again)
-        return self._connection.call(self._stub.ResumeJob, request).job
+        return self._connection.call(self._stub.ResumeJob, request).job  # sent once: a repeat could buy once more
+
+    def download_segments(self, job: Job, folder: StrPath) -> Sequence[Path]:
+        """Write all footage that a job has generated, used or not, as JOB-generation-N.mp4, and return the paths."""
+        takes = {take.digest for take in job.work.repair.takes}
+        footage = {purchase.number + 1: purchase.result.footage.digest for purchase in job.purchases}
+        segments = {
+            Path(folder, f"{job.id}-generation-{number}.mp4"): digest
+            for number, digest in footage.items()
+            if digest and digest not in takes
+        }
+        try:
+            Path(folder).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise BadInput(f"Cannot make the folder {folder}: {error.strerror}.") from None
+        check_outputs(segments)
+        for path, digest in segments.items():
+            MediaClient(self._connection).download(digest, path)
+        return [*segments]
+
+    def collect_garbage(
+        self, older_than_seconds: float | None = None, *, dry_run: bool = False
+    ) -> CollectGarbageResponse:
+        """Remove jobs that ended longer ago than this, or than the server's retention, and unneeded media."""
+        request = orchestrator_pb2.CollectGarbageRequest(older_than_seconds=older_than_seconds, dry_run=dry_run)
+        return self._connection.call(self._stub.CollectGarbage, request)
+
+    def _resending(self, method: Any, request: Any) -> Job:
+        deadline = None
+        while True:
+            try:
+                job: Job = self._connection.call(method, request).job
+                return job
+            except Unreachable:
+                deadline = deadline or time.monotonic() + _RESEND_SECONDS
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(_PAUSE_SECONDS)
+
+
+def _waiting(job: Job, error: Unavailable) -> Job:
+    shown = Job()
+    shown.CopyFrom(job)
+    shown.progress.Clear()
+    shown.progress.stage = f"Reconnecting: {error}"
+    return shown

@@ -3,6 +3,9 @@
 isort:skip_file
 The orchestrator: prompts to formulas, checks, and durable repair jobs.
 Upload videos to its BlobService; it passes them on to the other services.
+
+Any replica answers any call. A request may shorten a job's id to a prefix:
+NOT_FOUND if no job has it, and INVALID_ARGUMENT if several do.
 """
 
 import builtins
@@ -14,6 +17,7 @@ import google.protobuf.message
 import google.protobuf.timestamp_pb2
 import neuse.v1.checker_pb2
 import neuse.v1.editor_pb2
+import neuse.v1.generator_pb2
 import neuse.v1.media_pb2
 import sys
 import typing
@@ -24,6 +28,35 @@ else:
     import typing_extensions
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+
+class _PurchaseState:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _PurchaseStateEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_PurchaseState.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    PURCHASE_STATE_UNSPECIFIED: _PurchaseState.ValueType  # 0
+    PURCHASE_STATE_SENDING: _PurchaseState.ValueType  # 1
+    """The generator has not answered yet."""
+    PURCHASE_STATE_ACCEPTED: _PurchaseState.ValueType  # 2
+    PURCHASE_STATE_ENDED: _PurchaseState.ValueType  # 3
+    PURCHASE_STATE_REFUSED: _PurchaseState.ValueType  # 4
+    """Nothing was bought."""
+    PURCHASE_STATE_UNKNOWN: _PurchaseState.ValueType  # 5
+    """The provider may or may not have taken it."""
+
+class PurchaseState(_PurchaseState, metaclass=_PurchaseStateEnumTypeWrapper): ...
+
+PURCHASE_STATE_UNSPECIFIED: PurchaseState.ValueType  # 0
+PURCHASE_STATE_SENDING: PurchaseState.ValueType  # 1
+"""The generator has not answered yet."""
+PURCHASE_STATE_ACCEPTED: PurchaseState.ValueType  # 2
+PURCHASE_STATE_ENDED: PurchaseState.ValueType  # 3
+PURCHASE_STATE_REFUSED: PurchaseState.ValueType  # 4
+"""Nothing was bought."""
+PURCHASE_STATE_UNKNOWN: PurchaseState.ValueType  # 5
+"""The provider may or may not have taken it."""
+global___PurchaseState = PurchaseState
 
 class _JobState:
     ValueType = typing.NewType("ValueType", builtins.int)
@@ -602,6 +635,7 @@ class Job(google.protobuf.message.Message):
     ERROR_FIELD_NUMBER: builtins.int
     CREATE_TIME_FIELD_NUMBER: builtins.int
     UPDATE_TIME_FIELD_NUMBER: builtins.int
+    PURCHASES_FIELD_NUMBER: builtins.int
     id: builtins.str
     state: global___JobState.ValueType
     @property
@@ -618,6 +652,10 @@ class Job(google.protobuf.message.Message):
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     @property
     def update_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def purchases(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Purchase]:
+        """Every order, oldest first."""
+
     def __init__(
         self,
         *,
@@ -629,11 +667,58 @@ class Job(google.protobuf.message.Message):
         error: global___JobError | None = ...,
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         update_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        purchases: collections.abc.Iterable[global___Purchase] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["create_time", b"create_time", "error", b"error", "outcome", b"outcome", "progress", b"progress", "update_time", b"update_time", "work", b"work"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "error", b"error", "id", b"id", "outcome", b"outcome", "progress", b"progress", "state", b"state", "update_time", b"update_time", "work", b"work"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "error", b"error", "id", b"id", "outcome", b"outcome", "progress", b"progress", "purchases", b"purchases", "state", b"state", "update_time", b"update_time", "work", b"work"]) -> None: ...
 
 global___Job = Job
+
+@typing.final
+class Purchase(google.protobuf.message.Message):
+    """One order to the generator. It is stored before it is sent."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: builtins.int
+    TASK_ID_FIELD_NUMBER: builtins.int
+    ORDER_FIELD_NUMBER: builtins.int
+    PRICE_FIELD_NUMBER: builtins.int
+    STATE_FIELD_NUMBER: builtins.int
+    RESULT_FIELD_NUMBER: builtins.int
+    ABANDONED_FIELD_NUMBER: builtins.int
+    number: builtins.int
+    """The generation that it is for, counted from 0."""
+    task_id: builtins.str
+    """The name under which the generator knows it."""
+    state: global___PurchaseState.ValueType
+    abandoned: builtins.bool
+    """It brought no footage, and a resume gave it up. What it cost still counts."""
+    @property
+    def order(self) -> neuse.v1.generator_pb2.Order: ...
+    @property
+    def price(self) -> neuse.v1.media_pb2.Cost:
+        """Counts as spent until the bill is known."""
+
+    @property
+    def result(self) -> neuse.v1.generator_pb2.TaskResult:
+        """Set only in the ended state."""
+
+    def __init__(
+        self,
+        *,
+        number: builtins.int = ...,
+        task_id: builtins.str = ...,
+        order: neuse.v1.generator_pb2.Order | None = ...,
+        price: neuse.v1.media_pb2.Cost | None = ...,
+        state: global___PurchaseState.ValueType = ...,
+        result: neuse.v1.generator_pb2.TaskResult | None = ...,
+        abandoned: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["order", b"order", "price", b"price", "result", b"result"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["abandoned", b"abandoned", "number", b"number", "order", b"order", "price", b"price", "result", b"result", "state", b"state", "task_id", b"task_id"]) -> None: ...
+
+global___Purchase = Purchase
 
 @typing.final
 class JobError(google.protobuf.message.Message):
@@ -663,7 +748,7 @@ class SubmitJobRequest(google.protobuf.message.Message):
     WORK_FIELD_NUMBER: builtins.int
     request_id: builtins.str
     """Repeating an id returns the first job; with other work it is INVALID_ARGUMENT.
-    Empty always makes a new job.
+    At most 200 characters. Empty always makes a new job.
     """
     @property
     def work(self) -> global___Work: ...
@@ -734,7 +819,7 @@ class ListJobsRequest(google.protobuf.message.Message):
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
     page_size: builtins.int
-    """Zero means 50."""
+    """Zero means 50. At most 500 are sent."""
     page_token: builtins.str
     def __init__(
         self,

@@ -104,7 +104,8 @@ class OrchestratorServiceServicer(object):
 
     def Check(self, request, context):
         """Diagnoses a video, and with repair options also plans the first repair. It buys
-        nothing and is no job: dropping the call ends it. The result comes last.
+        nothing and is no job: dropping the call ends it, and so does a service that is
+        down (UNAVAILABLE). The result comes last.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -112,7 +113,8 @@ class OrchestratorServiceServicer(object):
 
     def SubmitJob(self, request, context):
         """Starts a job, which outlives the connection. A request that is wrong on its
-        face is refused here, and makes no job.
+        face is refused here, and makes no job. A job waits for a service that is down
+        or overloaded, and says so in its progress.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -140,13 +142,17 @@ class OrchestratorServiceServicer(object):
 
     def CancelJob(self, request, context):
         """Stops a job and, where it can, the provider's task. Paid footage is kept.
+        The reply comes once the job has ended, or after 10 s if it still awaits paid
+        footage or its render. A job that has ended is left as it is.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ResumeJob(self, request, context):
-        """Continues a failed or cancelled job without repeating its finished work.
+        """Continues a failed or cancelled job without repeating its finished work. If its
+        last generation failed or was cancelled, that is bought anew. Any other job is
+        left as it is.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

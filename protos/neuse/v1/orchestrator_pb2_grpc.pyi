@@ -3,6 +3,9 @@
 isort:skip_file
 The orchestrator: prompts to formulas, checks, and durable repair jobs.
 Upload videos to its BlobService; it passes them on to the other services.
+
+Any replica answers any call. A request may shorten a job's id to a prefix:
+NOT_FOUND if no job has it, and INVALID_ARGUMENT if several do.
 """
 
 import abc
@@ -37,7 +40,8 @@ class OrchestratorServiceStub:
         neuse.v1.orchestrator_pb2.CheckResponse,
     ]
     """Diagnoses a video, and with repair options also plans the first repair. It buys
-    nothing and is no job: dropping the call ends it. The result comes last.
+    nothing and is no job: dropping the call ends it, and so does a service that is
+    down (UNAVAILABLE). The result comes last.
     """
 
     SubmitJob: grpc.UnaryUnaryMultiCallable[
@@ -45,7 +49,8 @@ class OrchestratorServiceStub:
         neuse.v1.orchestrator_pb2.SubmitJobResponse,
     ]
     """Starts a job, which outlives the connection. A request that is wrong on its
-    face is refused here, and makes no job.
+    face is refused here, and makes no job. A job waits for a service that is down
+    or overloaded, and says so in its progress.
     """
 
     GetJob: grpc.UnaryUnaryMultiCallable[
@@ -69,13 +74,19 @@ class OrchestratorServiceStub:
         neuse.v1.orchestrator_pb2.CancelJobRequest,
         neuse.v1.orchestrator_pb2.CancelJobResponse,
     ]
-    """Stops a job and, where it can, the provider's task. Paid footage is kept."""
+    """Stops a job and, where it can, the provider's task. Paid footage is kept.
+    The reply comes once the job has ended, or after 10 s if it still awaits paid
+    footage or its render. A job that has ended is left as it is.
+    """
 
     ResumeJob: grpc.UnaryUnaryMultiCallable[
         neuse.v1.orchestrator_pb2.ResumeJobRequest,
         neuse.v1.orchestrator_pb2.ResumeJobResponse,
     ]
-    """Continues a failed or cancelled job without repeating its finished work."""
+    """Continues a failed or cancelled job without repeating its finished work. If its
+    last generation failed or was cancelled, that is bought anew. Any other job is
+    left as it is.
+    """
 
     CollectGarbage: grpc.UnaryUnaryMultiCallable[
         neuse.v1.orchestrator_pb2.CollectGarbageRequest,
@@ -100,7 +111,8 @@ class OrchestratorServiceAsyncStub:
         neuse.v1.orchestrator_pb2.CheckResponse,
     ]
     """Diagnoses a video, and with repair options also plans the first repair. It buys
-    nothing and is no job: dropping the call ends it. The result comes last.
+    nothing and is no job: dropping the call ends it, and so does a service that is
+    down (UNAVAILABLE). The result comes last.
     """
 
     SubmitJob: grpc.aio.UnaryUnaryMultiCallable[
@@ -108,7 +120,8 @@ class OrchestratorServiceAsyncStub:
         neuse.v1.orchestrator_pb2.SubmitJobResponse,
     ]
     """Starts a job, which outlives the connection. A request that is wrong on its
-    face is refused here, and makes no job.
+    face is refused here, and makes no job. A job waits for a service that is down
+    or overloaded, and says so in its progress.
     """
 
     GetJob: grpc.aio.UnaryUnaryMultiCallable[
@@ -132,13 +145,19 @@ class OrchestratorServiceAsyncStub:
         neuse.v1.orchestrator_pb2.CancelJobRequest,
         neuse.v1.orchestrator_pb2.CancelJobResponse,
     ]
-    """Stops a job and, where it can, the provider's task. Paid footage is kept."""
+    """Stops a job and, where it can, the provider's task. Paid footage is kept.
+    The reply comes once the job has ended, or after 10 s if it still awaits paid
+    footage or its render. A job that has ended is left as it is.
+    """
 
     ResumeJob: grpc.aio.UnaryUnaryMultiCallable[
         neuse.v1.orchestrator_pb2.ResumeJobRequest,
         neuse.v1.orchestrator_pb2.ResumeJobResponse,
     ]
-    """Continues a failed or cancelled job without repeating its finished work."""
+    """Continues a failed or cancelled job without repeating its finished work. If its
+    last generation failed or was cancelled, that is bought anew. Any other job is
+    left as it is.
+    """
 
     CollectGarbage: grpc.aio.UnaryUnaryMultiCallable[
         neuse.v1.orchestrator_pb2.CollectGarbageRequest,
@@ -169,7 +188,8 @@ class OrchestratorServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[neuse.v1.orchestrator_pb2.CheckResponse], collections.abc.AsyncIterator[neuse.v1.orchestrator_pb2.CheckResponse]]:
         """Diagnoses a video, and with repair options also plans the first repair. It buys
-        nothing and is no job: dropping the call ends it. The result comes last.
+        nothing and is no job: dropping the call ends it, and so does a service that is
+        down (UNAVAILABLE). The result comes last.
         """
 
     @abc.abstractmethod
@@ -179,7 +199,8 @@ class OrchestratorServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[neuse.v1.orchestrator_pb2.SubmitJobResponse, collections.abc.Awaitable[neuse.v1.orchestrator_pb2.SubmitJobResponse]]:
         """Starts a job, which outlives the connection. A request that is wrong on its
-        face is refused here, and makes no job.
+        face is refused here, and makes no job. A job waits for a service that is down
+        or overloaded, and says so in its progress.
         """
 
     @abc.abstractmethod
@@ -211,7 +232,10 @@ class OrchestratorServiceServicer(metaclass=abc.ABCMeta):
         request: neuse.v1.orchestrator_pb2.CancelJobRequest,
         context: _ServicerContext,
     ) -> typing.Union[neuse.v1.orchestrator_pb2.CancelJobResponse, collections.abc.Awaitable[neuse.v1.orchestrator_pb2.CancelJobResponse]]:
-        """Stops a job and, where it can, the provider's task. Paid footage is kept."""
+        """Stops a job and, where it can, the provider's task. Paid footage is kept.
+        The reply comes once the job has ended, or after 10 s if it still awaits paid
+        footage or its render. A job that has ended is left as it is.
+        """
 
     @abc.abstractmethod
     def ResumeJob(
@@ -219,7 +243,10 @@ class OrchestratorServiceServicer(metaclass=abc.ABCMeta):
         request: neuse.v1.orchestrator_pb2.ResumeJobRequest,
         context: _ServicerContext,
     ) -> typing.Union[neuse.v1.orchestrator_pb2.ResumeJobResponse, collections.abc.Awaitable[neuse.v1.orchestrator_pb2.ResumeJobResponse]]:
-        """Continues a failed or cancelled job without repeating its finished work."""
+        """Continues a failed or cancelled job without repeating its finished work. If its
+        last generation failed or was cancelled, that is bought anew. Any other job is
+        left as it is.
+        """
 
     @abc.abstractmethod
     def CollectGarbage(

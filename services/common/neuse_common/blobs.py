@@ -2,6 +2,9 @@
 
 digest = await store.put_file(path)
 path = await store.path(digest)
+
+A blob stays while a job has pinned it, and otherwise until it has gone unused for the retention time. Pins live in the
+store itself, so every process that shares the store may collect.
 """
 
 from __future__ import annotations
@@ -9,89 +12,171 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import re
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NoReturn
 
-import obstore
-from obstore.exceptions import AlreadyExistsError
-from obstore.store import LocalStore
+import structlog
+from pydantic import Field
 
-from neuse.errors import BadInput, NotFound
-from neuse_common.settings import Settings
+from neuse.errors import BadInput, NotConfigured, NotFound
+from neuse_common.settings import EnvironmentSettings, Settings
+from neuse_common.storage import Objects
+from neuse_common.storage.folder import Folder
+from neuse_common.storage.scratch import Scratch
+
+log = structlog.get_logger()
 
 FORMAT_PREFIX = "v1"
+DAY_SECONDS = 86400
+FRESH_SECONDS = 3600  # whatever the retention, an upload has this long to be put to use
+_BLOBS, _PINS, _RECORDS = (f"{FORMAT_PREFIX}/{kind}/" for kind in ("blobs", "pins", "records"))
+_RECORD_SECONDS = 30 * DAY_SECONDS  # records are small, and the generator's are what prevents a second purchase
+_FIRST_COLLECTION_SECONDS = 60  # keeps collecting out of the way of a cold start
+_COLLECTION_SECONDS = 3600
+
+
+class StoreSettings(EnvironmentSettings):
+    retention_days: float = Field(30, gt=0)  # inf keeps everything
+    store_cache_bytes: int = Field(10 << 30, ge=0)
+
+
+@dataclass(frozen=True)
+class Collected:
+    blobs: int
+    freed_bytes: int
 
 
 class BlobStore:
     def __init__(self, settings: Settings) -> None:
+        own = StoreSettings.load()
         self.max_upload_bytes = settings.max_upload_bytes
-        self._folder = settings.home_folder / "store"
-        self._scratch = settings.home_folder / "scratch"
-        self._scratch.mkdir(exist_ok=True)
-        self._objects = LocalStore(self._folder, mkdir=True)
+        self.retention_seconds = own.retention_days * DAY_SECONDS
+        self._scratch = Scratch(settings.home_folder / "scratch")
+        self._objects: Objects
+        if not settings.store_url:
+            self._objects = Folder(settings.home_folder / "store", self._scratch)
+        elif settings.store_url.startswith("s3://"):
+            from neuse_common.storage.bucket import Bucket
 
-    @contextmanager
-    def scratch_file(self, suffix: str = "") -> Iterator[Path]:
+            cache = settings.home_folder / "store-cache"
+            self._objects = Bucket(settings.store_url, cache, own.store_cache_bytes, self._scratch)
+        else:
+            raise NotConfigured("NEUSE_STORE_URL must look like s3://BUCKET/PREFIX, or be unset for a local folder.")
+
+    def scratch_file(self, suffix: str = "") -> AbstractContextManager[Path]:
         """Yield a path to write to before `put_file`. Whatever is left there is removed."""
-        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
-            yield Path(folder) / f"file{suffix}"
+        return self._scratch.file(suffix)
 
     async def put_file(self, path: Path, expected_digest: str = "") -> str:
         """Move a scratch file into the store and return its digest."""
         digest = await asyncio.to_thread(_file_digest, path)
         if expected_digest and digest != expected_digest:
             raise BadInput("The uploaded bytes do not match their digest.")
-        target = self._folder / _key(digest)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        path.replace(target)
+        await self._objects.move_in(_BLOBS + digest, path)
         return digest
 
     async def put_bytes(self, content: bytes) -> str:
         with self.scratch_file() as path:
-            path.write_bytes(content)
+            await asyncio.to_thread(path.write_bytes, content)
             return await self.put_file(path)
 
     async def path(self, digest: str) -> Path:
         """Return a local file with the blob's content. It has no extension."""
-        path = self._folder / _key(digest)
-        if not path.exists():
-            raise NotFound(f"This server holds no file with the digest {digest}; upload it first.")
-        return path
+        with _blob_key(digest) as key:
+            return await self._objects.local_path(key)
 
     async def size(self, digest: str) -> int:
-        return (await self.path(digest)).stat().st_size
+        """Also counts as a use, which defers the blob's collection."""
+        with _blob_key(digest) as key:
+            return await self._objects.touch(key)
+
+    async def pin(self, digest: str, holder: str) -> None:
+        """Keep a blob, present or yet to come, until `collect` is told that its holder has let go."""
+        await self._objects.write(f"{_PINS}{_checked(digest)}.{holder}", b"")
 
     async def read_record(self, name: str) -> bytes | None:
         try:
-            return bytes(await (await obstore.get_async(self._objects, _record_key(name))).bytes_async())
+            return await self._objects.read(_record_key(name))
         except FileNotFoundError:
             return None
 
     async def write_record(self, name: str, content: bytes) -> None:
-        await obstore.put_async(self._objects, _record_key(name), content)
+        await self._objects.write(_record_key(name), content)
 
     async def create_record(self, name: str, content: bytes) -> bool:
         """Write a record unless it exists. Of all who share the store, only one gets True."""
-        try:
-            await obstore.put_async(self._objects, _record_key(name), content, mode="create")
-        except AlreadyExistsError:
-            return False
-        return True
+        return await self._objects.create(_record_key(name), content)
 
     async def delete_record(self, name: str) -> None:
-        await obstore.delete_async(self._objects, _record_key(name))
+        await self._objects.delete([_record_key(name)])
+
+    async def collect(self, unused_since: float, released: Mapping[str, float], dry_run: bool = False) -> Collected:
+        """Remove leftovers, old records, and unpinned blobs that have not been used since a time.
+
+        `released` maps holders to when they last needed their blobs. Those go at once, unless they were used later.
+        """
+        now = time.time()
+        unused_since = min(unused_since, now - FRESH_SECONDS)
+        freed = await asyncio.to_thread(self._scratch.remove_leftovers, dry_run)
+        blobs = await self._objects.entries(_BLOBS)
+        pinned, needed_until, doomed = set(), dict[str, float](), []
+        for pin in await self._objects.entries(_PINS):
+            digest, _, holder = pin.key.removeprefix(_PINS).partition(".")
+            if holder in released:
+                needed_until[digest] = max(released[holder], needed_until.get(digest, unused_since))
+                doomed.append(pin)
+            else:
+                pinned.add(digest)
+        removed = 0
+        for blob in blobs:
+            digest = blob.key.removeprefix(_BLOBS)
+            limit = needed_until.get(digest, unused_since)
+            with suppress(FileNotFoundError):  # another process collects too
+                if digest not in pinned and blob.used <= limit and await self._objects.last_used(blob.key) <= limit:
+                    await self._objects.delete([] if dry_run else [blob.key])
+                    removed, freed = removed + 1, freed + blob.size_bytes
+        limit = min(unused_since, now - _RECORD_SECONDS)
+        doomed += [record for record in await self._objects.entries(_RECORDS) if record.used <= limit]
+        await self._objects.delete([] if dry_run else [entry.key for entry in doomed])
+        return Collected(removed, freed + sum(entry.size_bytes for entry in doomed))
+
+    async def collect_forever(self) -> NoReturn:
+        """Apply the retention setting, for a process with no orchestrator in it."""
+        await collect_regularly(lambda: self.collect(time.time() - self.retention_seconds, {}))
 
 
-def _key(digest: str) -> str:
+async def collect_regularly(collect: Callable[[], Awaitable[object]]) -> NoReturn:
+    await asyncio.sleep(_FIRST_COLLECTION_SECONDS)
+    while True:
+        try:
+            await collect()
+        except Exception:
+            log.exception("collecting garbage failed")
+        await asyncio.sleep(_COLLECTION_SECONDS)
+
+
+def _checked(digest: str) -> str:
     if not re.fullmatch(r"[0-9a-f]{64}", digest):
         raise BadInput("A digest is a SHA-256 sum as 64 lower-case hex digits.")
-    return f"{FORMAT_PREFIX}/blobs/{digest}"
+    return digest
+
+
+@contextmanager
+def _blob_key(digest: str) -> Iterator[str]:
+    try:
+        yield _BLOBS + _checked(digest)
+    except FileNotFoundError:
+        raise NotFound(f"This server holds no file with the digest {digest}; upload it first.") from None
 
 
 def _record_key(name: str) -> str:
-    return f"{FORMAT_PREFIX}/records/{name}"
+    if {"", ".", ".."} & set(name.split("/")):
+        raise BadInput(f"{name!r} cannot name a record.")
+    return _RECORDS + name
 
 
 def _file_digest(path: Path) -> str:

@@ -1,0 +1,113 @@
+"""One process's turn at a job: its state in memory, its writes, and its waiting. Lives on the server's event loop."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import structlog
+
+from neuse.errors import NeuseError, Overloaded, Unavailable, Unreachable
+from neuse.v1.media_pb2 import Progress
+from neuse.v1.orchestrator_pb2 import Job
+from neuse_common.blobs import BlobStore
+from neuse_common.interceptors import as_expected
+from neuse_common.storage import STORE_DOWN
+from neuse_orchestrator.jobs.database import Database
+from neuse_orchestrator.jobs.table import JobTable, Stored
+from neuse_orchestrator.peers import Peers
+
+log = structlog.get_logger()
+Result = TypeVar("Result")
+
+_FIRST_PAUSE_SECONDS = 0.1
+_OUTAGE_PAUSE_SECONDS = 1  # asking a service that is down costs nothing
+_OVERLOAD_PAUSE_SECONDS = 15
+
+
+class Cancelled(Exception):
+    """The user cancelled the job."""
+
+
+class Superseded(Exception):
+    """Another execution has the job now."""
+
+
+class Execution:
+    def __init__(
+        self, claimed: Stored, database: Database, table: JobTable, peers: Peers, on_change: Callable[[], None]
+    ) -> None:
+        self.job = claimed.job
+        self.owner = claimed.owner
+        self.starts = claimed.starts
+        self.peers = peers
+        self.progress = Progress(stage="Starting")
+        self.cancelled = asyncio.Event()
+        self.superseded = asyncio.Event()
+        if claimed.cancelling:
+            self.cancelled.set()
+        self._version = claimed.version
+        self._database, self._table, self._on_change = database, table, on_change
+
+    def report(self, progress: Progress) -> None:
+        if progress != self.progress:
+            self.progress = progress
+            self._on_change()
+
+    async def save(self) -> None:
+        self._version += 1
+        change = (self.job.id, self.owner, self._version, self.job.state, self.job.SerializeToString())
+        if not await self.patiently(lambda: self._database.run(self._table.save, *change)):
+            raise Superseded
+        self._on_change()
+
+    async def keep(self, digest: str) -> None:
+        """Copy a file that the generator made into our store, for as long as the job is kept."""
+        await self.peers.store.pin(digest, self.job.id)
+        await self.peers.generator.fetch(digest)
+
+    async def patiently(self, work: Callable[[], Awaitable[Result]]) -> Result:
+        return await patiently(work, self.report)
+
+    async def unless_stopped(self, work: Callable[[], Awaitable[Result]], *, cancellable: bool) -> Result:
+        """Do the work, but drop it, and with it the call in flight, when the job is taken over or cancelled."""
+        stops = {Superseded: self.superseded} | ({Cancelled: self.cancelled} if cancellable else {})
+        if not any(event.is_set() for event in stops.values()):
+            task = asyncio.ensure_future(work())
+            waits = [task, *(asyncio.create_task(event.wait()) for event in stops.values())]
+            try:
+                await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for wait in waits:
+                    wait.cancel()
+                await asyncio.wait([task])
+            if not task.cancelled():
+                return task.result()
+        raise next((kind for kind, event in stops.items() if event.is_set()), Superseded)
+
+
+async def pin_inputs(store: BlobStore, job: Job) -> None:
+    for digest in {video.digest for video in (job.work.video, *job.work.repair.takes)} - {""}:
+        await store.pin(digest, job.id)
+
+
+def passes(error: NeuseError) -> bool:
+    """Tell what time will mend from a service that answers that its back end has failed."""
+    return isinstance(error, Unreachable | Overloaded) or (isinstance(error, Unavailable) and str(error) == STORE_DOWN)
+
+
+async def patiently(work: Callable[[], Awaitable[Result]], report: Callable[[Progress], None]) -> Result:
+    """Repeat the work for as long as something that it needs is down or overloaded."""
+    pause = _FIRST_PAUSE_SECONDS
+    while True:
+        try:
+            return await work()
+        except (NeuseError, OSError) as failure:
+            if not passes(error := as_expected(failure)):
+                raise
+        if pause == _FIRST_PAUSE_SECONDS:
+            log.warning("waiting", cause=str(error))
+        report(Progress(stage=f"Waiting: {error}"))
+        await asyncio.sleep(pause)
+        pause = min(2 * pause, _OVERLOAD_PAUSE_SECONDS if isinstance(error, Overloaded) else _OUTAGE_PAUSE_SECONDS)

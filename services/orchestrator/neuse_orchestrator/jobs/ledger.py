@@ -1,0 +1,88 @@
+"""What a job's purchases add up to. They are the last word on money: the repair loop may not live to see them all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from neuse.errors import BadInput, NotConfigured, OutcomeUnknown
+from neuse.v1 import orchestrator_pb2 as messages
+from neuse.v1.media_pb2 import Cost
+from neuse.v1.orchestrator_pb2 import Job, Purchase
+
+OPEN = (messages.PURCHASE_STATE_SENDING, messages.PURCHASE_STATE_ACCEPTED)
+_ROUNDING = 1e-9
+
+
+def current(job: Job, number: int) -> Purchase | None:
+    return next((each for each in job.purchases if each.number == number and not each.abandoned), None)
+
+
+def charged(purchases: Iterable[Purchase]) -> Cost:
+    """Return the most that these can have cost."""
+    costs = [
+        each.result.billed if each.state == messages.PURCHASE_STATE_ENDED else each.price
+        for each in purchases
+        if each.state != messages.PURCHASE_STATE_REFUSED
+    ]
+    return Cost(seconds=sum(cost.seconds for cost in costs), dollars=sum(cost.dollars for cost in costs))
+
+
+def charged_for(job: Job, number: int) -> Cost:
+    return charged(each for each in job.purchases if each.number == number)
+
+
+def check_budget(job: Job, price: Cost) -> None:
+    """The loop plans within the budget, but it cannot know of orders that were given up."""
+    options, spent = job.work.repair, charged(job.purchases)
+    if options.HasField("budget_dollars") and spent.dollars + price.dollars > options.budget_dollars + _ROUNDING:
+        amounts = f"${price.dollars:.2f} on top of ${spent.dollars:.2f}", f"${options.budget_dollars:.2f}"
+    elif options.HasField("budget_seconds") and spent.seconds + price.seconds > options.budget_seconds + _ROUNDING:
+        amounts = f"{price.seconds:g} s on top of {spent.seconds:g} s", f"{options.budget_seconds:g} s"
+    else:
+        return
+    raise BadInput(f"Buying {amounts[0]} already charged, or possibly charged, would pass the budget of {amounts[1]}.")
+
+
+def unknown(job: Job, purchase: Purchase, cause: str = "") -> OutcomeUnknown:
+    return OutcomeUnknown(
+        f"Generation {purchase.number + 1}: outcome unknown. {cause or 'The provider may have charged for it.'} "
+        f"Look at the provider's task list; to go on, at the risk of paying twice, run "
+        f"`neuse jobs resume {job.id} --buy-again`."
+    )
+
+
+def reopen(job: Job, buy_again: bool) -> None:
+    """Ready an ended job for another run, giving up its last order if that will bring no footage."""
+    if job.purchases and not (last := job.purchases[-1]).abandoned:
+        if last.state == messages.PURCHASE_STATE_UNKNOWN and not buy_again:
+            raise NotConfigured(str(unknown(job, last)))
+        if last.state == messages.PURCHASE_STATE_UNKNOWN or last.result.HasField("failure"):
+            check_budget(job, last.price)
+            last.abandoned = True
+    job.ClearField("error")
+    job.outcome.ClearField("video")
+    job.outcome.ClearField("stop_reason")
+
+
+def account(job: Job) -> None:
+    """Bring an ending job's rounds and spend into line with its purchases."""
+    rounds = job.outcome.rounds
+    for purchase in job.purchases:
+        if purchase.state == messages.PURCHASE_STATE_REFUSED:
+            continue
+        if purchase.number == len(rounds):
+            plan = rounds.add().plan
+            plan.prompt, plan.repair.segment_seconds = purchase.order.prompt, purchase.order.seconds
+            plan.price.CopyFrom(purchase.price)
+        done = rounds[purchase.number]
+        done.billed.CopyFrom(charged_for(job, purchase.number))
+        if done.HasField("draft"):
+            continue
+        if purchase.result.HasField("footage"):
+            done.footage.CopyFrom(purchase.result.footage)
+            done.ClearField("failure")
+        elif purchase.state in OPEN:
+            done.failure = f"The footage was ordered but has not arrived; `neuse jobs resume {job.id}` fetches it."
+        else:
+            done.failure = purchase.result.failure.message or "Its outcome is unknown, so its price counts as spent."
+    job.outcome.spent.CopyFrom(charged(job.purchases))

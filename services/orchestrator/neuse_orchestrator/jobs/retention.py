@@ -1,0 +1,49 @@
+"""Removing old jobs, and the media that no kept job needs."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from neuse.errors import BadInput
+from neuse.v1.orchestrator_pb2 import CollectGarbageResponse
+from neuse_common.blobs import FRESH_SECONDS, BlobStore
+from neuse_orchestrator.jobs.database import Database
+from neuse_orchestrator.jobs.runner import Runner
+
+_BATCH = 50
+_RESERVE_BYTES = 2 << 20
+
+
+class Retention:
+    def __init__(self, database: Database, runner: Runner, store: BlobStore, reserve: Path) -> None:
+        self._database, self._runner, self._store, self._reserve = database, runner, store, reserve
+
+    async def set_space_aside(self) -> None:
+        """Removing a job starts with a write, for which even a full disk must have room."""
+        if not self._database.shared and not self._reserve.exists():
+            with suppress(OSError):
+                await self._database.run(self._reserve.write_bytes, bytes(_RESERVE_BYTES))
+
+    async def collect(self, older_than_seconds: float | None, dry_run: bool) -> CollectGarbageResponse:
+        age = self._store.retention_seconds if older_than_seconds is None else older_than_seconds
+        if not age >= 0:
+            raise BadInput("The age of what to remove must be zero or more.")
+        run, table, cutoff = self._database.run, self._runner.table, time.time() - age
+        self._reserve.unlink(missing_ok=True)
+        try:
+            expired = await run(table.expire, cutoff, dry_run)
+            # An unfinished job may have files that it has not pinned yet: its upload, or footage that is on its way.
+            if (oldest := await run(table.oldest_unfinished)) is not None:
+                cutoff = min(cutoff, oldest - FRESH_SECONDS)
+            collected = await self._store.collect(cutoff, {job.id: job.ended for job in expired}, dry_run)
+            for start in range(0, 0 if dry_run else len(expired), _BATCH):
+                batch = expired[start : start + _BATCH]
+                await run(self._runner.engine.remove, [(job.id, job.runs) for job in batch])
+                await run(table.remove, [job.id for job in batch])
+        finally:
+            await self.set_space_aside()
+        return CollectGarbageResponse(
+            removed_jobs=len(expired), removed_blobs=collected.blobs, freed_bytes=collected.freed_bytes
+        )

@@ -1,0 +1,142 @@
+"""A run of a job: the repair loop, with each of its questions as a DBOS step.
+
+The loop runs on DBOS's event loop, and each step's work on the server's. A step's output is JSON: the answer, the error
+or the cancel that the loop got, so that a replay takes the same path.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+from collections.abc import Coroutine, Iterable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from dbos import DBOS
+from dbos import error as dbos_errors
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.wrappers_pb2 import Int32Value
+from sqlalchemy.exc import SQLAlchemyError
+
+from neuse.errors import NeuseError, error_for
+from neuse.v1.generator_pb2 import Order, TaskResult
+from neuse.v1.orchestrator_pb2 import Outcome, Work
+from neuse_orchestrator import metrics
+from neuse_orchestrator.jobs import ending, purchasing
+from neuse_orchestrator.jobs.execution import Cancelled, Execution, Superseded, pin_inputs
+from neuse_orchestrator.ports import Answer, Question, ServicePorts
+from neuse_orchestrator.repair.loop import repair
+from neuse_orchestrator.repair.validation import validate
+
+Result = TypeVar("Result")
+StepOutput = dict[str, str]
+
+MAX_STARTS = 25  # with no step forward in between; such a job is probably what kills the process
+# A purchase is the ledger's to remember, and the generator's settings may be what the user mended before resuming.
+_NEVER_REUSED = ("generate", "describe", "quote")
+
+
+class DurablePorts(ServicePorts):
+    def __init__(
+        self, execution: Execution, server_loop: asyncio.AbstractEventLoop, earlier: Iterable[tuple[str, Any]]
+    ) -> None:
+        """`earlier` holds the names and outputs of the steps of the job's earlier runs."""
+        super().__init__(execution.peers, execution.report)
+        self._execution = execution
+        self._server_loop = server_loop
+        self._known = {
+            name: output
+            for name, output in earlier
+            if "answer" in (output or {}) and not name.startswith(_NEVER_REUSED)
+        }
+
+    async def ask(self, question: Question[Answer]) -> Answer:
+        name = question.name
+
+        async def step() -> StepOutput:
+            return self._known.get(name) or await on_loop(self._server_loop, self._answer(question))
+
+        output = await DBOS.run_step_async({"name": name}, step)
+        if "cancelled" in output:
+            raise Cancelled
+        if "error" in output:
+            raise error_for(output["error"], output["message"])
+        return question.answer_type.FromString(base64.b64decode(output["answer"]))
+
+    async def generate(self, number: int, order: Order) -> TaskResult:
+        about = [Int32Value(value=number), order]
+        return await self.ask(
+            Question("generate", about, TaskResult, lambda: purchasing.buy(self._execution, number, order))
+        )
+
+    async def record(self, outcome: Outcome) -> None:
+        async def work() -> Empty:
+            self._execution.job.outcome.CopyFrom(outcome)
+            await self._execution.save()
+            return Empty()
+
+        await self.ask(Question("record", [outcome], Empty, work))
+
+    async def pin(self, work: Work) -> None:
+        async def pin() -> Empty:
+            await pin_inputs(self._peers.store, self._execution.job)
+            return Empty()
+
+        await self.ask(Question("pin", [work], Empty, pin))
+
+    async def keep(self, digest: str) -> None:
+        await self._execution.keep(digest)
+
+    async def _answer(self, question: Question[Answer]) -> StepOutput:
+        execution = self._execution
+        try:
+            with metrics.STAGE_SECONDS.labels(question.kind).time():
+                answer = await execution.unless_stopped(
+                    lambda: execution.patiently(lambda: ServicePorts.ask(self, question)),
+                    cancellable=question.kind != "record",
+                )
+        except Superseded:
+            raise
+        except Cancelled:
+            return {"cancelled": ""}
+        except Exception as failure:
+            error = ending.expected(failure)
+            return {"error": error.status, "message": str(error)}
+        return {"answer": base64.b64encode(answer.SerializeToString()).decode()}
+
+
+async def run_job(
+    execution: Execution, server_loop: asyncio.AbstractEventLoop, earlier: Iterable[tuple[str, Any]]
+) -> None:
+    """Take a job to its end. Whatever this raises is the run's trouble and not the job's, and calls for a new run."""
+    work = Work()
+    work.CopyFrom(execution.job.work)
+    result: Outcome | NeuseError | Cancelled
+    try:
+        if execution.starts > MAX_STARTS:
+            raise NeuseError(
+                f"The job was interrupted {MAX_STARTS} times without getting further; see the server's log, "
+                f"then run `neuse jobs resume {execution.job.id}`."
+            )
+        ports = DurablePorts(execution, server_loop, earlier)
+        await ports.pin(work)
+        await validate(work, ports)  # SubmitJob could not if a service was down
+        result = await repair(work, ports)
+    except (Superseded, dbos_errors.DBOSException, SQLAlchemyError):
+        raise
+    except Cancelled as cancel:
+        result = cancel
+    except Exception as error:
+        result = ending.expected(error)
+    await on_loop(server_loop, execution.unless_stopped(lambda: ending.end(execution, result), cancellable=False))
+
+
+async def give_up_run() -> None:
+    async def nothing() -> None: ...
+
+    with suppress(Exception):  # losing the run is no Exception
+        await DBOS.run_step_async({"name": "give_up"}, nothing)
+
+
+async def on_loop(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, Result]) -> Result:
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))

@@ -1,0 +1,112 @@
+"""The orchestrator's gRPC service."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+
+import grpc
+
+import neuse
+from neuse.errors import NeuseError
+from neuse.v1 import orchestrator_pb2 as messages
+from neuse.v1 import orchestrator_pb2_grpc, scorer_pb2
+from neuse.v1.media_pb2 import Progress
+from neuse_common.progress import with_progress
+from neuse_common.service import Host, Service
+from neuse_orchestrator import translators
+from neuse_orchestrator.jobs.launcher import Launcher
+from neuse_orchestrator.peers import Peers
+from neuse_orchestrator.ports import ServicePorts
+from neuse_orchestrator.repair.loop import preview
+from neuse_orchestrator.repair.policies import POLICIES
+from neuse_orchestrator.settings import OrchestratorSettings
+
+_INFO_SECONDS = 5
+
+
+class Orchestrator(Service, orchestrator_pb2_grpc.OrchestratorServiceServicer):
+    grpc_names = ("neuse.v1.OrchestratorService",)
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        settings = OrchestratorSettings.load()
+        self._peers = Peers(host, settings)
+        self._launcher = Launcher(host, settings, self._peers)
+
+    def register(self, server: grpc.aio.Server) -> None:
+        orchestrator_pb2_grpc.add_OrchestratorServiceServicer_to_server(self, server)
+
+    async def start(self) -> None:
+        await self._launcher.start()
+
+    async def stop(self) -> None:
+        await self._launcher.stop()
+        await self._peers.close()
+
+    async def busy(self) -> bool:
+        return await self._launcher.busy()
+
+    async def Info(
+        self, request: messages.OrchestratorServiceInfoRequest, context: Any
+    ) -> messages.OrchestratorServiceInfoResponse:
+        scorer = scorer_pb2.ScorerServiceInfoResponse()
+        with suppress(NeuseError, TimeoutError):
+            async with asyncio.timeout(_INFO_SECONDS):
+                scorer = await self._peers.scorer.call(self._peers.scoring.Info, scorer_pb2.ScorerServiceInfoRequest())
+        name, translator = translators.choose("")
+        return messages.OrchestratorServiceInfoResponse(
+            version=neuse.__version__,
+            translator=name,
+            translator_model=translator.model,
+            policies=POLICIES,
+            scorer_model=scorer.model,
+            scorer_revision=scorer.revision,
+            scorer_calibration=scorer.calibration,
+        )
+
+    async def Translate(self, request: messages.TranslateRequest, context: Any) -> messages.TranslateResponse:
+        return messages.TranslateResponse(translation=await ServicePorts(self._peers).translate(request.goal))
+
+    async def Check(self, request: messages.CheckRequest, context: Any) -> AsyncIterator[messages.CheckResponse]:
+        async for update in with_progress(lambda report: preview(request.work, ServicePorts(self._peers, report))):
+            if isinstance(update, Progress):
+                yield messages.CheckResponse(progress=update)
+            else:
+                yield messages.CheckResponse(result=update)
+
+    async def SubmitJob(self, request: messages.SubmitJobRequest, context: Any) -> messages.SubmitJobResponse:
+        jobs = await self._launcher.jobs()
+        return messages.SubmitJobResponse(job=await jobs.submit(request.work, request.request_id))
+
+    async def GetJob(self, request: messages.GetJobRequest, context: Any) -> messages.GetJobResponse:
+        jobs = await self._launcher.jobs()
+        return messages.GetJobResponse(job=await jobs.get(request.id))
+
+    async def ListJobs(self, request: messages.ListJobsRequest, context: Any) -> messages.ListJobsResponse:
+        jobs = await self._launcher.jobs()
+        return await jobs.page(request.page_size, request.page_token)
+
+    async def WatchJob(
+        self, request: messages.WatchJobRequest, context: Any
+    ) -> AsyncIterator[messages.WatchJobResponse]:
+        jobs = await self._launcher.jobs()
+        async for job in jobs.watch(request.id):
+            yield messages.WatchJobResponse(job=job)
+
+    async def CancelJob(self, request: messages.CancelJobRequest, context: Any) -> messages.CancelJobResponse:
+        jobs = await self._launcher.jobs()
+        return messages.CancelJobResponse(job=await jobs.cancel(request.id))
+
+    async def ResumeJob(self, request: messages.ResumeJobRequest, context: Any) -> messages.ResumeJobResponse:
+        jobs = await self._launcher.jobs()
+        return messages.ResumeJobResponse(job=await jobs.resume(request.id, request.buy_again))
+
+    async def CollectGarbage(
+        self, request: messages.CollectGarbageRequest, context: Any
+    ) -> messages.CollectGarbageResponse:
+        jobs = await self._launcher.jobs()
+        older_than = request.older_than_seconds if request.HasField("older_than_seconds") else None
+        return await jobs.collect(older_than, request.dry_run)
