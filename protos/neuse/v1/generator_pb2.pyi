@@ -58,16 +58,20 @@ class DescribeRequest(google.protobuf.message.Message):
 
     GENERATOR_FIELD_NUMBER: builtins.int
     MODEL_FIELD_NUMBER: builtins.int
+    KEYFRAME_EDITOR_FIELD_NUMBER: builtins.int
     generator: builtins.str
     model: builtins.str
     """One of the generator's own models. Empty means its default."""
+    keyframe_editor: builtins.str
+    """Also check that this keyframe editor is allowed, installed and has its key."""
     def __init__(
         self,
         *,
         generator: builtins.str = ...,
         model: builtins.str = ...,
+        keyframe_editor: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["generator", b"generator", "model", b"model"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["generator", b"generator", "keyframe_editor", b"keyframe_editor", "model", b"model"]) -> None: ...
 
 global___DescribeRequest = DescribeRequest
 
@@ -100,6 +104,7 @@ class Capabilities(google.protobuf.message.Message):
     SUPPLIES_TAKES_FIELD_NUMBER: builtins.int
     OFFERS_FIELD_NUMBER: builtins.int
     SIZES_FIELD_NUMBER: builtins.int
+    KEYFRAME_EDIT_PRICE_FIELD_NUMBER: builtins.int
     model: builtins.str
     text_to_video: builtins.bool
     image_to_video: builtins.bool
@@ -117,6 +122,10 @@ class Capabilities(google.protobuf.message.Message):
 
     @property
     def sizes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Size]: ...
+    @property
+    def keyframe_edit_price(self) -> neuse.v1.media_pb2.Cost:
+        """The most that the request's keyframe editor adds to an order."""
+
     def __init__(
         self,
         *,
@@ -128,8 +137,10 @@ class Capabilities(google.protobuf.message.Message):
         supplies_takes: builtins.bool = ...,
         offers: collections.abc.Iterable[global___Offer] | None = ...,
         sizes: collections.abc.Iterable[global___Size] | None = ...,
+        keyframe_edit_price: neuse.v1.media_pb2.Cost | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["image_to_video", b"image_to_video", "last_frame", b"last_frame", "model", b"model", "models", b"models", "offers", b"offers", "sizes", b"sizes", "supplies_takes", b"supplies_takes", "text_to_video", b"text_to_video"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["keyframe_edit_price", b"keyframe_edit_price"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["image_to_video", b"image_to_video", "keyframe_edit_price", b"keyframe_edit_price", "last_frame", b"last_frame", "model", b"model", "models", b"models", "offers", b"offers", "sizes", b"sizes", "supplies_takes", b"supplies_takes", "text_to_video", b"text_to_video"]) -> None: ...
 
 global___Capabilities = Capabilities
 
@@ -201,7 +212,9 @@ class Order(google.protobuf.message.Message):
     """For a generator that supplies takes: the digest of the one to hand back."""
     @property
     def size(self) -> global___Size:
-        """The generator picks its closest size. Unset means its default."""
+        """The generator picks its closest size. Unset means its default, in the shape
+        closest to the first frame's. Frames of another shape are padded to it.
+        """
 
     @property
     def keyframe_edit(self) -> global___KeyframeEdit:

@@ -93,7 +93,9 @@ class GeneratorServiceServicer(object):
     def Submit(self, request, context):
         """Starts a task. Repeating a task id never buys again: it gives the first answer.
         ABORTED means that the provider may or may not have taken the order; only a new
-        task id sends it again. After any other error nothing was bought.
+        task id sends it again. After any other refusal nothing was bought, and the id
+        is free again. It answers once the provider has, which can take minutes; a
+        dropped call does not stop the order, so repeat it or call Cancel.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -101,7 +103,8 @@ class GeneratorServiceServicer(object):
 
     def Wait(self, request, context):
         """Sends progress, then the result as the last message. Safe to repeat. Dropping
-        the call leaves the task running.
+        the call leaves the task running. After an error, such as a failed download or
+        a full disk, the order stands and a later call tries again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

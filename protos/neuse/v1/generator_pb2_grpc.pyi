@@ -48,7 +48,9 @@ class GeneratorServiceStub:
     ]
     """Starts a task. Repeating a task id never buys again: it gives the first answer.
     ABORTED means that the provider may or may not have taken the order; only a new
-    task id sends it again. After any other error nothing was bought.
+    task id sends it again. After any other refusal nothing was bought, and the id
+    is free again. It answers once the provider has, which can take minutes; a
+    dropped call does not stop the order, so repeat it or call Cancel.
     """
 
     Wait: grpc.UnaryStreamMultiCallable[
@@ -56,7 +58,8 @@ class GeneratorServiceStub:
         neuse.v1.generator_pb2.WaitResponse,
     ]
     """Sends progress, then the result as the last message. Safe to repeat. Dropping
-    the call leaves the task running.
+    the call leaves the task running. After an error, such as a failed download or
+    a full disk, the order stands and a later call tries again.
     """
 
     Cancel: grpc.UnaryUnaryMultiCallable[
@@ -91,7 +94,9 @@ class GeneratorServiceAsyncStub:
     ]
     """Starts a task. Repeating a task id never buys again: it gives the first answer.
     ABORTED means that the provider may or may not have taken the order; only a new
-    task id sends it again. After any other error nothing was bought.
+    task id sends it again. After any other refusal nothing was bought, and the id
+    is free again. It answers once the provider has, which can take minutes; a
+    dropped call does not stop the order, so repeat it or call Cancel.
     """
 
     Wait: grpc.aio.UnaryStreamMultiCallable[
@@ -99,7 +104,8 @@ class GeneratorServiceAsyncStub:
         neuse.v1.generator_pb2.WaitResponse,
     ]
     """Sends progress, then the result as the last message. Safe to repeat. Dropping
-    the call leaves the task running.
+    the call leaves the task running. After an error, such as a failed download or
+    a full disk, the order stands and a later call tries again.
     """
 
     Cancel: grpc.aio.UnaryUnaryMultiCallable[
@@ -142,7 +148,9 @@ class GeneratorServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[neuse.v1.generator_pb2.SubmitResponse, collections.abc.Awaitable[neuse.v1.generator_pb2.SubmitResponse]]:
         """Starts a task. Repeating a task id never buys again: it gives the first answer.
         ABORTED means that the provider may or may not have taken the order; only a new
-        task id sends it again. After any other error nothing was bought.
+        task id sends it again. After any other refusal nothing was bought, and the id
+        is free again. It answers once the provider has, which can take minutes; a
+        dropped call does not stop the order, so repeat it or call Cancel.
         """
 
     @abc.abstractmethod
@@ -152,7 +160,8 @@ class GeneratorServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[neuse.v1.generator_pb2.WaitResponse], collections.abc.AsyncIterator[neuse.v1.generator_pb2.WaitResponse]]:
         """Sends progress, then the result as the last message. Safe to repeat. Dropping
-        the call leaves the task running.
+        the call leaves the task running. After an error, such as a failed download or
+        a full disk, the order stands and a later call tries again.
         """
 
     @abc.abstractmethod

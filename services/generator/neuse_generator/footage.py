@@ -1,0 +1,38 @@
+"""Taking generated video into the store."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from pathlib import Path
+
+from neuse.errors import BadInput, NotConfigured
+from neuse.v1.generator_pb2 import Order
+from neuse.v1.media_pb2 import Clip
+from neuse_common.blobs import BlobStore
+from neuse_common.video import probe
+
+
+async def fetch(content: AsyncGenerator[bytes], path: Path, max_bytes: int) -> None:
+    async with aclosing(content):
+        with path.open("wb") as file:
+            async for chunk in content:
+                if file.tell() + len(chunk) > max_bytes:
+                    raise NotConfigured(f"The footage is larger than NEUSE_MAX_FOOTAGE_BYTES, which is {max_bytes}.")
+                await asyncio.to_thread(file.write, chunk)
+
+
+async def stored_clip(store: BlobStore, digest: str, order: Order) -> Clip:
+    """Return a stored video less its repeats of the order's keyframes. Raises BadInput if it is no video."""
+    video = await asyncio.to_thread(probe, await store.path(digest))
+    times = (*video.frame_times, video.duration)
+    first, last = bool(order.first_frame), len(times) - 1 - bool(order.last_frame)
+    if first >= last:
+        raise BadInput("It holds no new frames.")
+    return Clip(
+        digest=digest,
+        start_seconds=times[first],
+        end_seconds=times[last],
+        continues_previous=bool(order.first_frame) and not order.HasField("keyframe_edit"),
+    )

@@ -1,0 +1,80 @@
+"""Runway's Gen-4 models, and Veo 3.1 as Runway resells it."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import Any
+
+import httpx
+from runwayml import AsyncRunwayML
+
+from neuse_generator import keyframes, providers
+from neuse_generator.plugin import Failed, Finished, HostedGenerator, Model, Running, Shot, Size, State
+
+DOLLARS_PER_CREDIT = 0.01
+HD = (Size(1280, 720), Size(720, 1280))
+FULL_HD = (Size(1920, 1080), Size(1080, 1920))
+OTHER_SHAPES = (Size(1104, 832), Size(832, 1104), Size(960, 960), Size(1584, 672))
+PASSING_FAILURES = ("INTERNAL", "INPUT_PREPROCESSING.INTERNAL", "THIRD_PARTY.UNAVAILABLE")
+# Runway's cancel erases a task that has finished meanwhile, and refunds none that has started.
+NEARLY_DONE = 0.8
+
+
+def _model(name: str, seconds: tuple[int, ...], sizes: tuple[Size, ...], credits: int, **abilities: Any) -> Model:
+    return Model(name, seconds, dict.fromkeys(sizes, credits * DOLLARS_PER_CREDIT), max_prompt_length=1000, **abilities)
+
+
+class Runway(HostedGenerator):
+    models = (
+        _model("gen4.5", tuple(range(2, 11)), HD + OTHER_SHAPES, 12, image_only_sizes=OTHER_SHAPES),
+        _model("gen4_turbo", tuple(range(2, 11)), HD + OTHER_SHAPES, 5, text_to_video=False),
+        _model("veo3.1", (4, 6, 8), HD + FULL_HD, 40, last_frame=True),
+        _model("veo3.1_fast", (4, 6, 8), HD + FULL_HD, 15, last_frame=True),
+    )
+
+    def __init__(self) -> None:
+        self._client = AsyncRunwayML(
+            api_key=providers.required_key("The runway generator", "RUNWAYML_API_SECRET"),
+            base_url=providers.base_url("RUNWAYML_BASE_URL") or "https://api.dev.runwayml.com",
+            max_retries=0,
+            http_client=providers.http_client(httpx),
+        )
+
+    async def create(self, shot: Shot) -> str:
+        fields: dict[str, Any] = {
+            "model": shot.model,
+            "prompt_text": shot.prompt,
+            "duration": round(shot.seconds),
+            "ratio": f"{shot.size.width}:{shot.size.height}",
+        }
+        if shot.seed is not None:
+            fields["seed"] = shot.seed
+        if shot.first_frame is None:
+            return str((await self._client.text_to_video.create(**fields)).id or "")
+        frames = [
+            {"position": position, "uri": await asyncio.to_thread(keyframes.data_uri, frame)}
+            for position, frame in (("first", shot.first_frame), ("last", shot.last_frame))
+            if frame
+        ]
+        fields["prompt_image"] = frames if shot.last_frame else frames[0]["uri"]
+        return str((await self._client.image_to_video.create(**fields)).id or "")
+
+    async def poll(self, reference: str) -> State:
+        task: Any = await self._client.tasks.retrieve(reference)
+        if task.status in ("PENDING", "THROTTLED"):
+            return Running(queued=True)
+        if task.status == "RUNNING":
+            return Running(task.progress)
+        dollars = task.cost.credits * DOLLARS_PER_CREDIT if task.cost else None
+        if task.status == "SUCCEEDED":
+            return Finished(providers.download(task.output[0]), dollars)
+        if task.status == "CANCELLED":
+            return Failed("", cancelled=True, dollars=dollars)
+        code = task.failure_code or "INTERNAL"
+        return Failed(f"{task.failure} ({code})", worth_retrying=code.startswith(PASSING_FAILURES), dollars=dollars)
+
+    async def cancel(self, reference: str, state: Running) -> bool:
+        if (state.share_done or 0) >= NEARLY_DONE:
+            return False
+        await self._client.tasks.delete(reference)
+        return True

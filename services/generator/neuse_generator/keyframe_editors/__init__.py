@@ -1,0 +1,1 @@
+"""The built-in keyframe editors, each an entry point of the group `neuse.keyframe_editors`."""

@@ -1,0 +1,77 @@
+"""Fitting a frame to a model's size so that nothing is stretched or lost."""
+
+from __future__ import annotations
+
+import base64
+import io
+import math
+from collections.abc import Iterable
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from neuse.errors import BadInput
+from neuse_generator.plugin import Size
+
+MAX_PIXELS = 8192 * 8192
+SAME_SHAPE = 0.03  # shapes within this log-ratio count as alike, as 1280x720 and 832x480 do
+BLEED_PIXELS = 4
+
+
+def closest(sizes: Iterable[Size], shape: Size, area: int) -> Size:
+    """Return the size of the nearest shape, and among those of the nearest area."""
+    misfit = {size: abs(math.log(size.width * shape.height / (size.height * shape.width))) for size in sizes}
+    alike = [size for size in misfit if misfit[size] <= min(misfit.values()) + SAME_SHAPE]
+    return min(alike, key=lambda size: abs(math.log(size.width * size.height / area)))
+
+
+def read(source: Path | bytes) -> Image.Image:
+    try:
+        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as image:
+            if image.width * image.height <= MAX_PIXELS:
+                return ImageOps.exif_transpose(image).convert("RGB")
+    except Image.DecompressionBombError:
+        pass
+    except OSError:
+        raise BadInput("The keyframe is not a readable image.") from None
+    raise BadInput(f"The keyframe has more than {MAX_PIXELS:,} pixels.")
+
+
+def pad(image: Image.Image, size: Size) -> Image.Image:
+    """Centre the whole image between bars, which the editor's centre crop takes off the footage again.
+
+    Models keep black bars, so the action stays where it will be seen. The picture's edge runs a few pixels into
+    them, so that no dark line is left after resampling.
+    """
+    scale = min(size.width / image.width, size.height / image.height)
+    # Equal bars on both sides keep the centre exact.
+    left, top = (
+        min(round((outer - inner * scale) / 2), (outer - 1) // 2) for outer, inner in zip(size, image.size, strict=True)
+    )
+    picture = image.resize((size.width - 2 * left, size.height - 2 * top), Image.Resampling.LANCZOS)
+    canvas = Image.new("RGB", size)
+    for shift in range(BLEED_PIXELS, -1, -1):
+        for sign in (-1, 1):
+            canvas.paste(picture, (left + sign * min(shift, left), top + sign * min(shift, top)))
+    return canvas
+
+
+def unpad(image: Image.Image, size: Size) -> Image.Image:
+    """Undo `pad` for a picture that had `size`."""
+    return ImageOps.fit(image, size, Image.Resampling.LANCZOS)
+
+
+def png(image: Image.Image) -> bytes:
+    file = io.BytesIO()
+    image.save(file, "PNG", compress_level=3)
+    return file.getvalue()
+
+
+def data_uri(image: Image.Image, max_length: int = 5_000_000) -> str:
+    """Return a lossless image if that fits the provider's limit, and else a fine JPEG."""
+    uri = "data:image/png;base64," + base64.b64encode(png(image)).decode()
+    if len(uri) <= max_length:
+        return uri
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=95)
+    return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()

@@ -1,0 +1,125 @@
+"""What a generator or a keyframe editor implements. The service does the rest: checks, records, retries and storage.
+
+    class Mine(LocalGenerator):
+        models = (Model("mine-1", seconds=(2, 4), sizes={Size(832, 480): 0}),)
+
+        def generate(self, shot: Shot, output: Path, step: Step) -> None: ...
+
+A constructor is quick, contacts nobody, and raises NotConfigured for a missing key or setting.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL.Image import Image
+
+# Takes a stage, the work done and its total. Raises once the task is cancelled; let that pass.
+Step = Callable[[str, float, float], None]
+
+
+class Size(NamedTuple):
+    width: int
+    height: int
+
+    def __str__(self) -> str:
+        return f"{self.width}x{self.height}"
+
+
+@dataclass(frozen=True)
+class Model:
+    """What one model can do. An order outside it is refused before anything is paid."""
+
+    name: str
+    seconds: Sequence[float]  # the lengths on sale, shortest first
+    sizes: Mapping[Size, float]  # the most dollars that a second costs at each size; the first is the default
+    text_to_video: bool = True
+    image_to_video: bool = True
+    last_frame: bool = False
+    image_only_sizes: Collection[Size] = ()
+    max_prompt_length: int = 4000  # UTF-16 code units
+
+
+@dataclass(frozen=True)
+class Shot:
+    """An order that suits its model. The frames are RGB, and exactly `size`."""
+
+    model: str
+    prompt: str
+    seconds: float
+    size: Size
+    first_frame: Image | None = None
+    last_frame: Image | None = None
+    seed: int | None = None
+
+
+@dataclass(frozen=True)
+class Running:
+    share_done: float | None = None  # from 0 to 1
+    queued: bool = False
+
+
+@dataclass(frozen=True)
+class Finished:
+    content: AsyncGenerator[bytes]  # the video file
+    dollars: float | None = None  # the provider's own bill; without one, the quote counts
+
+
+@dataclass(frozen=True)
+class Failed:
+    reason: str  # in the provider's words
+    worth_retrying: bool = False
+    cancelled: bool = False
+    dollars: float | None = None
+
+
+State = Running | Finished | Failed
+
+
+class Generator:
+    models: Sequence[Model]  # the first is the default
+    supplies_takes = False
+
+
+class LocalGenerator(Generator, ABC):
+    """Work that costs nothing to repeat, and so simply runs again after a crash."""
+
+    @abstractmethod
+    def generate(self, shot: Shot, output: Path, step: Step) -> None:
+        """Write a video to `output`. Runs in a worker thread, one shot at a time."""
+
+
+class HostedGenerator(Generator, ABC):
+    """Work that a provider bills. Each method sends its request once, and lets the HTTP client's errors pass."""
+
+    @abstractmethod
+    async def create(self, shot: Shot) -> str:
+        """Place the order, and return all that `poll` needs to find it from another process."""
+
+    @abstractmethod
+    async def poll(self, reference: str) -> State: ...
+
+    async def cancel(self, reference: str, state: Running) -> bool:
+        """Try to stop a task that was in `state` a moment ago, and return whether a request was sent."""
+        return False
+
+
+class KeyframeEditor:
+    sizes: Sequence[Size]
+    dollars: float = 0  # the most that one edit costs
+
+
+class LocalKeyframeEditor(KeyframeEditor, ABC):
+    @abstractmethod
+    def edit(self, image: Image, instruction: str, seed: int | None, step: Step) -> Image:
+        """Change an image that has one of `sizes`. Runs in a worker thread."""
+
+
+class HostedKeyframeEditor(KeyframeEditor, ABC):
+    @abstractmethod
+    async def edit(self, image: Image, instruction: str) -> bytes:
+        """Change an image that has one of `sizes`, in one request, and return an image file."""

@@ -1,0 +1,33 @@
+"""The generator and the editor, which share a process and a store."""
+
+from __future__ import annotations
+
+import grpc
+
+from neuse.v1 import editor_pb2_grpc, generator_pb2_grpc
+from neuse_common.service import Host, Service
+from neuse_generator.editor.servicer import EditorServicer
+from neuse_generator.servicer import GeneratorServicer
+from neuse_generator.settings import GeneratorSettings
+from neuse_generator.tasks import Tasks
+from neuse_generator.workshop import Workshop
+
+
+class Generator(Service):
+    grpc_names = ("neuse.v1.GeneratorService", "neuse.v1.EditorService")
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._workshop = Workshop(host.store, GeneratorSettings.load(), allow_all=host.private)
+        self._tasks = Tasks(self._workshop)
+
+    def register(self, server: grpc.aio.Server) -> None:
+        servicer = GeneratorServicer(self._workshop, self._tasks)
+        generator_pb2_grpc.add_GeneratorServiceServicer_to_server(servicer, server)
+        editor_pb2_grpc.add_EditorServiceServicer_to_server(EditorServicer(self.host.store), server)
+
+    async def stop(self) -> None:
+        await self._tasks.stop()
+
+    async def busy(self) -> bool:
+        return self._tasks.busy

@@ -1,0 +1,114 @@
+"""The tasks that this process is running. They belong to no call, so a dropped call stops nothing."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass
+
+import structlog
+
+from neuse.errors import NeuseError, NotFound, Unavailable
+from neuse.v1.generator_pb2 import Order, TaskResult
+from neuse_common.progress import Report
+from neuse_generator import providers
+from neuse_generator.control import Control
+from neuse_generator.orders import Purchase
+from neuse_generator.task import Task, record_order, recorded_result
+from neuse_generator.workshop import Workshop
+
+CANCEL_SECONDS = 10  # how long Cancel waits to learn whether the task has stopped
+
+
+@dataclass(frozen=True)
+class Run:
+    control: Control
+    work: asyncio.Task[TaskResult]
+
+    async def until(self, event: asyncio.Event, seconds: float | None = None) -> None:
+        """Wait for an event, or else for the task's end."""
+        waiting = asyncio.create_task(event.wait())
+        try:
+            await asyncio.wait([self.work, waiting], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            waiting.cancel()
+
+    def result(self) -> TaskResult:
+        if self.work.cancelled():
+            raise Unavailable("The generator is shutting down; ask for the same task again.")
+        return self.work.result()
+
+
+class Tasks:
+    def __init__(self, workshop: Workshop) -> None:
+        self._workshop = workshop
+        self._ledger = workshop.ledger
+        self._runs: dict[str, Run] = {}
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._runs)
+
+    async def submit(self, task_id: str, order: Order) -> None:
+        known = task_id in self._runs or await self._ledger.read(task_id, "order")
+        run = self._run(task_id, None if known else await self._workshop.settle(order))
+        await run.until(run.control.placed)
+        if not run.control.placed.is_set():
+            run.result()
+
+    async def wait(self, task_id: str, report: Report) -> TaskResult:
+        run = self._run(task_id)
+        if run.control.progress:
+            report(run.control.progress)
+        run.control.listeners.add(report)
+        try:
+            await asyncio.wait([run.work])
+        finally:
+            run.control.listeners.discard(report)
+        return run.result()
+
+    async def cancel(self, task_id: str) -> TaskResult | None:
+        """Return the result, or None if the task runs on."""
+        run = self._run(task_id)
+        run.control.cancel.set()
+        if await self._ledger.read(task_id, "order"):
+            await self._ledger.keep(task_id, "cancel")
+        await run.until(run.control.runs_on, CANCEL_SECONDS)
+        return run.result() if run.work.done() else None
+
+    async def stop(self) -> None:
+        """Leave every task where a later process can pick it up. An order being sent is first answered."""
+        works = [run.work for run in self._runs.values()]
+        for work in works:
+            work.cancel()
+        await asyncio.gather(*works, return_exceptions=True)
+        await self._ledger.flush()
+
+    def _run(self, task_id: str, purchase: Purchase | None = None) -> Run:
+        if task_id not in self._runs:
+            control = Control(self._ledger, task_id)
+            work = asyncio.create_task(self._work(control, purchase))
+            work.add_done_callback(_log_failure)
+            self._runs[task_id] = Run(control, work)
+        return self._runs[task_id]
+
+    async def _work(self, control: Control, purchase: Purchase | None) -> TaskResult:
+        structlog.contextvars.bind_contextvars(task=control.task)
+        try:
+            if purchase:
+                await record_order(self._ledger, control.task, purchase)
+            if result := await recorded_result(self._ledger, control.task):
+                return result
+            if not (record := await self._ledger.read(control.task, "order")):
+                raise NotFound(f"This server knows no task called {control.task}.")
+            return await Task(self._workshop, control, record).run()
+        finally:
+            del self._runs[control.task]
+
+
+def _log_failure(work: asyncio.Task[TaskResult]) -> None:
+    """Nobody may be waiting to hear of it."""
+    if not work.cancelled() and (error := work.exception()):
+        if isinstance(error, NeuseError):
+            providers.log.info("a task stopped", reason=str(error))
+        else:
+            providers.log_error("a task failed", error)

@@ -1,0 +1,58 @@
+"""What all tasks share: the store, the ledger, the plugins, and the one turn at local hardware."""
+
+from __future__ import annotations
+
+import asyncio
+
+from PIL.Image import Image
+
+from neuse.errors import BadInput
+from neuse.v1.generator_pb2 import Capabilities, Order
+from neuse_common.blobs import BlobStore
+from neuse_common.video import probe
+from neuse_generator import keyframes, orders
+from neuse_generator.catalogue import Catalogue
+from neuse_generator.ledger import Ledger
+from neuse_generator.plugin import Generator, KeyframeEditor, Size
+from neuse_generator.settings import GeneratorSettings
+
+DEFAULT_GENERATOR = "takes"
+
+
+class Workshop:
+    def __init__(self, store: BlobStore, settings: GeneratorSettings, allow_all: bool) -> None:
+        def allowed(listed: str, *always: str) -> list[str] | None:
+            return None if allow_all else [*always, *(name.strip() for name in listed.split(","))]
+
+        self.store = store
+        self.settings = settings
+        self.ledger = Ledger(store)
+        self.generators = Catalogue[Generator]("generators", allowed(settings.generators, DEFAULT_GENERATOR))
+        self.keyframe_editors = Catalogue[KeyframeEditor]("keyframe_editors", allowed(settings.keyframe_editors))
+        self.hardware = asyncio.Lock()
+
+    async def describe(self, name: str, model: str, keyframe_editor: str = "") -> Capabilities:
+        generator = await self.generators.get(name)
+        described = orders.capabilities(generator, orders.chosen_model(name, generator, model))
+        if keyframe_editor:
+            described.keyframe_edit_price.dollars = (await self.keyframe_editors.get(keyframe_editor)).dollars
+        return described
+
+    async def settle(self, order: Order) -> orders.Purchase:
+        """Refuse or price an order. Contacts no provider."""
+        generator = await self.generators.get(order.generator)
+        model = orders.chosen_model(order.generator, generator, order.model)
+        if generator.supplies_takes:
+            if not order.take:
+                raise BadInput(f"The {order.generator} generator needs another take of the shot; give one with --take.")
+            await asyncio.to_thread(probe, await self.store.path(order.take))
+            return orders.Purchase(Order(generator=order.generator, take=order.take))
+        first_frame = await self.image(order.first_frame)
+        await self.image(order.last_frame)
+        edit_dollars = 0.0
+        if order.HasField("keyframe_edit"):
+            edit_dollars = (await self.keyframe_editors.get(order.keyframe_edit.editor)).dollars
+        return orders.settle(order, model, Size(*first_frame.size) if first_frame else None, edit_dollars)
+
+    async def image(self, digest: str) -> Image | None:
+        return await asyncio.to_thread(keyframes.read, await self.store.path(digest)) if digest else None
