@@ -30,8 +30,26 @@ class Exports:
     def check_available(self) -> None:
         """Refuse, before any work is paid for, an export that could not be written afterwards."""
         if self.otio and not find_spec("opentimelineio"):
-            raise NotConfigured('--otio needs OpenTimelineIO: run pip install ".[otio]" in the neuse checkout.')
+            raise NotConfigured('The OTIO export needs opentimelineio; install it with: pip install "neuse[otio]"')
 
     def write(self, client: Client, result: CheckResult | JobResult) -> list[Path]:
         """Write the exports, and return their paths. Without a video there is only the page."""
-        return []
+        from neuse_client.report.story import Story
+
+        story, written = Story.of(result), []
+        if self.report:
+            from neuse_client.report.page import write_page
+
+            write_page(client, story, self.report)
+            written.append(self.report)
+        if self.compare and story.best.clips:
+            from neuse_client.report.comparison import write_comparison
+
+            write_comparison(client, story, self.compare)
+            written.append(self.compare)
+        if self.otio and story.best.clips:
+            from neuse_client.report.otio import write_otio
+
+            write_otio(client, story, self.otio)
+            written.append(self.otio)
+        return written

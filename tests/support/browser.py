@@ -1,11 +1,10 @@
 """Real Chromium for tests of pages and of playback. Mark such tests `servers`."""
 
-import os
-import shutil
 from contextlib import contextmanager
 
-import pytest
 from playwright.sync_api import sync_playwright
+
+from tests.support.programs import require_program
 
 # Left alone, Chromium calls its makers' hosts at every start.
 OFFLINE = [
@@ -21,9 +20,7 @@ OFFLINE = [
 @contextmanager
 def chromium():
     """Yield a Playwright browser. Its sync API runs an event loop, so hold it for a module at most."""
-    executable = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not executable:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH")
+    executable = require_program("chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=executable, args=OFFLINE)
         try:

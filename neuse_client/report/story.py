@@ -1,0 +1,57 @@
+"""A check and a job in one shape, for everything that presents either."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from neuse.v1.media_pb2 import Clip
+from neuse.v1.orchestrator_pb2 import Draft, Outcome, Plan, Round, Work
+from neuse_client.results import CheckResult, JobResult
+
+
+@dataclass(frozen=True)
+class Story:
+    work: Work
+    outcome: Outcome
+    source_names: Mapping[str, str]  # by digest
+    state: str = "checked"  # or a job's state
+    error: str = ""
+    job_id: str = ""
+    plan: Plan | None = None  # a generation that was priced but not bought
+
+    @classmethod
+    def of(cls, result: CheckResult | JobResult) -> Story:
+        if isinstance(result, JobResult):
+            job = result.job
+            return cls(job.work, job.outcome, result.source_names, result.state, job.error.message, job.id)
+        outcome = Outcome(translation=result.translation, before=result.draft, stop_reason=result.stop_reason)
+        return cls(result.work, outcome, {result.work.video.digest: result.work.video.name}, plan=result.plan)
+
+    @property
+    def title(self) -> str:
+        return self.work.goal.prompt or self.outcome.translation.spec or self.work.goal.spec
+
+    @property
+    def best(self) -> Draft:
+        return self.outcome.after if self.outcome.after.clips else self.outcome.before
+
+    @property
+    def changed(self) -> bool:
+        return self.best.clips != self.outcome.before.clips
+
+    @property
+    def repairs(self) -> Sequence[Round]:
+        """The rounds that came after there was a video."""
+        rounds = list(self.outcome.rounds)
+        if self.work.HasField("video"):
+            return rounds
+        return rounds[next((number for number, done in enumerate(rounds, 1) if done.footage.digest), len(rounds)) :]
+
+
+def placed(clips: Sequence[Clip]) -> Iterator[tuple[float, float, Clip]]:
+    """Yield each clip after the times at which it starts and ends in its edit list."""
+    end = 0.0
+    for clip in clips:
+        start, end = end, end + clip.end_seconds - clip.start_seconds
+        yield start, end, clip
