@@ -5,6 +5,9 @@ for frame in frames_at(path, [0.0, 0.5]):
     pixels = frame.rgb(512, 512)
 """
 
-from neuse_common.video.reader import Frame, VideoProperties, frames, frames_at, probe
+from neuse_common.video.frame import Frame
+from neuse_common.video.probing import probe
+from neuse_common.video.properties import VideoProperties
+from neuse_common.video.reader import Reader, frames, frames_at
 
-__all__ = ["Frame", "VideoProperties", "frames", "frames_at", "probe"]
+__all__ = ["Frame", "Reader", "VideoProperties", "frames", "frames_at", "probe"]

@@ -1,96 +1,169 @@
-"""Decoding with PyAV."""
+"""Getting frames by number or by time, decoding as little as that takes."""
 
 from __future__ import annotations
 
 import math
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from fractions import Fraction
-from functools import lru_cache
+from bisect import bisect_left, bisect_right
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, groupby
 from pathlib import Path
+from typing import Self
 
 import av
-import numpy as np
-from numpy.typing import NDArray
+from av.container import InputContainer
 
 from neuse.errors import BadInput
-from neuse.v1 import media_pb2
+from neuse_common.video import containers, filters, webp
+from neuse_common.video.colour import Colour
+from neuse_common.video.frame import Converter, Frame
+from neuse_common.video.probing import probe
+from neuse_common.video.properties import TIME_SLACK_SECONDS, Keyframe
 
-TIME_SLACK_SECONDS = 1e-3
+Numbered = tuple[int, av.VideoFrame]
 
-
-@dataclass(frozen=True)
-class VideoProperties:
-    width: int  # as displayed
-    height: int
-    duration: float  # seconds
-    rate: Fraction
-    has_audio: bool
-    frame_times: tuple[float, ...]  # when each frame starts to show
-
-    def index_at(self, seconds: float) -> int:
-        """Return the number of the frame that shows at a time."""
-        return max(bisect_right(self.frame_times, seconds + TIME_SLACK_SECONDS) - 1, 0)
-
-    def message(self) -> media_pb2.VideoInfo:
-        return media_pb2.VideoInfo(
-            width=self.width,
-            height=self.height,
-            duration_seconds=self.duration,
-            frames_per_second=float(self.rate),
-            has_audio=self.has_audio,
-        )
+_SEEK_FROM_FRAMES = 12  # a seek that saves fewer is slower than decoding on
+_LONGEST_DAMAGE_SECONDS = 1.0
 
 
-@dataclass(frozen=True)
-class Frame:
-    """A decoded frame. Converting it is most of the cost of reading, so that waits until asked."""
+class Reader:
+    """Gives any frame of a video. Rising order is the quick one. Memory does not depend on the length."""
 
-    index: int
-    seconds: float
-    decoded: av.VideoFrame
+    def __init__(self, path: Path) -> None:
+        self.properties = probe(path)
+        self._path = path
+        self._storage = self.properties.storage
+        self._converter = Converter()
+        self._decoded: Generator[Numbered, None, None] | None = None
+        self._wanted = 0
+        self._shown: Frame | None = None  # the latest frame at or before the wanted one
+        self._ahead: Frame | None = None
 
-    def rgb(self, width: int | None = None, height: int | None = None) -> NDArray[np.uint8]:
-        """Return upright RGB pixels, stretched to the given size or else at the displayed one."""
-        return np.asarray(self.decoded.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA"))
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._decoded:
+            self._decoded.close()
+        self._decoded = self._shown = self._ahead = None
+
+    def frame(self, index: int) -> Frame:
+        """Return a frame by its number. As in a player, the one before stands in for one that is damaged."""
+        keyframes = self._storage.keyframes
+        passed = bisect_right(keyframes, index, key=lambda keyframe: keyframe.index)
+        keyframe = keyframes[passed - 1] if passed else None
+        jump = keyframe is not None and keyframe.index > self._wanted + _SEEK_FROM_FRAMES
+        if self._decoded is None or index < self._wanted or jump:
+            self._restart(keyframe)
+        self._advance(index)
+        # With gradual refresh, a picture is whole only some time after the packet that is marked as the keyframe.
+        for earlier in (keyframes[passed - 2] if passed > 1 else None, None):
+            if self._shown is None and keyframe is not None:
+                self._restart(earlier)
+                self._advance(index)
+        seconds, shown = self.properties.frame_times[index], self._shown
+        if shown is None or (index > shown.index + 1 and seconds - shown.seconds > _LONGEST_DAMAGE_SECONDS):
+            raise BadInput(f"This video is damaged: its picture cannot be decoded at {seconds:.1f} s.")
+        return Frame(index, seconds, shown.decoded, shown.colour, self.properties, self._converter)
+
+    def _advance(self, index: int) -> None:
+        assert self._decoded is not None
+        self._wanted = index
+        while self._shown is None or self._shown.index < index:
+            if self._ahead is None:
+                if (numbered := next(self._decoded, None)) is None:
+                    return
+                number, decoded = numbered
+                colour, seconds = Colour.of(decoded, self._storage.size), self.properties.frame_times[number]
+                self._ahead = Frame(number, seconds, decoded, colour, self.properties, self._converter)
+            if self._ahead.index > index:
+                return
+            self._shown, self._ahead = self._ahead, None
+
+    def _restart(self, keyframe: Keyframe | None) -> None:
+        self.close()
+        count = len(self.properties.frame_times)
+        self._decoded = webp.decode(self._path, count) if self._storage.stream is None else self._decode(keyframe)
+
+    def _decode(self, keyframe: Keyframe | None) -> Generator[Numbered, None, None]:
+        ticks = self._storage.ticks
+        for seek in (True, False) if keyframe else (False,):
+            with containers.open_container(self._path) as container:
+                stream = containers.picture_stream(container)
+                packets = self._packets_from(keyframe, container, stream, seek)
+                if packets is None:
+                    continue
+                decoder = containers.open_decoder(stream)
+                if ticks and decoder.name == "h264" and not self._storage.interlaced:
+                    packets = self._skipping(packets, decoder)
+                decoded = containers.decode(decoder, packets)
+                if ticks:
+                    numbered = _by_timestamp(decoded, ticks, keyframe.index if keyframe else 0)
+                else:
+                    numbered = zip(range(len(self.properties.frame_times)), decoded, strict=False)
+                yield from _deinterlaced(numbered) if self._storage.interlaced else numbered
+                return
+
+    def _packets_from(
+        self, keyframe: Keyframe | None, container: InputContainer, stream: av.VideoStream, seek: bool
+    ) -> Iterator[av.Packet[av.VideoStream]] | None:
+        """Return the packets from a keyframe on, or None if a seek went past it, as it may where there is no index."""
+        packets = containers.packets_of(container, stream)
+        if keyframe is None:
+            return packets
+        with suppress(av.FFmpegError):
+            if seek:
+                container.seek(keyframe.seek_tick, stream=stream)
+            tick = self._storage.ticks[keyframe.index]
+            for packet in packets:
+                if packet.is_keyframe and packet.pts is not None and packet.pts >= tick:
+                    return chain([packet], packets) if packet.pts == tick else None
+        return None
+
+    def _skipping(
+        self, packets: Iterator[av.Packet[av.VideoStream]], decoder: av.VideoCodecContext
+    ) -> Iterator[av.Packet[av.VideoStream]]:
+        """Have the decoder pass over frames before the wanted one that no other frame refers to."""
+        for packet in packets:
+            unwanted = packet.pts is not None and packet.pts < self._storage.ticks[self._wanted]
+            decoder.skip_frame = "NONREF" if unwanted else "DEFAULT"
+            yield packet
 
 
-@lru_cache(maxsize=64)
-def probe(path: Path) -> VideoProperties:
-    """Describe a file that never changes, such as a blob. Raises BadInput, naming the cause, if it is not playable."""
-    try:
-        with av.open(str(path)) as container:
-            stream = container.streams.video[0]
-            times = sorted(float(p.pts * p.time_base) for p in container.demux(stream) if p.pts is not None)
-            rate = stream.guessed_rate or Fraction(24)
-            shown = tuple(time - times[0] for time in times)
-            has_audio = bool(container.streams.audio)
-            return VideoProperties(stream.width, stream.height, shown[-1] + float(1 / rate), rate, has_audio, shown)
-    except (av.FFmpegError, IndexError):
-        raise BadInput("This file is not a playable video.") from None
+def _by_timestamp(decoded: Iterator[av.VideoFrame], ticks: Sequence[int], first: int) -> Iterator[Numbered]:
+    """Number frames. Those before `first` are dropped: in an open group they refer to pictures not decoded."""
+    for frame in decoded:
+        index = len(ticks) if frame.pts is None else bisect_left(ticks, frame.pts)
+        if first <= index < len(ticks) and ticks[index] == frame.pts:
+            yield index, frame
+
+
+def _deinterlaced(numbered: Iterator[Numbered]) -> Iterator[Numbered]:
+    for layout, run in groupby(numbered, key=lambda pair: filters.layout_of(pair[1])):
+        graph = filters.chain(layout, (("bwdif", "mode=send_frame:deint=interlaced"),))
+        numbers: deque[int] = deque()
+        for index, frame in chain(run, [(-1, None)]):
+            numbers.append(index)
+            graph.vpush(frame)
+            with suppress(av.BlockingIOError, av.EOFError):
+                while True:
+                    whole = graph.vpull()
+                    yield numbers.popleft(), whole
 
 
 def frames(path: Path, start: float = 0, end: float = math.inf) -> Iterator[Frame]:
     """Yield each frame that shows during [start, end), as a stream."""
-    properties = probe(path)
-    first = properties.index_at(start)
-    with av.open(str(path)) as container:
-        for index, (seconds, decoded) in enumerate(
-            zip(properties.frame_times, container.decode(video=0), strict=False)
-        ):
-            if seconds >= end - TIME_SLACK_SECONDS:
-                return
-            if index >= first:
-                yield Frame(index, seconds, decoded)
+    with Reader(path) as reader:
+        stop = bisect_left(reader.properties.frame_times, end - TIME_SLACK_SECONDS)
+        yield from map(reader.frame, range(reader.properties.index_at(start), stop))
 
 
 def frames_at(path: Path, times: Iterable[float]) -> Iterator[Frame]:
-    """Yield the frame that shows at each time. The times may not fall."""
-    properties = probe(path)
-    stream = frames(path)
-    frame = next(stream)
-    for seconds in times:
-        while frame.index < properties.index_at(seconds):
-            frame = next(stream)
-        yield frame
+    """Yield the frame that shows at each time, taking each time only when its frame is asked for."""
+    with Reader(path) as reader:
+        for seconds in times:
+            yield reader.frame(reader.properties.index_at(seconds))

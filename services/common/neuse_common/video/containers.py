@@ -1,0 +1,91 @@
+"""Opening an untrusted file with FFmpeg, and saying why when that fails."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from PIL import Image
+
+from neuse.errors import BadInput
+from neuse_common.video import limits
+
+STILL_IMAGE = "This file is a still image, not a video."
+CUT_OFF = "This file is cut off before its end, as by an interrupted download or recording."
+
+# Formats that hold their own media. Playlists and scripts (hls, dash, concat and so on) name other files and URLs.
+_VIDEO_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,ivf,yuv4mpegpipe,gif,apng"
+_SOUND_FORMATS = "mp3,wav,flac,aac,aiff"  # opened only to say that they have no picture
+_PIXEL_CAP = {"max_pixels": str(limits.MAX_PIXELS + 256 * limits.MAX_SIDE)}  # decoders count their padding too
+_OPTIONS = {"format_whitelist": f"{_VIDEO_FORMATS},{_SOUND_FORMATS}", "protocol_whitelist": "file", **_PIXEL_CAP}
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoders drop WebM's transparency
+_THREADED_FROM_PIXELS = 400 * 300  # below this, starting threads costs more than they save
+
+
+def open_container(path: Path) -> InputContainer:
+    try:
+        return av.open(f"file:{path}", "r", options=_OPTIONS, metadata_errors="replace")
+    except av.FFmpegError:
+        raise BadInput(_why_unreadable(path)) from None
+
+
+def picture_stream(container: InputContainer) -> av.VideoStream:
+    """Return the stream that a player shows."""
+    extras = Disposition.attached_pic | Disposition.timed_thumbnails
+    streams = [stream for stream in container.streams.video if not stream.disposition & extras]
+    if not streams:
+        if container.streams.video:
+            raise BadInput("This file holds only sound and a cover picture, and no video.")
+        raise BadInput("This file holds only sound, and no video." if container.streams.audio else CUT_OFF)
+    stream = max(streams, key=lambda stream: bool(stream.disposition & Disposition.default))
+    if not stream.codec_context:
+        raise BadInput("This video uses a codec that neuse cannot decode; convert it to H.264.")
+    return stream
+
+
+def open_decoder(stream: av.VideoStream, threaded: bool = True) -> av.VideoCodecContext:
+    decoder = stream.codec_context
+    if decoder.name in _ALPHA_DECODERS and "alpha_mode" in map(str.lower, stream.metadata):
+        decoder = av.VideoCodecContext.create(_ALPHA_DECODERS[decoder.name], "r")
+    decoder.options = dict(_PIXEL_CAP)
+    decoder.thread_type = "AUTO"
+    decoder.thread_count = 3 if threaded and stream.width * stream.height >= _THREADED_FROM_PIXELS else 1
+    return decoder
+
+
+def decode(decoder: av.VideoCodecContext, packets: Iterator[av.Packet[av.VideoStream]]) -> Iterator[av.VideoFrame]:
+    """Decode as players do, passing over a damaged packet."""
+    for packet in packets:
+        try:
+            yield from decoder.decode(packet)
+        except av.FFmpegError:
+            continue
+
+
+def packets_of(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet[av.VideoStream]]:
+    """Yield the stream's packets, and last an empty one that drains the decoder. An empty one before would end it."""
+    yield from (packet for packet in container.demux(stream) if packet.size)
+    yield av.Packet()
+
+
+def _why_unreadable(path: Path) -> str:
+    with path.open("rb") as file:
+        head = file.read(512)
+    if not head:
+        return "This file is empty."
+    if head[4:8] == b"ftyp":
+        return "This MP4 or MOV file has no index: it is cut off, as by an interrupted download or recording."
+    if head.startswith((b"\x1a\x45\xdf\xa3", b"GIF8")):
+        return CUT_OFF
+    if head.startswith((b"#EXTM3U", b"ffconcat")) or b"<MPD" in head:
+        return "This file is a playlist that names other files, not a video."
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")) or all(byte >= 32 or byte in b"\t\r\n" for byte in head):
+        return "This file holds text, not a video; a failed download often leaves an error message in its place."
+    try:
+        Image.open(path, formats=("PNG", "JPEG", "BMP", "TIFF")).close()
+    except (OSError, Image.DecompressionBombError):
+        return "This file is not in a video format that neuse reads, such as MP4, MOV, WebM, MKV, AVI or GIF."
+    return STILL_IMAGE

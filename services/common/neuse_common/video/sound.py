@@ -1,0 +1,100 @@
+"""Reading a video's sound on the picture's clock."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, groupby
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Discard
+from numpy.typing import NDArray
+
+from neuse_common.video import containers
+from neuse_common.video.probing import probe
+
+Samples = NDArray[np.float32]  # one row a channel
+
+_LEAD_IN_SECONDS = 1.0  # a decoder needs some packets to settle, and sound may lie before its picture in the file
+_GAP_SECONDS = 0.02  # timestamps that stray less are rounding, and following them would click
+_CLOCK_JUMP_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class SoundFormat:
+    rate: int
+    channels: int  # 1 or 2
+
+    @property
+    def layout(self) -> str:
+        return "mono" if self.channels == 1 else "stereo"
+
+
+class SoundReader:
+    """Gives a video's sound, forwards only. Sample 0 plays with the first frame; where there is none, it is silence."""
+
+    def __init__(self, path: Path, sound_format: SoundFormat) -> None:
+        self._path, self._format = path, sound_format
+        self._blocks: Generator[tuple[int, Samples], None, None] | None = None
+        self._block: tuple[int, Samples] | None = None
+
+    def read(self, start: int, stop: int) -> Samples:
+        if self._blocks is None:
+            self._blocks = self._decode(start / self._format.rate - _LEAD_IN_SECONDS)
+            self._block = next(self._blocks, None)
+        samples = np.zeros((self._format.channels, stop - start), np.float32)
+        while self._block is not None:
+            position, block = self._block
+            end = position + block.shape[1]
+            if (low := max(position, start)) < (high := min(end, stop)):
+                samples[:, low - start : high - start] = block[:, low - position : high - position]
+            if end > stop:
+                break
+            self._block = next(self._blocks, None)
+        return samples
+
+    def close(self) -> None:
+        if self._blocks:
+            self._blocks.close()
+
+    def _decode(self, from_seconds: float) -> Generator[tuple[int, Samples], None, None]:
+        """Yield blocks of sound, each with the number of its first sample."""
+        video = probe(self._path)
+        if video.sound is None:
+            return
+        origin, counted = video.sound.origin, not video.storage.ticks
+        with containers.open_container(self._path) as container:
+            decoded = _decoded(container, video.sound.stream, None if counted else origin + from_seconds)
+            position: int | None = None
+            for _, run in groupby(decoded, key=lambda frame: (frame.format.name, frame.layout.name, frame.rate)):
+                # The cap scales a downmix from 5.1 so that it cannot clip.
+                resampler = av.AudioResampler(
+                    "fltp", self._format.layout, self._format.rate, options={"rematrix_maxval": "1"}, threads=1
+                )
+                for frame in (each for source in chain(run, [None]) for each in resampler.resample(source)):
+                    stated = position or 0 if frame.pts is None else round((frame.time - origin) * frame.rate)
+                    strayed = 0 if position is None else (stated - position) / frame.rate
+                    if counted and abs(strayed) > _CLOCK_JUMP_SECONDS:
+                        origin += strayed
+                    elif position is None or abs(strayed) > _GAP_SECONDS:
+                        position = stated
+                    assert position is not None
+                    yield position, np.nan_to_num(np.asarray(frame.to_ndarray(), np.float32))
+                    position += frame.samples
+
+
+def _decoded(container: InputContainer, index: int, from_seconds: float | None) -> Iterator[av.AudioFrame]:
+    """Decode from a time of the file's own clock. Passing over packets is quick, and never lands late as seeks do."""
+    stream = container.streams[index]
+    assert isinstance(stream, av.AudioStream)
+    for other in container.streams:
+        other.discard = Discard.default if other is stream else Discard.all
+    for packet in container.demux(stream):
+        end = None if packet.pts is None else (packet.pts + (packet.duration or 0)) * packet.time_base
+        if from_seconds is None or end is None or end >= from_seconds:
+            with suppress(av.FFmpegError):
+                yield from packet.decode()
