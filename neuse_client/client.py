@@ -33,8 +33,8 @@ class JobFailed(NeuseError):
 class Client:
     """Talks to `server`, or to `NEUSE_SERVER`, or else to the local daemon. Safe to share between threads."""
 
-    def __init__(self, server: str | Endpoint | None = None) -> None:
-        self.connection = Connection(server)
+    def __init__(self, server: str | Endpoint | None = None, *, timeout: float | None = None) -> None:
+        self.connection = Connection(server, timeout=timeout)
         self.media = MediaClient(self.connection)
         self.jobs = JobsClient(self.connection)
         self.scorer = ScorerClient(self.connection)

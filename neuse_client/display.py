@@ -58,6 +58,8 @@ def show_timeline(scores: Scores, cuts: tuple[float, ...] = ()) -> None:
     console.print()
     console.print(table)
     console.print()
+    for warning in scores.warnings:
+        say(warning, "yellow", label="Note")
 
 
 def show_verdict(verdict: Verdict) -> None:

@@ -8,15 +8,17 @@ import stat
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import grpc
-from filelock import FileLock, Timeout
 
 import neuse
 from neuse import plugins
 from neuse.connection import Endpoint
-from neuse.errors import NotConfigured, Unavailable, error_for
+from neuse.errors import NeuseError, NotConfigured, Unavailable, Unreachable
+from neuse.statuses import error_from
 from neuse.v1 import daemon_pb2, daemon_pb2_grpc
 
 # A daemon keeps the environment that it started with, so it may serve only commands that agree with it on these.
@@ -32,18 +34,17 @@ class LocalDaemon:
         self.home = (home or Path(os.environ.get("NEUSE_HOME") or "~/.neuse")).expanduser().resolve()
         try:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.endpoint = Endpoint.from_environment(f"unix:{self._socket_folder() / 'daemon.sock'}")
+            self.endpoint = Endpoint(f"unix:{self._socket_folder() / 'daemon.sock'}")
         except OSError as error:
             raise NotConfigured(f"Cannot use {self.home} as NEUSE_HOME: {error.strerror}.") from None
         self.log_path = self.home / "daemon.log"
-        self._alive = FileLock(self.home / "daemon.lock")
 
     def status(self) -> daemon_pb2.StatusResponse | None:
         """Return None if no daemon answers."""
         with self.endpoint.channel() as channel:
             try:
                 stub = daemon_pb2_grpc.DaemonServiceStub(channel)
-                return stub.Status(daemon_pb2.StatusRequest(), metadata=self.endpoint.metadata, timeout=_STOP_SECONDS)
+                return stub.Status(daemon_pb2.StatusRequest(), timeout=_STOP_SECONDS)
             except grpc.RpcError:
                 return None
 
@@ -52,7 +53,9 @@ class LocalDaemon:
         status = self.status()
         if status and status.fingerprint == fingerprint():
             return status
-        with FileLock(self.home / "start.lock"):
+        with self._lock(
+            "start", _START_SECONDS + _STOP_SECONDS, Unavailable("Another command is stuck starting the daemon.")
+        ):
             status = self.status()
             if status and status.fingerprint == fingerprint():
                 return status
@@ -66,19 +69,18 @@ class LocalDaemon:
         with self.endpoint.channel() as channel:
             try:
                 request = daemon_pb2.StopRequest(only_if_idle=only_if_idle)
-                daemon_pb2_grpc.DaemonServiceStub(channel).Stop(request, metadata=self.endpoint.metadata)
-            except grpc.RpcError as error:
-                if error.code() != grpc.StatusCode.UNAVAILABLE:
-                    raise error_for(error.code().name, error.details() or "") from None
+                daemon_pb2_grpc.DaemonServiceStub(channel).Stop(request)
+            except grpc.RpcError as failure:
+                if not isinstance(error := error_from(failure, "the local daemon"), Unreachable):
+                    raise error from None
         self._wait_for_exit()
 
     def run(self) -> None:
-        """Be the daemon. The lock is held until the process is gone."""
-        try:
-            self._alive.acquire(timeout=1)
-        except Timeout:
-            raise NotConfigured(f"A daemon is already running for {self.home}.") from None
-        plugins.load("runtime", "daemon")(self.endpoint.address, os.environ.pop("_NEUSE_FINGERPRINT", fingerprint()))
+        """Be the daemon."""
+        with self._lock("daemon", 1, NotConfigured(f"A daemon is already running for {self.home}.")):
+            plugins.load("runtime", "daemon")(
+                self.endpoint.address, os.environ.pop("_NEUSE_FINGERPRINT", fingerprint())
+            )
 
     def _spawn(self) -> daemon_pb2.StatusResponse:
         if self.log_path.exists():
@@ -103,11 +105,20 @@ class LocalDaemon:
         raise Unavailable(f"The local daemon did not start; see {self.log_path}.")
 
     def _wait_for_exit(self) -> None:
+        stuck = Unavailable(f"The local daemon neither answers nor exits; see {self.log_path}.")
+        with self._lock("daemon", _STOP_SECONDS, stuck):
+            pass
+
+    @contextmanager
+    def _lock(self, name: str, seconds: float, on_timeout: NeuseError) -> Iterator[None]:
+        from filelock import FileLock, Timeout  # slow to import, and a warm command takes no lock
+
         try:
-            with self._alive.acquire(timeout=_STOP_SECONDS, poll_interval=0.02):
-                pass
+            held = FileLock(self.home / f"{name}.lock").acquire(timeout=seconds, poll_interval=0.02)
         except Timeout:
-            raise Unavailable(f"The local daemon neither answers nor exits; see {self.log_path}.") from None
+            raise on_timeout from None
+        with held:
+            yield
 
     def _socket_folder(self) -> Path:
         folder = self.home / "run"

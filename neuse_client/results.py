@@ -36,6 +36,7 @@ class CheckResult:
         fields = translation_json(self.translation)
         if self.draft.clips:
             fields |= scores_json(self.draft.scores) | verdict_json(self.draft.verdict)
+            fields["warnings"] += self.translation.warnings
         if self.work.HasField("repair"):
             fields |= {"plan": plan_json(self.plan) if self.plan else None, "stop_reason": self.stop_reason}
         return fields
@@ -99,6 +100,7 @@ class JobResult:
             "seams": [seam_json(seam) for seam in outcome.video.seams],
             "error": self.job.error.message or None,
             **translation_json(outcome.translation),
+            "warnings": [*outcome.after.scores.warnings, *outcome.translation.warnings],
         }
 
 
@@ -109,7 +111,8 @@ def translation_json(translation: Translation) -> Json:
 
 def scores_json(scores: media_pb2.Scores) -> Json:
     tracks = {track.proposition: list(track.confidences) for track in scores.tracks}
-    return {"times": list(scores.times), "duration": scores.duration_seconds, "scores": tracks}
+    fields = {"times": list(scores.times), "duration": scores.duration_seconds, "scores": tracks}
+    return fields | {"warnings": list(scores.warnings)}
 
 
 def verdict_json(verdict: checker_pb2.Verdict) -> Json:

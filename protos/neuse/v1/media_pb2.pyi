@@ -249,19 +249,25 @@ class Scores(google.protobuf.message.Message):
     TIMES_FIELD_NUMBER: builtins.int
     DURATION_SECONDS_FIELD_NUMBER: builtins.int
     TRACKS_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
     duration_seconds: builtins.float
     @property
     def times(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
     @property
     def tracks(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Track]: ...
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Reasons to trust the confidences less, such as an uncalibrated model."""
+
     def __init__(
         self,
         *,
         times: collections.abc.Iterable[builtins.float] | None = ...,
         duration_seconds: builtins.float = ...,
         tracks: collections.abc.Iterable[global___Track] | None = ...,
+        warnings: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["duration_seconds", b"duration_seconds", "times", b"times", "tracks", b"tracks"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["duration_seconds", b"duration_seconds", "times", b"times", "tracks", b"tracks", "warnings", b"warnings"]) -> None: ...
 
 global___Scores = Scores
 

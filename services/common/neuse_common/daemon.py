@@ -13,16 +13,17 @@ import neuse
 from neuse import plugins
 from neuse.errors import NotConfigured
 from neuse.v1 import daemon_pb2, daemon_pb2_grpc
-from neuse_common.hosting import Server
+from neuse_common.hosting import Server, run_process
 from neuse_common.logs import configure_logs
 from neuse_common.service import Host, Service
 from neuse_common.settings import DEFAULT_PORTS, Settings
 
 
 def run_daemon(address: str, fingerprint: str) -> None:
-    configure_logs()
-    host = Host(Settings.load(), private=True, services=tuple(DEFAULT_PORTS), own_address=address)
-    asyncio.run(_run(host, fingerprint))
+    settings = Settings.load()
+    configure_logs(stderr_file=settings.home_folder / "daemon.log")
+    host = Host(settings, private=True, services=tuple(DEFAULT_PORTS), own_address=address)
+    run_process(_run(host, fingerprint))
 
 
 async def _run(host: Host, fingerprint: str) -> None:

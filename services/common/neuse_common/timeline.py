@@ -38,6 +38,7 @@ def join_scores(clips: Iterable[Clip], sources: Mapping[str, Scores]) -> Scores:
     """Return an edit list's scores, given those of its whole sources, which have the same tracks in one order."""
     times: list[float] = []
     confidences: dict[str, list[float]] = {}
+    warnings: dict[str, None] = {}
     offset = 0.0
     for clip in clips:
         source = sources[clip.digest]
@@ -46,6 +47,7 @@ def join_scores(clips: Iterable[Clip], sources: Mapping[str, Scores]) -> Scores:
         times += [offset + max(time - clip.start_seconds, 0) for time in source.times[first:last]]
         for track in source.tracks:
             confidences.setdefault(track.proposition, []).extend(track.confidences[first:last])
+        warnings |= dict.fromkeys(source.warnings)
         offset += clip.end_seconds - clip.start_seconds
     tracks = [Track(proposition=proposition, confidences=values) for proposition, values in confidences.items()]
-    return Scores(times=times, duration_seconds=offset, tracks=tracks)
+    return Scores(times=times, duration_seconds=offset, tracks=tracks, warnings=warnings)

@@ -86,8 +86,9 @@ class Workbench:
 
     def add_round(self, done: Round) -> Round:
         """Return the outcome's own copy, to be filled in as the round goes on."""
-        self.outcome.spent.seconds += done.billed.seconds
-        self.outcome.spent.dollars += done.billed.dollars
+        spent = self.outcome.spent
+        spent.seconds = round(spent.seconds + done.billed.seconds, 6)
+        spent.dollars = round(spent.dollars + done.billed.dollars, 6)
         self.outcome.rounds.append(done)
         return self.outcome.rounds[-1]
 
@@ -120,5 +121,8 @@ def merit(rating: Rating) -> float:
 
 
 async def describe_generator(work: Work, ports: Ports) -> Capabilities:
-    request = DescribeRequest(generator=work.repair.generator or DEFAULT_GENERATOR, model=work.repair.model)
+    options = work.repair
+    request = DescribeRequest(
+        generator=options.generator or DEFAULT_GENERATOR, model=options.model, keyframe_editor=options.keyframe_editor
+    )
     return await ports.describe(request)
