@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import Protocol
@@ -11,7 +12,7 @@ from neuse.errors import BadInput
 from neuse.v1.checker_pb2 import ParseResponse, Repair
 from neuse.v1.orchestrator_pb2 import Goal, Translation
 from neuse_common.settings import EnvironmentSettings
-from neuse_orchestrator.translators.demands import Fact, in_words
+from neuse_orchestrator.translators.demands import in_words, steps_of
 
 MAX_PROMPT_CHARACTERS = 10_000
 
@@ -58,8 +59,8 @@ async def translate(goal: Goal, parse: Parse) -> Translation:
         raise BadInput(f"The prompt has {len(goal.prompt):,} characters, and the limit is {MAX_PROMPT_CHARACTERS:,}.")
     if goal.spec.strip():
         parsed = await parse(goal.spec)
-        events = in_words([[Fact.of(demand) for demand in step.demands] for step in parsed.steps])
-        return Translation(spec=parsed.spec, propositions=parsed.propositions, events=events)
+        return Translation(spec=parsed.spec, propositions=parsed.propositions, events=in_words(steps_of(parsed)))
     if not goal.prompt.strip():
         raise BadInput("The prompt is empty; say what the video should show, or give a formula with --spec.")
-    return await choose(goal.translator)[1].translate(goal.prompt, parse)
+    _, translator = await asyncio.to_thread(choose, goal.translator)  # the first call imports the plugin
+    return await translator.translate(goal.prompt, parse)

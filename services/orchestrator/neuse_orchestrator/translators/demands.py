@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from neuse.v1.checker_pb2 import Demand
+from neuse.v1.checker_pb2 import Demand, ParseResponse, Repair
 
 _STATEMENT = re.compile(r"(?P<subject>.+?) (?P<be>is|are) (?P<state>.+)")
 
@@ -29,6 +29,14 @@ class Fact(NamedTuple):
     def formula(self) -> str:
         quoted = self.proposition.replace("\\", "\\\\").replace('"', '\\"')
         return f'{"NOT " if self.absent else ""}"{quoted}"'
+
+
+def steps_of(source: Repair | ParseResponse) -> list[list[Fact]]:
+    return [[Fact.of(demand) for demand in step.demands] for step in source.steps]
+
+
+def is_restart(repair: Repair) -> bool:
+    return not repair.cut_seconds and not repair.HasField("resume_seconds")
 
 
 def capitalised(text: str) -> str:

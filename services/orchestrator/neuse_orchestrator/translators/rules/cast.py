@@ -15,10 +15,15 @@ class Cast:
     def __init__(self) -> None:
         self._subjects: deque[Thing] = deque(maxlen=_REMEMBERED)  # the latest first
         self._objects: deque[Thing] = deque(maxlen=_REMEMBERED)
+        self._last_had_an_object = False
 
     @property
     def last_object(self) -> Thing | None:
         return self._objects[0] if self._objects else None
+
+    @property
+    def last_subject(self) -> Thing:
+        return self._subjects[0] if self._subjects else Thing(("someone",))
 
     @property
     def container(self) -> Thing | None:
@@ -41,14 +46,25 @@ class Cast:
                     return known
         return phrase
 
-    def meet_objects(self, words: Words) -> None:
-        found, index = [], 0
+    def meet_objects(self, predicate: Predicate) -> None:
+        words = predicate.rest
+        self._last_had_an_object = predicate.verb != "be" and leading_thing(words) is not None
+        became = leading_thing(words[1:]) if words[:1] == ("into",) else None
+        if (
+            became
+            and predicate.verb in ("turn", "transform", "morph", "change")
+            and became.kind not in vocabulary.ROADS
+        ):
+            self._subjects.appendleft(became)  # it is what goes on to act
+            return
+        found: list[Thing] = []
+        index = 0
         while index < len(words):
             thing = leading_thing(words[index:])
             index += len(thing.words) if thing else 1
             if thing and thing.head in ("it", "them") and not found:
                 return  # the same object goes on
-            if thing and lexicon.can_be_noun(thing.head) and thing.kind not in vocabulary.UNSEEN_NOUNS | {"moment"}:
+            if thing and _can_be_referred_to(thing):
                 found.append(self.first_mention(thing))
         self._objects.extendleft(reversed(found))
 
@@ -69,7 +85,7 @@ class Cast:
         if before[-1:] in (("behind",), ("around",), ("beneath",)) and before[:-1]:
             return None  # "closes it behind them" is the subject itself
         others = [thing for thing in (*self._objects, *self._subjects) if thing != subject]
-        if len(self._subjects) > 1 and self._subjects[1] != subject and self._subjects[1].kind not in vocabulary.PEOPLE:
+        if len(self._subjects) > 1 and self._subjects[1] != subject and not self._last_had_an_object:
             others.insert(0, self._subjects[1])
         return next((thing for thing in others if _fits(pronoun, thing)), None)
 
@@ -77,8 +93,13 @@ class Cast:
         pronoun = "they" if str(phrase) in ("the two", "both") else str(phrase)
         if pronoun not in ("he", "she", "it", "they"):
             return None
-        acted_on = predicate is not None and predicate.passive and self._subjects and self._subjects[0].animate
-        candidates = [*self._objects, *self._subjects] if acted_on else [*self._subjects, *self._objects]
+        acted_on = predicate is not None and predicate.passive and self.last_subject.animate
+        recoloured = predicate is not None and predicate.verb == "turn" and vocabulary.COLOURS & set(predicate.rest)
+        if recoloured and self.last_object and vocabulary.COLOURS & set(self.last_object.words):
+            acted_on = True  # "stops at a red light until it turns green"
+        acted_on |= predicate is not None and predicate.rest in (("full",), ("empty",))
+        subjects = sorted(self._subjects, key=lambda thing: thing.kind in vocabulary.UNCOUNTED)
+        candidates = [*self._objects, *subjects] if acted_on else [*subjects, *self._objects]
         if pronoun == "it" and predicate and predicate.verb in ("rain", "snow"):
             return None
         fitting = [thing for thing in candidates if _fits(pronoun, thing)]
@@ -90,11 +111,17 @@ class Cast:
         return next(iter(fitting), self._subjects[0] if self._subjects and pronoun != "it" else None)
 
 
+def _can_be_referred_to(thing: Thing) -> bool:
+    noun = lexicon.can_be_noun(thing.head) or thing.head == "can"
+    state = len(thing.words) == 1 and (lexicon.is_adjective(thing.head) or thing.head in vocabulary.COLOURS)
+    return noun and not state and thing.kind not in vocabulary.UNSEEN_NOUNS | {"moment"}
+
+
 def _fits(pronoun: str, thing: Thing) -> bool:
     if thing.head in lexicon.SUBJECT_PRONOUNS:
         return False
     if pronoun in ("they", "them"):
-        return thing.plural
+        return thing.plural or lexicon.is_plural(thing.head)
     if pronoun == "it":
         return not thing.plural and thing.kind not in vocabulary.PEOPLE
     others = ("woman", "girl", "lady", "mother") if pronoun in ("he", "him") else ("man", "boy", "guy", "father")

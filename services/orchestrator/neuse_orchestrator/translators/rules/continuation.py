@@ -6,20 +6,20 @@ import re
 from collections.abc import Sequence
 
 from neuse.v1.checker_pb2 import Repair
-from neuse_orchestrator.translators.demands import Fact, as_change, as_state, capitalised
+from neuse_orchestrator.translators.demands import Fact, as_change, as_state, capitalised, is_restart, steps_of
 from neuse_orchestrator.translators.rules import lexicon, vocabulary
 from neuse_orchestrator.translators.rules.reading import Beat, Reading, read
 from neuse_orchestrator.translators.rules.text import words_of
 
 _SETTING = re.compile(
-    rf"\b(?:in|on|at|by|along|through|across) (?:(?:an?|the) (?:[\w-]+ ){{0,2}}?)?(?:{'|'.join(sorted(vocabulary.PLACES))})s?"
-    r"(?= (?:in|on|at|by|with|and)\b|,|$)"
+    r"\b(?:in|on|at|by|along|through|across) (?:(?:an?|the) (?:[\w-]+ ){0,2}?)?"
+    rf"(?:{'|'.join(sorted(vocabulary.PLACES))})s?(?= (?:in|on|at|by|with|and)\b|,|$)"
 )
 
 
 def continuation(prompt: str, repair: Repair) -> str:
     reading = read(prompt)
-    steps = [[Fact.of(demand) for demand in step.demands] for step in repair.steps]
+    steps = steps_of(repair)
     lasting = [Fact.of(demand) for demand in repair.throughout]
     if prompt.strip() and asks_for_everything(reading, repair):
         said = _content(prompt) | {"visible"}
@@ -34,7 +34,7 @@ def continuation(prompt: str, repair: Repair) -> str:
 
 
 def asks_for_everything(reading: Reading, repair: Repair) -> bool:
-    if repair.cut_seconds or repair.HasField("resume_seconds"):
+    if not is_restart(repair):
         return False
     facts = {Fact.of(demand) for step in repair.steps for demand in step.demands} | set(map(Fact.of, repair.throughout))
     wanted = [beat for beat in reading.beats if not beat.excluded]
@@ -66,7 +66,7 @@ def _told(steps: Sequence[Sequence[Fact]], lasting: Sequence[Fact], reading: Rea
                 continue  # "the bird flies away" says that it was there
             if beat and not beat.excluded:
                 ahead.remove(beat)
-                parts.append(beat.happening.alone)
+                parts.append(beat.happening.alone if beat.happening.predicate or beat.before else as_change(fact))
             elif not index and (opening or fact.opposite in later):
                 parts.append(as_state(fact))
             else:

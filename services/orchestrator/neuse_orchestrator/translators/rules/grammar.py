@@ -18,6 +18,8 @@ _AMOUNTS = word_set("""
 _LEADS_TO_A_VERB = word_set("start begin continue try attempt keep proceed manage seem appear decide prepare go")
 _ENDS_A_VERB = word_set("stop finish cease quit")
 _STARTS_AN_OBJECT = lexicon.DETERMINERS | lexicon.OBJECT_PRONOUNS | lexicon.INDEFINITE_PRONOUNS
+_LONGEST_SUBJECT = 40  # words
+_ALSO_NOMINAL = word_set("next inside outside back past first very nearby overhead still underwater")
 _NOMINAL = lexicon.SUBJECT_PRONOUNS | lexicon.INDEFINITE_PRONOUNS | lexicon.OBJECT_PRONOUNS
 
 
@@ -49,7 +51,10 @@ class Thing:
     def plural(self) -> bool:
         if "and" in self.words[1:] and not lexicon.is_adjective(self.words[self.words.index("and", 1) - 1]):
             return True
-        return self.words[0] in lexicon.MANY or (lexicon.is_plural(self.head) and self.words[0] not in lexicon.ONE)
+        if self.words[0] in lexicon.ONE and not any(word.endswith("'s") for word in self.words):
+            return False
+        counted = self.words[self.words.index("of") - 1] if "of" in self.words else self.head
+        return self.words[0] in lexicon.MANY or lexicon.is_plural(self.head) or lexicon.is_plural(counted)
 
     @property
     def animate(self) -> bool:
@@ -70,7 +75,7 @@ class Thing:
     def indefinite(self) -> Thing:
         if self.kind in vocabulary.UNIQUE or self.words[0] in _NOMINAL:
             return self
-        uncounted = self.kind in vocabulary.UNCOUNTED and self.words[0] not in ("a", "an") and len(self.bare) == 1
+        uncounted = self.kind in vocabulary.UNCOUNTED and (self.words[0] not in ("a", "an") or self.kind == "rain")
         if self.bare[0] in lexicon.DETERMINERS or uncounted or (self.plural and self.words[0] not in ("a", "an")):
             return Thing(self.bare)
         return Thing(with_articles_mended(("a", *self.bare)))
@@ -114,7 +119,13 @@ def phrase_length(words: Words) -> int:
                 break
             more = phrase_length(words[length + 1 : length + 12])
             return length + 1 + more if more else length
-        if word in lexicon.FUNCTION_WORDS or word == "," or (has_noun and _trails_a_noun(word, following)):
+        after_determiner = length > 0 and words[length - 1] in lexicon.ARTICLES | lexicon.POSSESSIVES
+        tin = word == "can" and length > 0 and not _is_auxiliary(words[length:])
+        if word == "," or (
+            word in lexicon.FUNCTION_WORDS and not tin and not (after_determiner and word in _ALSO_NOMINAL)
+        ):
+            break
+        if has_noun and not tin and _trails_a_noun(word, following):
             break
         has_noun = not lexicon.is_adjective(word) and lexicon.verb_form(word) not in ("ing", "past")
         length += 1
@@ -137,7 +148,8 @@ def verb_score(words: Words, index: int) -> float:
     """Rate a word as a verb, from its usual use and from what follows it."""
     score = 2 + 0.5 * lexicon.verb_odds(words[index])
     following = words[index + 1] if index + 1 < len(words) else ""
-    if following in _STARTS_AN_OBJECT:
+    leads_on = following == "to" or lexicon.verb_form(following) == "ing"
+    if following in _STARTS_AN_OBJECT or (leads_on and lexicon.lemma(words[index]) in _LEADS_TO_A_VERB | _ENDS_A_VERB):
         return score + 3
     if following in lexicon.AUXILIARIES or (following == "of" and lexicon.verb_form(words[index]) != "past"):
         return score - 4
@@ -146,10 +158,10 @@ def verb_score(words: Words, index: int) -> float:
     return score + (0.5 if following in lexicon.PREPOSITIONS else 0)
 
 
-def find_verb(words: Words) -> Verb | None:
+def find_verb(words: Words, least_score: float = 0) -> Verb | None:
     """Find the main verb of a clause that opens with its subject."""
-    rated = (_rated(words, index) for index in range(1, min(len(words), 40)))
-    return max((verb for verb in rated if verb and verb.score > 0), key=lambda verb: verb.score, default=None)
+    rated = (_rated(words, index) for index in range(1, min(len(words), _LONGEST_SUBJECT)))
+    return max((verb for verb in rated if verb and verb.score > least_score), key=lambda verb: verb.score, default=None)
 
 
 def _rated(words: Words, index: int) -> Verb | None:
@@ -161,7 +173,7 @@ def _rated(words: Words, index: int) -> Verb | None:
     if any(other in lexicon.AUXILIARIES - {"can"} for other in before) and not lexicon.RELATIVES & set(before):
         return None
     subject = leading_thing(before)
-    if not subject:
+    if not subject or (before[0] in lexicon.SUBJECT_PRONOUNS and before[1:] not in ((), ("both",), ("all",))):
         return None
     adjacent = len(subject.words) == len(before)
     if word in lexicon.AUXILIARIES:
@@ -170,13 +182,23 @@ def _rated(words: Words, index: int) -> Verb | None:
         return None if noun else Verb(index, 9 if adjacent else 5, word != "being")
     score = verb_score(words, index) - (0 if adjacent else 1.5) - 0.05 * index
     following_form = lexicon.verb_form(words[index + 1]) if index + 1 < len(words) else None
+    if (
+        "from" in before
+        and not subject.animate
+        and "to" in (*words[index + 1 : index + 2], *before[before.index("from") :])
+    ):
+        score -= 2.5  # "a trail from fallen leaves to snow" has no verb
     if form == "ing":
         return Verb(index, min(score + 1, 2.5 - 0.05 * index) if adjacent else min(score, 1.0), False)
     if form == "past":
         has_object = index + 1 < len(words) and words[index + 1] in _STARTS_AN_OBJECT
+        if words[index + 1 : index + 2] in (("of",), ("with",), ("by",)):  # "made of clouds" likely just describes
+            return Verb(index, min(score, 0.1), True)
         return Verb(index, min(score, (3 if has_object else 1.2) if adjacent else 0.6), True)
     if not adjacent and lexicon.verb_form(before[-1]) == "ing":
         score -= 2
+    if adjacent and (lexicon.is_adjective(before[-1]) or before[-1] in vocabulary.COLOURS):
+        score -= 3  # "a red sports car"
     if form == "s":
         if subject.plural or (lexicon.is_plural(before[-1]) and adjacent):
             return Verb(index, score - 3.5, True)
@@ -193,11 +215,11 @@ def _can_end_a_subject(words: Words) -> bool:
     last = words[-1]
     if last in _NOMINAL | lexicon.PARTICLES | {"inside", "outside"} or words in (("the", "two"), ("both",)):
         return True
-    if last in lexicon.FUNCTION_WORDS or last == "," or last.endswith("'s"):
+    if (last in lexicon.FUNCTION_WORDS and last != "can") or last == "," or last.endswith("'s"):
         return False
     if len(words) > 2 and words[-2] in ("in", "of") and last in vocabulary.COLOURS:
         return True  # "a woman in red"
-    return lexicon.can_be_noun(last) or len(words) > 2
+    return lexicon.can_be_noun(last) or len(words) > 2 or not lexicon.is_adjective(last)
 
 
 def read_predicate(words: Words, passive_if_bare: bool) -> Predicate:
@@ -211,7 +233,9 @@ def read_predicate(words: Words, passive_if_bare: bool) -> Predicate:
         return replace(read_predicate(("is", *words[2:]), False), ended=True)
     word, rest = words[0], words[1:]
     if auxiliary in lexicon.BE | {"get", "gets"} and lexicon.verb_form(word) != "ing":
-        if lexicon.is_participle(word):
+        if word == "not":  # "the moon is visible, but the sun is not"
+            return Predicate("be", (), negated=True)
+        if lexicon.is_participle(word) and word != "gone":
             return Predicate(lexicon.lemma(word), rest, passive=True, negated=negated)
         return Predicate("be", words, negated=negated)
     verb = "be" if word in lexicon.BE else lexicon.lemma(word)
@@ -224,7 +248,7 @@ def read_predicate(words: Words, passive_if_bare: bool) -> Predicate:
         return replace(read_predicate(inner, False), negated=negated and not ended, ended=ended and not negated)
     bare = not auxiliary and lexicon.verb_form(word) == "past" and lexicon.is_participle(word)
     if bare and not (rest and rest[0] in _STARTS_AN_OBJECT):
-        passive = not lexicon.can_be_past(word) or (passive_if_bare and verb not in vocabulary.TRAVEL_VERBS)
+        passive = not lexicon.can_be_past(word) or (passive_if_bare and verb not in vocabulary.INTRANSITIVE_VERBS)
         return Predicate(verb, rest, passive=passive, negated=negated)
     return Predicate(verb, rest, negated=negated)
 

@@ -89,11 +89,13 @@ def is_adjective(word: str) -> bool:
     if "-" in word:
         return word.endswith(("ed", "lit", "ing", "like")) or is_adjective(word.rpartition("-")[2])
     kinds = _lemmas(word)
-    return "ADJ" in kinds and ("NOUN" not in kinds or _log_odds(word, "AJ") > 0)
+    return "ADJ" in kinds and _log_odds(word, "AJ") > (0 if "NOUN" in kinds else -2)
 
 
 def can_be_noun(word: str) -> bool:
-    return word not in FUNCTION_WORDS and ("NOUN" in _lemmas(word) or not _lemmas(word))
+    if word in FUNCTION_WORDS:
+        return False
+    return "NOUN" in _lemmas(word) or not _lemmas(word) or _log_odds(word, "NN") > 0
 
 
 def is_plural(word: str) -> bool:

@@ -9,14 +9,15 @@ from neuse_orchestrator.translators.rules import lexicon, vocabulary
 from neuse_orchestrator.translators.rules.grammar import Thing, leading_thing, phrase_length, with_articles_mended
 from neuse_orchestrator.translators.rules.lexicon import Words, joined, word_set
 
-_ASIDES = lexicon.RELATIVES | word_set(
-    ", like as instead during using because so before after until when while without"
-)
+_ASIDES = lexicon.RELATIVES | word_set(", like as instead during using because so until when while without")
 _MANNER = re.compile(
-    r"\b(?:out of nowhere|in slow motion|for an? (?:moment|distance|bit)|over time|step by step|back and forth"
-    r"|(?:at|by|in the(?: early| late)?) (?:dawn|dusk|night|noon|sunset|sunrise|day|morning|afternoon|evening|golden hour)"
+    r"\b(?:out of nowhere|in slow motion|for an? (?:moment|distance|bit)|over time|\w+ times|back and forth"
+    r"|step by step|one by one"
+    r"|(?:at|by|in the(?: early| late)?) "
+    r"(?:dawn|dusk|night|noon|sunset|sunrise|day|morning|afternoon|evening|golden hour)"
     r"|in (?:the )?(?:\w+ ){1,2}style|in \d+k)\b.*"
 )
+_TIMES = word_set("day night morning evening dawn dusk sunrise sunset winter spring summer autumn")
 _MOST_PHRASES = 2  # an object and a place; each further detail is another way to fail
 
 
@@ -39,6 +40,10 @@ def plain(thing: Thing) -> Thing:
 
 
 def visible(thing: Thing) -> Fact:
+    if time := next(
+        (word for word in thing.bare[-2:] if word in _TIMES and thing.kind in _TIMES | vocabulary.VIEWS), ""
+    ):
+        return Fact(f"it is {'daytime' if time == 'day' else time}")
     return Fact(thing.indefinite.says("visible"))
 
 
@@ -76,24 +81,16 @@ def state_of(subject: Thing, words: Words) -> Fact:
     known = Thing(("the", *subject.bare))
     if not thing:
         return Fact(known.says(joined(words)))
+    first = thing.words[: next((index for index, word in enumerate(thing.words) if word in ("and", ",")), 0)]
+    if len(first) == 1 and lexicon.is_adjective(first[0]) and "and" in thing.words:
+        return Fact(known.says(first[0]))
     if thing.head in vocabulary.COLOURS:
         shade = [word for word in thing.words[-2:-1] if word in ("dark", "light", "pale")]
         return Fact(known.says(joined((*shade, thing.head))))
     if lexicon.is_adjective(thing.head) or lexicon.verb_form(thing.head) == "past":
         return Fact(known.says(joined(words[1:] if words[0] in ("a", "an") else words)))
-    if thing.kind in (
-        "day",
-        "night",
-        "morning",
-        "evening",
-        "winter",
-        "spring",
-        "summer",
-        "autumn",
-        "sunrise",
-        "sunset",
-    ):
-        return Fact(f"it is {'daytime' if thing.kind == 'day' else thing.kind}")
+
     if thing.kind in ("texture", "appearance", "state", "color", "colour", "look", "shape") and thing.bare[1:]:
         return Fact(known.says(joined(thing.bare[:-1])))
-    return visible(thing) if thing.words[0] in lexicon.DETERMINERS else Fact(thing.says("visible"))
+    uncounted = thing.words[0] not in lexicon.DETERMINERS and thing.kind not in _TIMES | vocabulary.VIEWS
+    return Fact(thing.says("visible")) if uncounted else visible(thing)

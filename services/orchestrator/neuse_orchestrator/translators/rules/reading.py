@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import pairwise
 
 from neuse_orchestrator.translators.demands import Fact, capitalised
 from neuse_orchestrator.translators.rules import vocabulary
 from neuse_orchestrator.translators.rules.clauses import is_style
 from neuse_orchestrator.translators.rules.phrasing import plain, visible
-from neuse_orchestrator.translators.rules.states import Showing, is_unseen, showing, still_visible
+from neuse_orchestrator.translators.rules.states import Showing, showing, still_visible
 from neuse_orchestrator.translators.rules.story import Happening, Link, tell
 from neuse_orchestrator.translators.rules.text import is_english, sentences, words_of
 from neuse_orchestrator.translators.rules.timing import DURATION
@@ -25,6 +26,7 @@ class Beat:
     before: Fact | None = None
     settles: bool = False
     excluded: bool = False  # the prompt says that something is not there or does not happen
+    lasting: bool = False  # it holds all through the video, or all through its window
 
 
 @dataclass
@@ -49,20 +51,29 @@ def read(prompt: str) -> Reading:
     reading.warnings += [f'"{sentence}" was not understood, so it is not checked.' for sentence in foreign]
     reading.warnings += [f'"{text}" was taken for scenery, so it is not checked.' for text in story.scenery]
     reading.warnings += [f'The length in "{text}" is not checked.' for text in DURATION.findall(" ".join(written))]
-    skipped = Link.ALSO
-    for happening in story.happenings:
+    unseen_link: Link | None = None  # of the previous happening, if no frame shows it
+    for happening, following in pairwise([*story.happenings, None]):
+        assert happening
         shown = _shown(happening, reading)
-        link = happening.link if skipped is Link.ALSO or happening.link is Link.UNTIL else Link.THEN
+        link = happening.link
+        if unseen_link in (Link.THEN, Link.UNTIL) or (unseen_link and link is Link.UNTIL):
+            link = Link.THEN  # the order that it told still holds between its neighbours
+        unseen_link = None if shown.after else link
+        ends = following is not None and following.link is Link.UNTIL
         if shown.after:
             excluded = shown.after.absent and not shown.before
-            reading.beats.append(Beat(happening, link, shown.after, shown.before, shown.settles, excluded))
-        # The order told by something unseen still holds between its neighbours.
-        skipped = Link.THEN if not shown.after and link in (Link.THEN, Link.UNTIL) else Link.ALSO
+            step = happening.sequenced and bool(reading.beats)
+            lasting = not ends and not shown.before and (happening.always or (excluded and not step))
+            reading.beats.append(Beat(happening, link, shown.after, shown.before, shown.settles, excluded, lasting))
         for thing in happening.absent:
             if thing.kind not in vocabulary.UNSEEN_NOUNS:
-                timed = replace(happening, window=happening.window)
-                reading.beats.append(Beat(timed, Link.WHILE, visible(plain(thing)).opposite, excluded=True))
-        _add_event(happening, reading.events, is_remark=happening.remark and not shown.after)
+                passing = ends or happening.sequenced or (following is not None and following.sequenced)
+                link = Link.WHILE if shown.after or not happening.sequenced else Link.THEN
+                absence = visible(plain(thing)).opposite
+                reading.beats.append(Beat(happening, link, absence, excluded=True, lasting=not passing))
+        _add_event(happening, shown, reading.events)
+    if len(reading.beats) == 1 and (only := reading.beats[0]).settles and not only.before and not only.lasting:
+        reading.beats = [replace(only, before=only.after.opposite)]  # or a still of the outcome would pass
     return reading
 
 
@@ -74,21 +85,20 @@ def _shown(happening: Happening, reading: Reading) -> Showing:
     subject = happening.subject
     if subject.kind in vocabulary.UNSEEN_NOUNS or str(subject) == "it" or happening.remark:
         return shown
-    leads = happening is reading.happenings[0]
-    seen_anyway = any(other.subject == subject and not is_unseen(other) for other in reading.happenings[:1])
-    if leads or (subject.animate and happening.link is Link.THEN and not seen_anyway and not _seen(subject, reading)):
+    # A barking dog is still a dog, if the prompt is about it. Birds that chirp meanwhile may be out of view.
+    new = all(beat.happening.subject != subject for beat in reading.beats)
+    if happening is reading.happenings[0] or (new and subject.animate and happening.link is Link.THEN):
         return Showing(still_visible(happening))
     return shown
 
 
-def _seen(subject: object, reading: Reading) -> bool:
-    return any(beat.happening.subject == subject for beat in reading.beats)
-
-
-def _add_event(happening: Happening, events: list[str], is_remark: bool) -> None:
-    if not happening.told or is_remark:
+def _add_event(happening: Happening, shown: Showing, events: list[str]) -> None:
+    if not happening.told or (happening.remark and not shown.after):
         return
     if happening.continues and events:
-        events[-1] += f" {happening.continues} {happening.told}"
+        subject = f"{happening.subject.definite} " if happening.link is Link.AND else ""
+        events[-1] += f" {happening.continues} {happening.told.removeprefix(subject)}"
+    elif shown.after and not happening.predicate and not happening.trailer:
+        events.append(capitalised(shown.after.proposition))
     else:
         events.append(capitalised(happening.told))

@@ -17,17 +17,24 @@ _TRAVEL = "|".join(sorted(vocabulary.TRAVEL_VERBS))
 _VIEW = r"(?:the )?(?:view|sight|frame|scene|shot|screen|picture)\b"
 _APPEARS = re.compile(
     r"(?:(?:re)?appear|emerge|materiali[sz]e|arrive|(?:show|turn|pop) up|become visible|fade in)\b"
-    rf"|(?:enter|return|come back)(?: {_VIEW}| from\b|$)|(?:{_TRAVEL}|burst|pop) (?:back )?(?:in$|in from\b|in(?:to)? {_VIEW})"
+    rf"|(?:enter|return|come back)(?: {_VIEW}| from\b|$)"
+    rf"|(?:{_TRAVEL}|burst|pop) (?:back )?in(?:to)? {_VIEW}"
+    rf"|(?!dive|jump|climb|fall|drop|leap|hop)(?:{_TRAVEL}|burst) (?:back )?in(?:$| from\b)"
 )
 _LEAVES = re.compile(
     r"(?:disappear|vanish|depart|flee|dissipate|evaporate|be gone|fade (?:away|out))\b"
     rf"|(?:leave|exit)(?: {_VIEW}| (?:the|an?) (?:\w+ )?(?:room|stage|kitchen|office)| through| to\b|$)"
-    rf"|(?:{_TRAVEL}|melt|wash|blow) (?:away(?! from (?!{_VIEW}))|off$|off into\b|off-?screen|(?:out of|off) {_VIEW})"
+    rf"|(?!step away)(?:{_TRAVEL}|melt|wash|blow) "
+    rf"(?:away(?! from (?!{_VIEW}))|off$|off into\b|off-?screen|(?:out of|off) {_VIEW})"
 )
 _CHANGING = word_set("change turn transform transition shift morph become evolve grow go fade switch convert melt")
+_SHAPING = word_set("polish mould mold shape carve fold bloom blossom freeze dissolve crumble hatch ripen sculpt")
 _PLACING = word_set("put place set lay drop insert load hang stack attach")
 _IN_PLACE = {"into": "in", "onto": "on", "to": "on", "towards": "near", "toward": "near"}
 _WHERE = word_set("in into inside on onto under beside behind at to")
+_WRITTEN_ON = word_set("sign screen text banner label poster billboard display note caption title board")
+_LAMPS = word_set("light lamp bulb lightbulb candle screen lantern torch match sign flashlight flame")
+_TWO_WAY_STATES = word_set("open closed shut lit unlit burning")
 _WEATHER = word_set("rain snow fog mist storm smoke")
 
 
@@ -49,6 +56,9 @@ def showing(happening: Happening) -> Showing:
     if not predicate:
         described = Predicate("be", happening.trailer)
         return _from_to(subject, described, happening) or _thing_alone(subject, happening)
+    quotation = next((word for word in predicate.rest if word.startswith('"')), "")
+    if predicate.verb in ("say", "read", "display", "show") and subject.kind in _WRITTEN_ON and quotation:
+        return Showing(Fact(f"{subject} shows the text {quotation}", predicate.negated))
     if is_unseen(happening):
         return Showing()
     negated = predicate.negated or subject.words[0] == "no"
@@ -68,14 +78,16 @@ def is_unseen(happening: Happening) -> bool:
     predicate = happening.predicate
     if not predicate:
         return False
+    direct = leading_thing(predicate.rest)
+    if predicate.verb in ("ring", "honk", "sound") and direct:
+        return direct.kind in vocabulary.UNSEEN_NOUNS - {"doorbell"}  # ringing a bell is an action
     if predicate.verb in vocabulary.SOUND_VERBS | vocabulary.MIND_VERBS:
         return True
     if happening.remark and predicate.verb in vocabulary.REMARK_VERBS:
         return True
     if predicate.verb in ("smell", "taste") and not happening.subject.animate:
         return True
-    direct = leading_thing(predicate.rest)
-    if not direct:
+    if not direct or direct.head == "times":
         return False
     if predicate.verb in ("be", "become", "fall", "go", "grow", "turn", "get") and len(direct.words) == 1:
         return direct.head in vocabulary.UNSEEN_STATES
@@ -129,16 +141,18 @@ def _two_way(subject: Thing, predicate: Predicate, happening: Happening) -> Show
     elif direct and direct.words[0] == "open" and len(direct.words) == 1:
         verb, direct = "open", leading_thing(rest[1:])
     target = plain(direct) if direct and not predicate.passive else subject
-    target = Thing(("the", *target.bare))
-    if verb in ("open", "close", "shut") and rest[:1] != ("in",):
+    target = Thing(("the", *(word for word in target.bare[:-1] if word not in _TWO_WAY_STATES), target.bare[-1]))
+    if verb in ("light", "ignite", "extinguish") and target.kind in _LAMPS:
+        return _change(Fact(target.says("lit"), absent=verb == "extinguish"))
+    if verb in ("open", "close", "shut") and rest[:1] not in (("in",), ("off",), ("down",)):
         return _change(Fact(target.says("open"), absent=verb != "open"))
     beside_the_verb = particle and particle in (rest[0], *rest[len(direct.words) if direct else 0 :][:1])
     if not beside_the_verb:
-        return _change(Fact(target.says("lit"), absent=verb == "extinguish")) if verb == "extinguish" else None
+        return None
     alone = not leading_thing(rest[rest.index(particle) + 1 :]) or rest[0] == particle
     switched = verb in ("turn", "switch", "shut", "power") and particle != "out" and alone
     if switched or (verb in ("blow", "burn", "go") and particle == "out" and not target.animate and "of" not in rest):
-        lamp = target.kind in ("light", "lamp", "bulb", "lightbulb", "candle", "screen", "lantern", "torch", "match")
+        lamp = target.kind in _LAMPS
         if lamp or switched:
             return _change(Fact(target.says("lit" if lamp else "switched on"), absent=particle != "on"))
     if direct and alone and (verb, particle) in (("put", "on"), ("take", "off"), ("pull", "off")):
@@ -170,7 +184,7 @@ def _from_to(subject: Thing, predicate: Predicate, happening: Happening) -> Show
 
 def _becoming(subject: Thing, predicate: Predicate, happening: Happening) -> Showing | None:
     rest = predicate.rest
-    if predicate.verb not in _CHANGING or not rest:
+    if not rest or not (predicate.verb in _CHANGING or (predicate.verb in _SHAPING and rest[0] == "into")):
         return None
     colour = next((word for word in subject.bare[:-1] if word in vocabulary.COLOURS), "")
     outcome = rest[1:] if rest[0] in ("to", "into") else rest
@@ -184,7 +198,7 @@ def _becoming(subject: Thing, predicate: Predicate, happening: Happening) -> Sho
         after = state_of(uncoloured, thing.words)
         recoloured = colour and thing.head in vocabulary.COLOURS and colour != thing.head
         return Showing(after, state_of(uncoloured, (colour,)) if recoloured else after.opposite, settles=True)
-    turns_a_corner = thing.kind in vocabulary.PLACES | {"road", "driveway", "lane"} and predicate.verb == "turn"
+    turns_a_corner = thing.kind in vocabulary.ROADS and predicate.verb == "turn"
     if predicate.verb == "become" or (rest[0] == "into" and not turns_a_corner):
         return Showing(visible(plain(thing)), visible(subject), settles=True)
     if rest[0] == "to" and not subject.animate and lexicon.verb_form(outcome[0]) != "ing":
@@ -202,7 +216,9 @@ def _outcome(subject: Thing, predicate: Predicate, happening: Happening) -> Show
         where = ("in", *happening.container.definite.words)
     place = joined((_IN_PLACE.get(where[0], where[0]), *where[1:])) if leading_thing(where[1:]) else ""
     state, who = "", subject
-    if verb in _PLACING and place and where[0] in _WHERE and (direct or predicate.passive):
+    if verb == "attach" and direct and where[:1] == ("to",):
+        who, state = plain(direct).indefinite, f"attached {joined(where)}"
+    elif verb in _PLACING and place and where[0] in _WHERE and (direct or predicate.passive):
         who, state = plain(direct).indefinite if direct else subject, place
     elif predicate.passive:
         return None
@@ -212,13 +228,15 @@ def _outcome(subject: Thing, predicate: Predicate, happening: Happening) -> Show
     elif posture := re.match(r"(?:(stand|get) up|(sit|lie|kneel) down|(wake) up|(fall) asleep)\b", phrase):
         postures = {"get": "standing", "wake": "awake", "fall": "sleeping"}
         state = postures.get(verb) or lexicon.inflected(verb, "VBG")[0]
-        state += f" {joined(rest[1:])}" if posture[2] and rest[1:] else ""
+        state += f" {joined(rest)}" if posture[2] else ""
     elif verb in ("approach", "reach") and direct:
         state = f"{'near' if verb == 'approach' else 'at'} {direct}"
     elif not direct and place and where[0] in ("towards", "toward") and verb in vocabulary.TRAVEL_VERBS:
-        state = place
+        return Showing(Fact(subject.says(place)))
+    elif verb == "shatter" or (verb == "break" and where[:1] in ((), ("into",), ("apart",), ("on",))):
+        who, state = direct or subject, "broken"
     elif not direct and place and verb in ("land", "settle", "stop", "fall", "drop") and where[0] in _WHERE:
-        state = place if "air" not in where else ""
+        state = place if "air" not in where and subject.kind not in _WEATHER else ""
     return Showing(Fact(who.says(state)), settles=True) if state else None
 
 
@@ -240,6 +258,8 @@ def _action(subject: Thing, predicate: Predicate, happening: Happening) -> Showi
         return Showing(Fact(subject.says(joined(rest))) if rest else visible(subject))
     if predicate.verb == "have":
         return Showing(Fact(joined((*subject.words, "have" if subject.plural else "has", *rest))))
+    if rest[:1] == ("or",) and rest[1:] and lexicon.verb_form(rest[1]):
+        rest = ("or", lexicon.inflected(lexicon.lemma(rest[1]), "VBG")[0], *rest[2:])
     return Showing(Fact(subject.says(joined((lexicon.inflected(predicate.verb, "VBG")[0], *rest)))))
 
 

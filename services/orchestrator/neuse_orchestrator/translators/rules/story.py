@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from itertools import pairwise
 
 from neuse_orchestrator.translators.rules import lexicon, vocabulary
 from neuse_orchestrator.translators.rules.cast import Cast
@@ -13,6 +14,9 @@ from neuse_orchestrator.translators.rules.lexicon import Words, joined
 from neuse_orchestrator.translators.rules.timing import Window
 
 _DESCRIBING = lexicon.word_set("be have wear seem look")
+
+
+_OUTCOMES = lexicon.word_set("visible gone open empty full now")
 
 
 class Link(Enum):
@@ -27,12 +31,12 @@ class Link(Enum):
 
 @dataclass
 class Happening:
-    link: Link
     subject: Thing
     predicate: Predicate | None  # None for a bare noun phrase
     told: str  # the prompt's words, with the subject carried over
     alone: str  # the same with no pronouns, to be understood with nothing before it
     trailer: Words = ()  # what stands between the subject and the verb: "in a red hat"
+    link: Link = Link.THEN
     container: Thing | None = None  # what "puts it in" would mean
     window: Window | None = None
     always: bool = False
@@ -58,12 +62,13 @@ def tell(sentences: list[str]) -> Story:
     for clauses in parsed:
         kept = _without_scene(clauses, story, has_action)
         told: list[tuple[Clause, Happening]] = []
+        describing = False
         for index, clause in enumerate(kept):
             previous = told[-1][1] if told else story.happenings[-1] if story.happenings else None
             if happening := _happening(clause, previous, kept[index + 1 :], cast):
                 happening.link, happening.continues = _link(clause, kept[:index], kept[index + 1 :])
-                happening.sequenced = bool({"then", "until"} & set(clause.joint))
-                if previous and _only_describes(clause, happening):
+                describing = (describing and happening.link is Link.AND) or _only_describes(clause, happening, previous)
+                if describing:
                     story.scene.append(happening.alone)
                     story.scenery.append(happening.told)
                 else:
@@ -88,12 +93,17 @@ def _without_scene(clauses: list[Clause], story: Story, has_action: bool) -> lis
     kept: list[Clause] = []
     waiting: Clause | None = None
     filming = False
-    for clause in clauses:
+    for clause, following in pairwise([*clauses, Clause((), ())]):
+        told_in_order = "then" in following.joint and len(clause.words) > 1
         if clause.framing and len(Thing(tuple(clause.framing.split())).bare) > 1:
             story.scene.append(clause.framing)
         clause.absent = [words for words in clause.absent if not is_style(words)]
         filming = _is_camera(clause) or (filming and clause.verb is not None and clause.verb.index == 0)
-        if not filming and (clause.verb or clause.absent or _is_a_step(clause, bool(kept), story, has_action)):
+        if not filming and (
+            clause.verb
+            or clause.absent
+            or _is_a_step(clause, bool(kept or story.happenings), has_action and not told_in_order)
+        ):
             if waiting:
                 clause.window, clause.always = clause.window or waiting.window, clause.always or waiting.always
                 clause.joint = (*(word for word in waiting.joint if word in ("then", "meanwhile")), *clause.joint)
@@ -118,15 +128,15 @@ def _without_scene(clauses: list[Clause], story: Story, has_action: bool) -> lis
     return kept
 
 
-def _is_a_step(clause: Clause, follows: bool, story: Story, has_action: bool) -> bool:
+def _is_a_step(clause: Clause, started: bool, has_action: bool) -> bool:
     """Whether words with no verb are something to be seen, as in "a red ball, then a blue cube"."""
     thing = leading_thing(clause.words)
-    started = follows or bool(story.happenings)
+
     if not thing:
         return started and "then" in clause.joint and clause.words[:1] in (("to",), ("into",))
     if is_style(clause.words) or (thing.kind in vocabulary.VIEWS and not {"from", "to"} <= set(clause.words)):
         return False
-    if "then" in clause.joint or clause.subordinator or clause.window or clause.always:
+    if {"then", "and"} & set(clause.joint) or clause.subordinator or clause.window or clause.always:
         return True
     if has_action:
         return not started and thing.words[0] in lexicon.DETERMINERS and thing.kind not in vocabulary.PLACES
@@ -134,57 +144,59 @@ def _is_a_step(clause: Clause, follows: bool, story: Story, has_action: bool) ->
 
 
 def _happening(clause: Clause, previous: Happening | None, later: list[Clause], cast: Cast) -> Happening | None:
-    words, verb = clause.words, clause.verb
-    absent = [Thing(phrase) for phrase in clause.absent]
-    common = {"window": clause.window, "always": clause.always, "absent": absent, "container": cast.container}
-    if not verb and words and previous and previous.predicate and _is_complement(words, previous.predicate):
-        carried = previous.predicate.verb if previous.predicate.verb in ("be", "turn", "become") else "turn"
-        plural = previous.subject.plural
-        spoken = ("are" if plural else "is") if carried == "be" else carried + ("" if plural else "s")
-        text = f"{previous.subject.definite} {spoken} {joined(words)}"
-        return Happening(Link.THEN, previous.subject, Predicate(carried, words), text, text, **common)  # type: ignore[arg-type]
-    named = words[: verb.index] if verb else words
-    phrase = leading_thing(tuple(word for word in named if not lexicon.is_adverb(word))) if named else None
-    if named == ("which",):
-        phrase = cast.last_object or (previous.subject if previous else None)
-    fronted = clause.first and clause.subordinator
-    if not phrase or (phrase.head in lexicon.SUBJECT_PRONOUNS and not previous):
+    container = cast.container
+    if not clause.words:
+        happening = Happening(Thing(clause.absent[0]), None, "", "") if clause.absent else None
+    elif not clause.verb and previous and previous.predicate and _is_complement(clause.words):
+        happening = _completed(clause.words, previous.subject, previous.predicate.verb)
+    else:
+        happening = _with_subject(clause, previous, later, cast)
+    if happening:
+        happening.window, happening.always, happening.container = clause.window, clause.always, container
+        happening.absent = [Thing(words) for words in clause.absent]
+        happening.sequenced = bool({"then", "until"} & set(clause.joint))
+    return happening
+
+
+def _completed(complement: Words, subject: Thing, previous_verb: str) -> Happening:
+    verb = previous_verb if previous_verb in ("be", "become") else "turn"
+    text = subject.definite.says(joined(complement))
+    if verb != "be":
+        text = joined((*subject.definite.words, verb if subject.plural else f"{verb}s", *complement))
+    return Happening(subject, Predicate(verb, complement), text, text)
+
+
+def _with_subject(clause: Clause, previous: Happening | None, later: list[Clause], cast: Cast) -> Happening:
+    verb = clause.verb
+    named, action = (clause.words[: verb.index], clause.words[verb.index :]) if verb else (clause.words, ())
+    phrase = leading_thing(tuple(word for word in named if not lexicon.is_adverb(word)))
+    if clause.first and clause.subordinator and (not named or (not previous and named[0] in ("he", "she", "they"))):
         ahead = (leading_thing(other.words[: other.verb.index]) for other in later if other.verb)
-        phrase = (next(filter(None, ahead), None) if fronted else None) or phrase
-        named = phrase.words if phrase and fronted else named
-    if not phrase and not verb:
-        told = " and ".join(f"no {joined(thing.bare)}" for thing in absent)
-        return Happening(Link.ALSO, absent[0], None, "", told, **common) if absent else None  # type: ignore[arg-type]
-    if not phrase:
-        phrase, named = (previous.subject if previous else Thing(("someone",))), ()
-    predicate = None
-    if verb:
-        after_passive = not named and previous is not None and previous.predicate and previous.predicate.passive
-        predicate = read_predicate(words[verb.index :], bool(after_passive) or not phrase.animate)
+        phrase = next(filter(None, ahead), phrase)  # "after opening the door, a woman ..."
+    stands_in = not phrase or not named or named[0] in lexicon.SUBJECT_PRONOUNS
+    passive_before = previous is not None and previous.predicate is not None and previous.predicate.passive
+    phrase = phrase or (cast.last_object if named == ("which",) else None) or cast.last_subject
+    predicate = read_predicate(action, (passive_before and not named) or not phrase.animate) if action else None
     subject = cast.subject(phrase, predicate)
-    action = words[verb.index :] if verb else ()
-    if verb and predicate and not named and not verb.finite:
+    if verb and not named and not verb.finite:
         action = _finite(action, subject)
     elif predicate and predicate.passive and not named and action[0] not in lexicon.AUXILIARIES:
         action = ("are" if subject.plural else "is", *action)
-    stands_in = not named or named == ("which",) or phrase.head in lexicon.SUBJECT_PRONOUNS
-    told = joined((*(subject.definite.words if stands_in else named), *action))
     trailer = () if stands_in else named[named.index(phrase.words[-1]) + 1 :]
-    known = subject.definite.words if stands_in or subject != phrase else phrase.words
-    alone = joined((*known, *trailer, *cast.resolved(action, subject, definite=True)))
+    told = joined((*(subject.definite.words if stands_in else named), *action))
+    known = subject.definite if stands_in or subject != phrase else phrase
+    alone = joined((*known.words, *trailer, *cast.resolved(action, subject, definite=True)))
     if predicate:
-        resolved = cast.resolved(predicate.rest, subject, definite=False)
-        cast.meet_objects(predicate.rest)
-        predicate = replace(predicate, rest=resolved)
+        rest = cast.resolved(predicate.rest, subject, definite=False)
+        cast.meet_objects(predicate)
+        predicate = replace(predicate, rest=rest)
     remark = verb is not None and not verb.finite and not named and clause.joint == (",",)
-    return Happening(Link.THEN, subject, predicate, told, alone, trailer, remark=remark, **common)  # type: ignore[arg-type]
+    return Happening(subject, predicate, told, alone, trailer, remark=remark)
 
 
-def _is_complement(words: Words, previous: Predicate) -> bool:
+def _is_complement(words: Words) -> bool:
     """Whether the words finish the previous verb again, as in "is red, then green"."""
-    if words[0] in ("to", "into"):
-        return True
-    return previous.verb != "have" and all(
+    return words[0] in ("to", "into") or all(
         lexicon.is_adjective(word) or lexicon.is_adverb(word) or word in vocabulary.COLOURS for word in words
     )
 
@@ -210,27 +222,31 @@ def _link(clause: Clause, earlier: list[Clause], later: list[Clause]) -> tuple[L
         return fronted.get(earlier[0].subordinator, Link.THEN), ""
     if subordinator in ("as", "when"):
         return Link.ALSO, subordinator
+    same_subject = clause.verb is not None and clause.verb.index == 0
     if subordinator == "while" or "meanwhile" in joint:
-        return Link.WHILE, ""
+        return Link.WHILE, "while" if subordinator and same_subject else ""
     if subordinator or "then" in joint:
         return (Link.UNTIL if subordinator == "until" else Link.THEN), ""
-    same_subject = clause.verb is not None and clause.verb.index == 0
     if "," not in joint:
         in_a_series = any({",", "then"} & set(other.joint) for other in earlier[1:] + later)
         return (Link.AND if same_subject else Link.ALSO), joined(joint) if in_a_series else ""
-    if not finite and joint == (",",) and earlier[-1].verb and earlier[-1].verb.finite:
+    if "but" in joint and not same_subject:
+        return Link.ALSO, ""
+    if not finite and same_subject and joint == (",",) and earlier[-1].verb and earlier[-1].verb.finite:
         return Link.ALSO, "and"
     return (Link.THEN if same_subject or (finite and not earlier[-1].subordinator) else Link.ALSO), ""
 
 
-def _only_describes(clause: Clause, happening: Happening) -> bool:
+def _only_describes(clause: Clause, happening: Happening, previous: Happening | None) -> bool:
     """Whether a later sentence such as "She wears a red coat." adds scenery and no step."""
     predicate = happening.predicate
-    if not predicate or predicate.negated or predicate.ended or happening.absent or happening.always:
+    if not previous or not predicate or predicate.negated or predicate.ended or happening.absent or happening.always:
         return False
     if clause.window or not clause.first or clause.joint or predicate.verb not in _DESCRIBING:
         return False
-    if happening.subject.kind in vocabulary.UNSEEN_NOUNS or {"visible", "gone", "open"} & set(predicate.rest):
+    if previous.subject == happening.subject and previous.predicate and previous.predicate.verb == predicate.verb:
+        return False  # "The light is red. The light is green."
+    if happening.subject.kind in vocabulary.UNSEEN_NOUNS or _OUTCOMES & set(predicate.rest):
         return False
     return predicate.verb != "look" or all(map(lexicon.is_adjective, predicate.rest))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from itertools import pairwise
 
 from neuse_orchestrator.translators.rules import lexicon
 from neuse_orchestrator.translators.rules.grammar import find_verb
@@ -20,6 +21,8 @@ _LIST_MARK = re.compile(
     r"|(?<!\S)\(?(?P<number>\d{1,2})[.)](?!\d)\s*"
 )
 _LABEL = re.compile(r"^(?:prompt|action|subject|description|story)\s*:\s*")
+_HEADING = re.compile(r"[a-z]+:|\[?\d[\d:.s -]*[\]:]")
+_JOINT = re.compile(r",|[.!?;]|\b(?:and|but|then|while|until|as|when|before|after|once)\b")
 _QUOTATION = r'"[^"]*"'
 _WORD = re.compile(rf"{_QUOTATION}|@\d+|\w+(?:(?:['/-]|(?<=\d)[.:,](?=\d))\w+)*|,")
 _SENTENCE = re.compile(rf"(?:{_QUOTATION}(?<![.!?]\")|(?<=\d)\.(?=\d)|[^.!?;\"])*(?:{_QUOTATION})?")
@@ -68,23 +71,26 @@ def _list_items(text: str) -> list[str]:
 def _unwrapped(text: str) -> str:
     """Join wrapped lines. A line break ends a sentence only between two clauses that are whole."""
     lines = [" ".join(line.split()) for line in text.splitlines() if line.strip()]
-    for index in range(len(lines) - 1):
-        ending = words_of(lines[index])[-1:]
-        opening = words_of(re.split(r",| (?:and|then|while|until|as|when) ", lines[index + 1])[0])
-        if not ending or not opening or not lines[index][-1].isalnum():
+    for index, (line, following) in enumerate(pairwise(list(lines))):
+        ending, opening = words_of(_JOINT.split(line)[-1]), words_of(_JOINT.split(following)[0])
+        if not ending or not opening or not line[-1].isalnum():
             continue
-        closed = ending[0] not in lexicon.FUNCTION_WORDS - lexicon.PARTICLES - lexicon.OBJECT_PRONOUNS
-        verb = find_verb(opening) if opening[0] in lexicon.ARTICLES | lexicon.SUBJECT_PRONOUNS else None
-        if (closed and verb and verb.finite) or re.match(r"[a-z]+:|\[?\d[\d:.s -]*[\]:]", lines[index + 1]):
+        closed = ending[-1] not in lexicon.FUNCTION_WORDS - lexicon.OBJECT_PRONOUNS or _has_finite_verb(ending)
+        opens = opening[0] in lexicon.ARTICLES | lexicon.SUBJECT_PRONOUNS and _has_finite_verb(opening)
+        if (closed and opens and ending[-1] not in lexicon.RELATIVES) or _HEADING.match(following):
             lines[index] += "."
     return " ".join(lines)
 
 
+def _has_finite_verb(words: Words) -> bool:
+    verb = find_verb(words)
+    return verb is not None and verb.finite
+
+
 def is_english(text: str) -> bool:
     words = [word for word in words_of(text) if word[0].isalpha()]
-    if sum(word in _FOREIGN for word in words) > sum(word in lexicon.FUNCTION_WORDS - {"a", "in"} for word in words) + (
-        "a" in words
-    ):
+    distinct = set(words)
+    if distinct <= lexicon.FUNCTION_WORDS or len(distinct & _FOREIGN) > len(distinct & lexicon.FUNCTION_WORDS - {"in"}):
         return False
     known = [word for word in words if lexicon.is_known(word)]
     if any(lexicon.verb_form(word) in ("s", "ing") for word in known):

@@ -41,11 +41,6 @@ class Window:
         return None if self.vague or end <= _FIRST[self.unit] else Window(self.unit, _FIRST[self.unit], end)
 
     @property
-    def shortly_before(self) -> Window:
-        """The window with its start at the earliest moment at which a change is on time."""
-        return self.widened(2, 1)
-
-    @property
     def formula(self) -> str:
         return f"[{self._edge(self.start)},{self._edge(self.end)}]"
 
@@ -93,7 +88,8 @@ def _edge_seconds(found: re.Match[str]) -> Window:
 
 
 def _span(found: re.Match[str]) -> Window:
-    return Window("s", *sorted((_number(found["a"]), _number(found["b"]))))  # type: ignore[arg-type]
+    start, end = sorted((_number(found["a"]), _number(found["b"])))
+    return Window("s", start, end)
 
 
 _PHRASES: list[tuple[str, Callable[[re.Match[str]], Window]]] = [
@@ -121,12 +117,15 @@ _PHRASES: list[tuple[str, Callable[[re.Match[str]], Window]]] = [
     ),
     (
         rf"(?:at|in) the (?:very )?(?:start|beginning|outset){_NOT_A_PLACE}|in the (?:first|opening) (?:frame|moment)s?"
-        rf"|(?:{_VIDEO}|^it) (?:begins|starts|opens)(?: (?:with|on|as|by showing))?|^(?:begin|start|open)(?:s|ing)? (?:with|on)",
+        rf"|(?:{_VIDEO}|^it) (?:begins|starts|opens)(?: (?:with|on|as|by showing))?"
+        r"|^(?:begin|start|open)(?:s|ing)? (?:with|on)",
         lambda _: OPENING,
     ),
     (
-        rf"(?:at|by|near|towards?) the (?:very )?end{_NOT_A_PLACE}|(?:in|at) the (?:very )?(?:last|final) (?:frame|moment)s?"
-        rf"|{_VIDEO} (?:ends|closes|finishes|concludes) (?:with|on|as)|^end(?:s|ing)? (?:with|on)",
+        rf"(?:at|by|near|towards?) the (?:very )?end{_NOT_A_PLACE}"
+        r"|(?:in|at) the (?:very )?(?:last|final) (?:frame|moment)s?"
+        rf"|{_VIDEO} (?:ends|closes|finishes|concludes) (?:with|on|as)"
+        r"|(?:^|(?<=and )|(?<=, )|(?<=then ))end(?:s|ing)? with",
         lambda _: CLOSING,
     ),
 ]

@@ -14,7 +14,7 @@ STYLE = word_set("""
     slow-motion slowmo timelapse time-lapse hyperlapse close-up closeup macro angle wide-angle shot footage handheld
     pov dolly gimbal anamorphic vfx unreal octane artstation trending award-winning documentary vintage retro noir
     watercolor pixar ghibli depth ratio composition exposure saturation color colour motion blur blurry watermark
-    subtitle caption artifact distortion flicker cut transition loop volumetric monochrome film high-quality text logo
+    subtitle caption artifact distortion cut transition loop volumetric monochrome film high-quality text logo
     high-resolution ultra-detailed 2d 3d""")
 
 # Praise and mood, which a scorer cannot be asked to confirm.
@@ -30,7 +30,7 @@ UNSEEN_NOUNS = word_set("""
     birdsong ambience ambiance smell scent aroma fragrance odor odour stench taste flavor flavour wind breeze air
     temperature warmth mood atmosphere feeling sense emotion vibe tension attention dynamic energy nostalgia love hope
     joy sadness fear grief happiness loneliness peace freedom justice truth meaning idea concept thought memory time
-    movement presence essence beauty wonder surprise suspense drama error viewer life""")
+    movement presence essence beauty wonder surprise suspense drama error viewer life nothing""")
 SOUND_VERBS = word_set("""
     bark sing chirp tweet crow howl roar growl meow purr moo neigh quack hum buzz ring beep tick chime honk sound echo
     whistle whisper murmur rumble crackle creak squeak rustle sizzle hiss blare hoot croak say ask reply shout yell
@@ -55,13 +55,14 @@ ANIMALS = word_set("""
     robot mouse duck owl frog cow goat pig penguin""")
 # Nouns that take no "a".
 UNCOUNTED = word_set("""
-    rain snow fog mist smoke steam water fire lightning sand dust grass ice milk coffee tea food fruit bread butter
-    traffic light sunlight moonlight darkness lava foliage greenery paint ink soup hail frost confetti money""")
+    rain snow fog mist smoke steam water lightning sand dust grass ice milk coffee tea food fruit bread butter
+    traffic sunlight moonlight darkness lava foliage greenery paint ink soup hail frost confetti money dough hair""")
 UNIQUE = word_set("sun moon sky ground floor sea ocean horizon earth air camera tide picture screen background")
 PLACES = word_set("""
     beach forest woods jungle desert field meadow park garden yard backyard street city town village kitchen room
     office studio cafe restaurant court stadium stage lake river ocean sea mountain valley space farm countryside
     highway alley market library classroom gym sunset sunrise dawn dusk night twilight noon winter summer autumn""")
+ROADS = word_set("road street lane alley driveway highway garage lot")
 # Nouns for the video itself.
 VIEWS = word_set("scene view shot video clip frame footage setting image")
 # What opens on a container: something put "in" after "the oven door" is in the oven.
@@ -71,3 +72,6 @@ TRAVEL_VERBS = word_set("""
     walk run fly drive ride swim hop dart dash sail speed roll gallop trot crawl scurry scamper float drift move go
     wander rush race sprint stroll slither flutter soar zoom step jump leap waddle glide slide skate cycle pedal march
     hurry sneak slip bounce fall drop climb dive travel head come storm scuttle swoop creep""")
+INTRANSITIVE_VERBS = TRAVEL_VERBS | word_set("""
+    appear disappear vanish emerge arrive leave enter return sleep sit stand lie wake rise land stop turn become change
+    grow melt explode burst bloom glow shine flash dance smile laugh cry look wait rest stay remain sink spin""")
