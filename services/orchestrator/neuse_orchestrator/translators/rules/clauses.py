@@ -31,12 +31,16 @@ _REWORDINGS = [
     (rf"{_CLAUSE_START}(?:next(?! to)|later(?: on)?|soon(?: after)?|at last|now)\b", r"\1then"),
     (rf"{_CLAUSE_START}(?:suddenly|all of a sudden)\b", r"\1then"),
     (rf"{_CLAUSE_START}(?:secondly|thirdly|(?:second|third|fourth|last){_A_SUBJECT})", r"\1then"),
-    (rf"{_CLAUSE_START}(?:at first|firstly|initially|first(?![ -]person))\b", r"\1"),
+    (rf"{_CLAUSE_START}(?:firstly|initially|first(?![ -]person))\b", r"\1"),
     (rf"{_CLAUSE_START}(?:at the same time|simultaneously|in the meantime)\b", r"\1meanwhile"),
     (r"\bfor an? (?:short |little |long )?while\b", "for a moment"),
     (rf"\b(?:as soon as|once{_A_SUBJECT}(?! ?,)|(?:right|just|shortly|soon|only) after)\b", "after"),
     (r"\b(?:(?:right|just|shortly) before|prior to)\b", "before"),
     (r"\btill\b", "until"),
+    (r"\b(from \w+) until\b", r"\1 to"),
+    (r", (from (?:[\w-]+ ){1,6}to)\b", r" \1"),
+    (r"\bat first\b(?! (?:light|base|sight))", ""),
+    (r"\bwhere\b", " , "),
     (r"\bwhilst\b", "while"),
     (r"\b(?:no one|no-one|nobody)\b", "no person"),
     (r"\b(?:anyone|anybody)\b", "a person"),
@@ -49,7 +53,7 @@ _MODIFIERS = r"(?:(?!(?:an?|the|of|in|on|at|to|is) )[\w-]+(?<![^s]s) ){0,4}?"
 # Words that present the picture and are not in it.
 _FRAMING = re.compile(
     r"(?:please )?(?:create|generate|show|render|make(?= \w+ (?:\w+ )?(?:video|clip)))(?: me)? (?=an? )"
-    rf"|(?P<view>(?:an? |the |this )?{_MODIFIERS}{_VIEW}) (?:of|with|where|in which"
+    rf"|(?P<view>(?:an? |the |this )?{_MODIFIERS}{_VIEW}) (?:of|with|in which"
     r"|(?:cent(?:er|r)ed|focus(?:ed|es|ing)) on|(?:show|featur|depict|captur|reveal|follow|track)(?:e?s|ing)) "
     r"|(?:we|you) (?:can )?see |there (?:is|are) |(?:the \w+ )?cuts? to |revealing |to reveal "
     r"|(?:the )?camera (?:[\w-]+ ){0,5}?(?:(?:reveal|show|follow|track)(?:s|ing)?|on|to(?= an? | the )) "
@@ -78,6 +82,8 @@ class Clause:
 def is_style(words: Words) -> bool:
     """Whether words with no verb only say how the video should look."""
     technical = [re.fullmatch(r"\d+(k|p|mm|fps|s|:\d+)|f/[\d.]+", word) is not None for word in words]
+    if {"from", "to"} <= set(words):
+        return False
     if not words or any(technical) or words[0] in ("shot", "filmed", "style", "camera"):
         return True
     opening = tuple(dropwhile(lexicon.PREPOSITIONS.__contains__, words))

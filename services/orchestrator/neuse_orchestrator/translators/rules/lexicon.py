@@ -47,7 +47,9 @@ FUNCTION_WORDS = (
     DETERMINERS | SUBJECT_PRONOUNS | OBJECT_PRONOUNS | INDEFINITE_PRONOUNS | RELATIVES | PREPOSITIONS | PARTICLES
     | AUXILIARIES | NEGATIONS | _PLAIN_ADVERBS | word_set("and or but then while when meanwhile there so if than")
 )  # fmt: skip
-_ALWAYS_PLURAL = word_set("people children men women police cattle they we you them feet teeth mice geese")
+_ALWAYS_PLURAL = word_set("""
+    people children men women police cattle they we you them feet teeth mice geese clothes pants jeans trousers pajamas
+    scissors""")
 EITHER_NUMBER = word_set("sheep fish deer aircraft salmon moose bison couple family group team crowd")
 
 

@@ -50,6 +50,8 @@ def visible(thing: Thing) -> Fact:
 def shortened(rest: Words) -> Words:
     """Keep a verb's object and first place, and drop manner, purpose and comparison."""
     words = _without_moods(tuple(_MANNER.sub("", " ".join(w for w in rest if not lexicon.is_adverb(w))).split()))
+    if "from" in words and "into" in words[words.index("from") :]:  # the goal matters more than the source
+        words = words[: words.index("from")] + words[words.index("into", words.index("from")) :]
     index = phrases = end = 0
     while index < len(words) and phrases < _MOST_PHRASES:
         word, following = words[index], words[index + 1 :]
@@ -59,7 +61,7 @@ def shortened(rest: Words) -> Words:
         if length := phrase_length(words[index:]):
             if phrases and index == end and lexicon.verb_form(word) in ("ing", "past"):
                 break
-            if end and Thing(words[index : index + length]).kind in vocabulary.UNSEEN_NOUNS - {"air"}:
+            if end and Thing(words[index : index + length]).kind in vocabulary.UNSEEN_NOUNS:
                 return words[:end]
             index, phrases = index + length, phrases + 1
             end = index

@@ -10,10 +10,11 @@ from neuse_orchestrator.translators.demands import Fact, capitalised
 from neuse_orchestrator.translators.rules import vocabulary
 from neuse_orchestrator.translators.rules.clauses import is_style
 from neuse_orchestrator.translators.rules.phrasing import plain, visible
-from neuse_orchestrator.translators.rules.states import Showing, showing, still_visible
+from neuse_orchestrator.translators.rules.states import Showing, showing
 from neuse_orchestrator.translators.rules.story import Happening, Link, tell
 from neuse_orchestrator.translators.rules.text import is_english, sentences, words_of
 from neuse_orchestrator.translators.rules.timing import DURATION
+from neuse_orchestrator.translators.rules.unseen import still_visible
 
 
 @dataclass(frozen=True)

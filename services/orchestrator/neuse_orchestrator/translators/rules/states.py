@@ -9,9 +9,11 @@ from dataclasses import dataclass, replace
 from neuse_orchestrator.translators.demands import Fact
 from neuse_orchestrator.translators.rules import lexicon, vocabulary
 from neuse_orchestrator.translators.rules.grammar import Predicate, Thing, leading_thing
-from neuse_orchestrator.translators.rules.lexicon import Words, joined, word_set
+from neuse_orchestrator.translators.rules.lexicon import joined, word_set
 from neuse_orchestrator.translators.rules.phrasing import plain, shortened, state_of, visible
 from neuse_orchestrator.translators.rules.story import Happening
+from neuse_orchestrator.translators.rules.text import words_of
+from neuse_orchestrator.translators.rules.unseen import is_unseen
 
 _TRAVEL = "|".join(sorted(vocabulary.TRAVEL_VERBS))
 _VIEW = r"(?:the )?(?:view|sight|frame|scene|shot|screen|picture)\b"
@@ -35,6 +37,15 @@ _WHERE = word_set("in into inside on onto under beside behind at to")
 _WRITTEN_ON = word_set("sign screen text banner label poster billboard display note caption title board")
 _LAMPS = word_set("light lamp bulb lightbulb candle screen lantern torch match sign flashlight flame")
 _TWO_WAY_STATES = word_set("open closed shut lit unlit burning")
+_TAKEN_ONLY_IN_WORDS = word_set("bite sip drink step photo picture look breath shelter")
+_UNBREAKABLE = word_set("wave dawn day storm")
+_SIDES = word_set("left right side top bottom")
+_QUALITIES = word_set("color colour hue shade shape form size texture appearance")
+_ENDS_UP = {
+    "darken": "dark", "brighten": "bright", "inflate": "inflated", "deflate": "deflated", "wilt": "wilted",
+    "wither": "withered", "rust": "rusty", "ripen": "ripe", "rot": "rotten", "freeze": "frozen", "shatter": "broken",
+    "break": "broken",
+}  # fmt: skip
 _WEATHER = word_set("rain snow fog mist storm smoke")
 
 
@@ -71,27 +82,6 @@ def showing(happening: Happening) -> Showing:
     if predicate.ended:
         return _change(shown.after.opposite)
     return Showing(shown.after.opposite) if negated else shown
-
-
-def is_unseen(happening: Happening) -> bool:
-    """Whether it is a sound, a smell, a thought or a remark on the mood."""
-    predicate = happening.predicate
-    if not predicate:
-        return False
-    direct = leading_thing(predicate.rest)
-    if predicate.verb in ("ring", "honk", "sound") and direct:
-        return direct.kind in vocabulary.UNSEEN_NOUNS - {"doorbell"}  # ringing a bell is an action
-    if predicate.verb in vocabulary.SOUND_VERBS | vocabulary.MIND_VERBS:
-        return True
-    if happening.remark and predicate.verb in vocabulary.REMARK_VERBS:
-        return True
-    if predicate.verb in ("smell", "taste") and not happening.subject.animate:
-        return True
-    if not direct or direct.head == "times":
-        return False
-    if predicate.verb in ("be", "become", "fall", "go", "grow", "turn", "get") and len(direct.words) == 1:
-        return direct.head in vocabulary.UNSEEN_STATES
-    return direct.kind in vocabulary.UNSEEN_NOUNS and predicate.verb not in ("be", "play")
 
 
 def _thing_alone(subject: Thing, happening: Happening) -> Showing:
@@ -164,27 +154,39 @@ def _from_to(subject: Thing, predicate: Predicate, happening: Happening) -> Show
     parts = re.fullmatch(r"(?P<what>.*?) ?\bfrom (?P<a>.+?) (?P<to>to|into|onto) (?P<b>.+)", joined(predicate.rest))
     if not parts:
         return None
-    start, end = (tuple(parts[name].replace(",", " ,").split()) for name in "ab")
-    if {start[-1], end[0]} <= {"left", "right", "side", "top", "bottom"}:
+    start, end = words_of(parts["a"]), words_of(parts["b"])
+    if start == end or {start[-1], end[0]} <= _SIDES or end[0] == "another":
         return None
-    direct = leading_thing(tuple(parts["what"].split()))
-    moves = predicate.verb in vocabulary.TRAVEL_VERBS - _CHANGING
-    if direct and predicate.verb not in _CHANGING | {"be", "show"}:
-        if predicate.verb not in _PLACING | {"move", "pass", "carry", "transfer", "throw", "roll", "push", "slide"}:
-            return None
-        subject, moves = plain(direct), True
-    if not moves:
+    direct = leading_thing(words_of(parts["what"]))
+    owner, moves = subject, predicate.verb in vocabulary.TRAVEL_VERBS - _CHANGING
+    if direct and direct.kind not in _QUALITIES and predicate.verb not in ("be", "show"):
+        if direct.kind in vocabulary.UNCOUNTED:
+            return None  # tea that is poured is in both places
+        subject, moves = plain(direct), predicate.verb not in _CHANGING
+    if not moves or lexicon.is_adjective(end[-1]) or end[-1] in vocabulary.COLOURS:
         return Showing(state_of(subject, end), state_of(subject, start), settles=True)
     source, goal = leading_thing(start), leading_thing(end[2:] if end[1:2] and end[1] in _WHERE else end)
     if not source or not goal:
         return None
-    arrived = "in" if parts["to"] == "into" else "on" if goal.kind in ("ground", "floor") else "at"
-    return Showing(Fact(subject.says(f"{arrived} {plain(goal)}")), Fact(subject.says(f"at {plain(source)}")), True)
+    arrival = _at(goal, owner, _IN_PLACE[parts["to"]] if parts["to"] != "to" else "")
+    return Showing(Fact(subject.says(arrival)), Fact(subject.says(_at(source, owner))), settles=True)
+
+
+def _at(place: Thing, owner: Thing, preposition: str = "") -> str:
+    usual = "on" if place.kind in vocabulary.SURFACES else "in" if place.kind in vocabulary.CONTAINERS else "at"
+    owned = place.words[0] in lexicon.POSSESSIVES
+    return f"{preposition or usual} " + (f"{owner}'s {joined(place.bare)}" if owned else str(plain(place)))
 
 
 def _becoming(subject: Thing, predicate: Predicate, happening: Happening) -> Showing | None:
     rest = predicate.rest
-    if not rest or not (predicate.verb in _CHANGING or (predicate.verb in _SHAPING and rest[0] == "into")):
+    direct = leading_thing(rest)
+    if direct and direct.kind in _QUALITIES:  # "changes its colour to blue"
+        rest = rest[len(direct.words) :]
+    to_a_colour = rest and rest[-1] in vocabulary.COLOURS and (rest[0] == "to" or predicate.verb in ("dye", "paint"))
+    if not rest or not (
+        predicate.verb in _CHANGING or to_a_colour or (predicate.verb in _SHAPING and rest[0] == "into")
+    ):
         return None
     colour = next((word for word in subject.bare[:-1] if word in vocabulary.COLOURS), "")
     outcome = rest[1:] if rest[0] in ("to", "into") else rest
@@ -196,7 +198,7 @@ def _becoming(subject: Thing, predicate: Predicate, happening: Happening) -> Sho
             return None
         uncoloured = Thing(tuple(word for word in subject.words if word != colour))
         after = state_of(uncoloured, thing.words)
-        recoloured = colour and thing.head in vocabulary.COLOURS and colour != thing.head
+        recoloured = colour and not happening.familiar and thing.head in vocabulary.COLOURS and colour != thing.head
         return Showing(after, state_of(uncoloured, (colour,)) if recoloured else after.opposite, settles=True)
     turns_a_corner = thing.kind in vocabulary.ROADS and predicate.verb == "turn"
     if predicate.verb == "become" or (rest[0] == "into" and not turns_a_corner):
@@ -233,8 +235,23 @@ def _outcome(subject: Thing, predicate: Predicate, happening: Happening) -> Show
         state = f"{'near' if verb == 'approach' else 'at'} {direct}"
     elif not direct and place and where[0] in ("towards", "toward") and verb in vocabulary.TRAVEL_VERBS:
         return Showing(Fact(subject.says(place)))
-    elif verb == "shatter" or (verb == "break" and where[:1] in ((), ("into",), ("apart",), ("on",))):
-        who, state = direct or subject, "broken"
+    elif (
+        verb in _ENDS_UP
+        and where[:1] in ((), ("apart",), ("on",), ("in",))
+        and (direct or subject.kind not in _UNBREAKABLE)
+    ):
+        who, state = direct or subject, _ENDS_UP[verb] if direct or not subject.animate else ""
+    elif direct and verb in ("hand", "give", "pass") and where[:1] == ("to",):
+        receiver = leading_thing(where[1:])
+        if receiver and receiver.animate:
+            who, state = receiver, f"holding {plain(direct).indefinite}"
+    elif (
+        direct
+        and verb == "take"
+        and where[:1] in (("out",), ("from",), ("off",))
+        and direct.kind not in _TAKEN_ONLY_IN_WORDS
+    ):
+        state = f"holding {plain(direct).indefinite}"
     elif not direct and place and verb in ("land", "settle", "stop", "fall", "drop") and where[0] in _WHERE:
         state = place if "air" not in where and subject.kind not in _WEATHER else ""
     return Showing(Fact(who.says(state)), settles=True) if state else None
@@ -261,13 +278,6 @@ def _action(subject: Thing, predicate: Predicate, happening: Happening) -> Showi
     if rest[:1] == ("or",) and rest[1:] and lexicon.verb_form(rest[1]):
         rest = ("or", lexicon.inflected(lexicon.lemma(rest[1]), "VBG")[0], *rest[2:])
     return Showing(Fact(subject.says(joined((lexicon.inflected(predicate.verb, "VBG")[0], *rest)))))
-
-
-def still_visible(happening: Happening) -> Fact:
-    """What is left to see of someone who only makes a sound: they are there."""
-    subject = plain(happening.subject)
-    where: Words = shortened(happening.predicate.rest) if happening.predicate else ()
-    return Fact(subject.says(joined(where))) if where[1:] and where[0] in ("in", "on") else visible(subject)
 
 
 _RULES: list[Callable[[Thing, Predicate, Happening], Showing | None]] = [

@@ -42,6 +42,7 @@ class Happening:
     always: bool = False
     absent: list[Thing] = field(default_factory=list)
     continues: str = ""  # the words that join it to the event before, if it is no event of its own
+    familiar: bool = False  # the subject has been met before
     sequenced: bool = False  # the prompt says "then" or "until", where the order could also be just implied
     remark: bool = False  # a trailing "..., drawing all attention"
 
@@ -112,7 +113,9 @@ def _without_scene(clauses: list[Clause], story: Story, has_action: bool) -> lis
             waiting = None
             continue
         text, thing = joined(clause.words), leading_thing(clause.words)
-        story.scene += [text] if text else []
+        story.scene += (
+            [text] if text and text not in ("a video", "a scene", "style", "scene", "audio", "camera") else []
+        )
         if filming:
             story.camera.append(text)
         elif thing and thing.kind in vocabulary.UNSEEN_NOUNS:
@@ -163,7 +166,7 @@ def _completed(complement: Words, subject: Thing, previous_verb: str) -> Happeni
     text = subject.definite.says(joined(complement))
     if verb != "be":
         text = joined((*subject.definite.words, verb if subject.plural else f"{verb}s", *complement))
-    return Happening(subject, Predicate(verb, complement), text, text)
+    return Happening(subject, Predicate(verb, complement), text, text, familiar=True)
 
 
 def _with_subject(clause: Clause, previous: Happening | None, later: list[Clause], cast: Cast) -> Happening:
@@ -184,14 +187,15 @@ def _with_subject(clause: Clause, previous: Happening | None, later: list[Clause
         action = ("are" if subject.plural else "is", *action)
     trailer = () if stands_in else named[named.index(phrase.words[-1]) + 1 :]
     told = joined((*(subject.definite.words if stands_in else named), *action))
-    known = subject.definite if stands_in or subject != phrase else phrase
+    familiar = stands_in or subject != phrase
+    known = subject.definite if familiar else phrase
     alone = joined((*known.words, *trailer, *cast.resolved(action, subject, definite=True)))
     if predicate:
         rest = cast.resolved(predicate.rest, subject, definite=False)
         cast.meet_objects(predicate)
         predicate = replace(predicate, rest=rest)
     remark = verb is not None and not verb.finite and not named and clause.joint == (",",)
-    return Happening(subject, predicate, told, alone, trailer, remark=remark)
+    return Happening(subject, predicate, told, alone, trailer, familiar=familiar, remark=remark)
 
 
 def _is_complement(words: Words) -> bool:

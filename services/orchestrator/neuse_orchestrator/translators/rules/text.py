@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from itertools import pairwise
 
 from neuse_orchestrator.translators.rules import lexicon
 from neuse_orchestrator.translators.rules.grammar import find_verb
@@ -71,14 +70,16 @@ def _list_items(text: str) -> list[str]:
 def _unwrapped(text: str) -> str:
     """Join wrapped lines. A line break ends a sentence only between two clauses that are whole."""
     lines = [" ".join(line.split()) for line in text.splitlines() if line.strip()]
-    for index, (line, following) in enumerate(pairwise(list(lines))):
-        ending, opening = words_of(_JOINT.split(line)[-1]), words_of(_JOINT.split(following)[0])
-        if not ending or not opening or not line[-1].isalnum():
+    clause = ""  # the one in progress, which may have begun some lines up
+    for index, following in enumerate(lines[1:]):
+        clause = _JOINT.split(f"{clause} {lines[index]}")[-1][-400:]
+        ending, opening = words_of(clause), words_of(_JOINT.split(following)[0])
+        if not ending or not opening or not clause[-1].isalnum() or ending[-1] in lexicon.RELATIVES:
             continue
-        closed = ending[-1] not in lexicon.FUNCTION_WORDS - lexicon.OBJECT_PRONOUNS or _has_finite_verb(ending)
+        unfinished = ending[0] in lexicon.PREPOSITIONS or ending[-1] in lexicon.FUNCTION_WORDS - lexicon.OBJECT_PRONOUNS
         opens = opening[0] in lexicon.ARTICLES | lexicon.SUBJECT_PRONOUNS and _has_finite_verb(opening)
-        if (closed and opens and ending[-1] not in lexicon.RELATIVES) or _HEADING.match(following):
-            lines[index] += "."
+        if (opens and (not unfinished or _has_finite_verb(ending))) or _HEADING.match(following):
+            lines[index], clause = f"{lines[index]}.", ""
     return " ".join(lines)
 
 

@@ -27,7 +27,7 @@ MOODS = word_set("""
 UNSEEN_NOUNS = word_set("""
     sound noise music melody song soundtrack tune voice voiceover voice-over narrator narration dialogue audio echo
     thunder silence whisper hum buzz roar footstep laughter applause alarm doorbell siren chime beat rhythm sfx jazz
-    birdsong ambience ambiance smell scent aroma fragrance odor odour stench taste flavor flavour wind breeze air
+    birdsong ambience ambiance smell scent aroma fragrance odor odour stench taste flavor flavour wind breeze
     temperature warmth mood atmosphere feeling sense emotion vibe tension attention dynamic energy nostalgia love hope
     joy sadness fear grief happiness loneliness peace freedom justice truth meaning idea concept thought memory time
     movement presence essence beauty wonder surprise suspense drama error viewer life nothing""")
@@ -62,6 +62,10 @@ PLACES = word_set("""
     beach forest woods jungle desert field meadow park garden yard backyard street city town village kitchen room
     office studio cafe restaurant court stadium stage lake river ocean sea mountain valley space farm countryside
     highway alley market library classroom gym sunset sunrise dawn dusk night twilight noon winter summer autumn""")
+SURFACES = word_set(
+    "ground floor table desk shelf sofa couch chair bed plate counter branch roof wall stage rock bench"
+)
+CONTAINERS = word_set("hand mouth arm basket box bowl cup glass bag bucket pocket pot pan jar drawer nest tree water")
 ROADS = word_set("road street lane alley driveway highway garage lot")
 # Nouns for the video itself.
 VIEWS = word_set("scene view shot video clip frame footage setting image")
