@@ -40,9 +40,7 @@ class _PurchaseStateEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._
     """The generator has not answered yet."""
     PURCHASE_STATE_ACCEPTED: _PurchaseState.ValueType  # 2
     PURCHASE_STATE_ENDED: _PurchaseState.ValueType  # 3
-    PURCHASE_STATE_REFUSED: _PurchaseState.ValueType  # 4
-    """Nothing was bought."""
-    PURCHASE_STATE_UNKNOWN: _PurchaseState.ValueType  # 5
+    PURCHASE_STATE_UNKNOWN: _PurchaseState.ValueType  # 4
     """The provider may or may not have taken it."""
 
 class PurchaseState(_PurchaseState, metaclass=_PurchaseStateEnumTypeWrapper): ...
@@ -52,9 +50,7 @@ PURCHASE_STATE_SENDING: PurchaseState.ValueType  # 1
 """The generator has not answered yet."""
 PURCHASE_STATE_ACCEPTED: PurchaseState.ValueType  # 2
 PURCHASE_STATE_ENDED: PurchaseState.ValueType  # 3
-PURCHASE_STATE_REFUSED: PurchaseState.ValueType  # 4
-"""Nothing was bought."""
-PURCHASE_STATE_UNKNOWN: PurchaseState.ValueType  # 5
+PURCHASE_STATE_UNKNOWN: PurchaseState.ValueType  # 4
 """The provider may or may not have taken it."""
 global___PurchaseState = PurchaseState
 
@@ -654,7 +650,7 @@ class Job(google.protobuf.message.Message):
     def update_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     @property
     def purchases(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Purchase]:
-        """Every order, oldest first."""
+        """Every order that was not refused, oldest first."""
 
     def __init__(
         self,

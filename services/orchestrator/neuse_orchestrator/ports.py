@@ -95,7 +95,8 @@ class ServicePorts:
         return await self._check("parse", self._peers.checking.Parse, request, checker_pb2.ParseResponse)
 
     async def verify(self, request: checker_pb2.VerifyRequest) -> checker_pb2.Verdict:
-        return (await self._check("verify", self._peers.checking.Verify, request, checker_pb2.VerifyResponse)).verdict
+        reply = await self._check("verify", self._peers.checking.Verify, request, checker_pb2.VerifyResponse)
+        return reply.verdict
 
     async def list_repairs(self, request: checker_pb2.ListRepairsRequest) -> checker_pb2.ListRepairsResponse:
         method = self._peers.checking.ListRepairs

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -125,8 +126,12 @@ def _expected_errors(writing: bool = False) -> Iterator[None]:
         if writing:
             raise NotConfigured("The bucket in NEUSE_STORE_URL does not exist; create it.") from None
         raise
-    except (exceptions.PermissionDeniedError, exceptions.UnauthenticatedError):
-        raise NotConfigured("The store at NEUSE_STORE_URL refused access; check the AWS_* credentials.") from None
     except exceptions.BaseError as error:
         log.warning("the store failed", cause=str(error).partition("\n")[0])
+        # obstore gives a refusal a class of its own only for some calls.
+        denied = isinstance(error, exceptions.PermissionDeniedError | exceptions.UnauthenticatedError)
+        if denied or re.search(r"status code: (30\d|40[0-5])|redirect", str(error)):
+            raise NotConfigured(
+                "The store refused a request; check NEUSE_STORE_URL, its region and the AWS_* credentials."
+            ) from None
         raise Unavailable(STORE_DOWN) from None

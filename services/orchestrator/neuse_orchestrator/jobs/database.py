@@ -22,8 +22,9 @@ _POSTGRESQL_OPTIONS = {"connect_timeout": "10", "keepalives_idle": "10", "tcp_us
 
 
 class Database:
-    def __init__(self, url: str, file: Path) -> None:
+    def __init__(self, url: str, file: Path, silent_seconds: float) -> None:
         """`file` is the SQLite database to use if there is no URL."""
+        self._silent_seconds = silent_seconds
         self.shared = bool(url)
         self.url = _postgresql_url(url) if url else sa.URL.create("sqlite", database=str(file))
         self.engine = self._engine(_THREADS)
@@ -46,7 +47,9 @@ class Database:
 
     def _engine(self, connections: int) -> sa.Engine:
         engine = sa.create_engine(self.url, pool_size=connections, max_overflow=2, pool_pre_ping=self.shared)
-        if not self.shared:
+        if self.shared:  # or a replica that is lost within a transaction would keep its job's row locked
+            limit_silence(engine, "idle_in_transaction_session_timeout", self._silent_seconds)
+        else:
             sa.event.listen(engine, "connect", _prepare_sqlite)
         return engine
 
@@ -56,6 +59,16 @@ class Database:
         where = f"at {self.url.host or self.url.query.get('host')}" if self.shared else f"in {self.url.database}"
         reason = str(cause).partition("\n")[0].rpartition(": ")[2].strip(" .")
         return Unreachable(f"Cannot use the job database {where}: {reason}.")
+
+
+def limit_silence(engine: sa.Engine, setting: str, seconds: float) -> None:
+    """Have PostgreSQL end this engine's sessions when they have been silent for too long."""
+
+    def on_connect(connection: Any, record: Any) -> None:
+        connection.execute("SELECT set_config(%s, %s, false)", (setting, str(round(seconds * 1000))))
+        connection.commit()
+
+    sa.event.listen(engine, "connect", on_connect)
 
 
 def _postgresql_url(text: str) -> sa.URL:

@@ -19,11 +19,7 @@ def current(job: Job, number: int) -> Purchase | None:
 
 def charged(purchases: Iterable[Purchase]) -> Cost:
     """Return the most that these can have cost."""
-    costs = [
-        each.result.billed if each.state == messages.PURCHASE_STATE_ENDED else each.price
-        for each in purchases
-        if each.state != messages.PURCHASE_STATE_REFUSED
-    ]
+    costs = [each.result.billed if each.HasField("result") else each.price for each in purchases]
     return Cost(seconds=sum(cost.seconds for cost in costs), dollars=sum(cost.dollars for cost in costs))
 
 
@@ -68,8 +64,6 @@ def account(job: Job) -> None:
     """Bring an ending job's rounds and spend into line with its purchases."""
     rounds = job.outcome.rounds
     for purchase in job.purchases:
-        if purchase.state == messages.PURCHASE_STATE_REFUSED:
-            continue
         if purchase.number == len(rounds):
             plan = rounds.add().plan
             plan.prompt, plan.repair.segment_seconds = purchase.order.prompt, purchase.order.seconds

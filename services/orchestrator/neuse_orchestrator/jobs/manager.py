@@ -36,7 +36,7 @@ _UPDATE_SECONDS = 0.05  # a watcher gets changes that follow each other faster t
 class Jobs:
     def __init__(self, file: Path, settings: OrchestratorSettings, peers: Peers) -> None:
         self._settings, self._peers = settings, peers
-        self._database = Database(settings.database_url.get_secret_value(), file)
+        self._database = Database(settings.database_url.get_secret_value(), file, settings.takeover_seconds)
         self._runner = Runner(self._database, settings, peers, self._changed)
         self._retention = Retention(self._database, self._runner, peers.store, file.with_suffix(".reserve"))
         self._run, self._table = self._database.run, self._runner.table

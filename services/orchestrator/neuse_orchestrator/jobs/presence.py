@@ -11,12 +11,14 @@ from collections.abc import Callable, Iterable
 
 import sqlalchemy as sa
 
+from neuse_orchestrator.jobs.database import limit_silence
+
 
 class Presence:
     def __init__(self, url: sa.URL, executor_id: str, silent_seconds: float) -> None:
         self._engine = sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
+        limit_silence(self._engine, "idle_session_timeout", silent_seconds)
         self._executor_id = executor_id
-        self._silent_seconds = silent_seconds
         self._connection: sa.Connection | None = None
 
     def show(self) -> bool:
@@ -26,8 +28,6 @@ class Presence:
                 self._connection.execute(sa.select(1))
                 return True
             self._connection = self._engine.connect()
-            timeout = str(round(self._silent_seconds * 1000))
-            self._connection.execute(sa.select(sa.func.set_config("idle_session_timeout", timeout, False)))
             if self._connection.scalar(sa.select(sa.func.pg_try_advisory_lock(lock_key(self._executor_id)))):
                 return True
         except sa.exc.DBAPIError:

@@ -1,14 +1,15 @@
 """Buying footage at most once.
 
-An order is stored before it is sent, under a task id that the generator never buys twice. Each function here starts
-from what is stored, so it can be cut off anywhere and called again.
+An order is stored before it is sent, under a task id that the generator never buys twice, and is struck off only once
+the generator says that it does not know the id. Each function starts from what is stored, so it can be cut off
+anywhere and called again.
 """
 
 from __future__ import annotations
 
 import secrets
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from neuse.errors import NeuseError, NotFound, OutcomeUnknown
 from neuse.v1 import generator_pb2
@@ -20,16 +21,18 @@ from neuse_orchestrator.jobs.execution import Execution, passes
 from neuse_orchestrator.ports import order_digests, quote
 
 
+class _NeverOrdered(Exception):
+    """The generator does not know an order that it never accepted."""
+
+
 async def buy(execution: Execution, number: int, order: generator_pb2.Order) -> generator_pb2.TaskResult:
     """Return generation `number`, with a bill that includes any earlier orders for it."""
     job = execution.job
-    purchase = ledger.current(job, number)
-    if purchase is None or purchase.state == messages.PURCHASE_STATE_REFUSED:
+    if (purchase := ledger.current(job, number)) is None:
         price = await quote(execution.peers, order)
         ledger.check_budget(job, price)
-        purchase = purchase or job.purchases.add(number=number, task_id=f"{job.id}-{number}-{secrets.token_hex(8)}")
-        purchase.order.CopyFrom(order)
-        purchase.price.CopyFrom(price)
+        task_id = f"{job.id}-{number}-{secrets.token_hex(8)}"
+        purchase = job.purchases.add(number=number, task_id=task_id, order=order, price=price)
         await _mark(execution, purchase, messages.PURCHASE_STATE_SENDING)
     if purchase.state == messages.PURCHASE_STATE_SENDING:
         await _submit(execution, purchase)
@@ -47,31 +50,31 @@ async def call_off(execution: Execution) -> None:
     if not execution.job.purchases:
         return
     purchase, peers = execution.job.purchases[-1], execution.peers
-    if purchase.state in ledger.OPEN:
-        async with _noting_unknown(execution, purchase):
-            try:
-                request = generator_pb2.CancelRequest(task_id=purchase.task_id)
+    with suppress(_NeverOrdered):
+        if purchase.state in ledger.OPEN:
+            request = generator_pb2.CancelRequest(task_id=purchase.task_id)
+            async with _asking_about(execution, purchase):
                 reply = await peers.generator.call(peers.generating.Cancel, request)
-            except NotFound:
-                if purchase.state == messages.PURCHASE_STATE_ACCEPTED:
-                    raise
-                await _mark(execution, purchase, messages.PURCHASE_STATE_REFUSED)
-            else:
-                if reply.HasField("result"):
-                    await _end(execution, purchase, reply.result)
-    await _receive(execution, purchase, "Too late to cancel; waiting for the paid footage")
+            if reply.HasField("result"):
+                await _end(execution, purchase, reply.result)
+        await _receive(execution, purchase, "Too late to cancel; waiting for the paid footage")
 
 
 async def _submit(execution: Execution, purchase: Purchase) -> None:
     peers, request = execution.peers, generator_pb2.SubmitRequest(task_id=purchase.task_id, order=purchase.order)
-    async with _noting_unknown(execution, purchase):
-        try:
-            await peers.generator.call(peers.generating.Submit, request, order_digests(purchase.order))
-        except NeuseError as error:
-            if not passes(error) and not isinstance(error, OutcomeUnknown):
-                await _mark(execution, purchase, messages.PURCHASE_STATE_REFUSED)
+    try:
+        await peers.generator.call(peers.generating.Submit, request, order_digests(purchase.order))
+    except OutcomeUnknown as error:
+        raise await _give_up(execution, purchase, str(error)) from None
+    except NeuseError as refusal:
+        if passes(refusal):
             raise
-    await _mark(execution, purchase, messages.PURCHASE_STATE_ACCEPTED)
+        try:  # an earlier call, whose answer was lost, may have gone through
+            await _receive(execution, purchase)
+        except _NeverOrdered:
+            raise refusal from None
+    else:
+        await _mark(execution, purchase, messages.PURCHASE_STATE_ACCEPTED)
 
 
 async def _receive(execution: Execution, purchase: Purchase, stage: str = "") -> None:
@@ -80,12 +83,31 @@ async def _receive(execution: Execution, purchase: Purchase, stage: str = "") ->
 
     if purchase.state in ledger.OPEN:
         peers, request = execution.peers, generator_pb2.WaitRequest(task_id=purchase.task_id)
-        execution.report(Progress(stage=stage or "Generating footage"))
-        async with _noting_unknown(execution, purchase):
+        report(Progress(stage="Generating footage"))
+        async with _asking_about(execution, purchase):
             reply = await peers.generator.last(peers.generating.Wait, request, report)
         await _end(execution, purchase, reply.result)
     if purchase.result.HasField("footage"):
         await execution.keep(purchase.result.footage.digest)
+
+
+@asynccontextmanager
+async def _asking_about(execution: Execution, purchase: Purchase) -> AsyncIterator[None]:
+    try:
+        yield
+    except OutcomeUnknown as error:
+        raise await _give_up(execution, purchase, str(error)) from None
+    except NotFound:
+        if purchase.state == messages.PURCHASE_STATE_ACCEPTED:
+            raise await _give_up(execution, purchase, "The generator has lost its record of the order.") from None
+        execution.job.purchases.remove(purchase)
+        await execution.save()
+        raise _NeverOrdered from None
+
+
+async def _give_up(execution: Execution, purchase: Purchase, cause: str) -> OutcomeUnknown:
+    await _mark(execution, purchase, messages.PURCHASE_STATE_UNKNOWN)
+    return ledger.unknown(execution.job, purchase, cause)
 
 
 async def _end(execution: Execution, purchase: Purchase, result: generator_pb2.TaskResult) -> None:
@@ -96,15 +118,3 @@ async def _end(execution: Execution, purchase: Purchase, result: generator_pb2.T
 async def _mark(execution: Execution, purchase: Purchase, state: messages.PurchaseState.ValueType) -> None:
     purchase.state = state
     await execution.save()
-
-
-@asynccontextmanager
-async def _noting_unknown(execution: Execution, purchase: Purchase) -> AsyncIterator[None]:
-    try:
-        yield
-    except (OutcomeUnknown, NotFound) as error:
-        if purchase.state == messages.PURCHASE_STATE_REFUSED:
-            raise
-        await _mark(execution, purchase, messages.PURCHASE_STATE_UNKNOWN)
-        cause = "The generator has lost its record of the order." if isinstance(error, NotFound) else str(error)
-        raise ledger.unknown(execution.job, purchase, cause) from None

@@ -28,7 +28,7 @@ from neuse_orchestrator.settings import OrchestratorSettings
 log = structlog.get_logger()
 
 _EXCHANGE_SECONDS = 0.1  # how soon a cancel or progress crosses between replicas
-_PATROL_SECONDS = 1
+_PATROL_SECONDS = 1.0
 
 
 class Runner:

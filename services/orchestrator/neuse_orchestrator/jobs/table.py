@@ -85,7 +85,7 @@ class JobTable:
         return _stored(rows[0]) if rows else None
 
     def find(self, prefix: str) -> Stored:
-        rows: Sequence[sa.Row[Any]] = []
+        rows: Sequence[Any] = []
         if re.fullmatch(r"[0-9a-f]+", prefix):
             starts_so = JOBS.c.id.between(prefix, prefix.ljust(10, "f"))
             rows = self._rows(JOBS.select().where(starts_so, _LISTED).limit(2))
@@ -118,7 +118,7 @@ class JobTable:
         ours = (JOBS.c.id == job_id, JOBS.c.owner == owner, JOBS.c.version <= version)
         return self._changed(_change(*ours, version=version, state=state, job=content, starts=0))
 
-    def exchange(self, job_ids: Collection[str], news: Sequence[tuple[str, str, bytes]]) -> Sequence[sa.Row[Any]]:
+    def exchange(self, job_ids: Collection[str], news: Sequence[tuple[str, str, bytes]]) -> Sequence[Any]:
         """Publish (id, owner, progress), and return what other replicas may have changed: id, owner, cancelling."""
         for job_id, owner, progress in news:
             self._changed(JOBS.update().where(JOBS.c.id == job_id, JOBS.c.owner == owner).values(progress=progress))
@@ -160,7 +160,7 @@ class JobTable:
             if connection.execute(change).rowcount:
                 self._enqueue(connection, job_id, run + 1)
 
-    def _rows(self, query: sa.Select[Any]) -> Sequence[sa.Row[Any]]:
+    def _rows(self, query: sa.Executable) -> Sequence[Any]:
         with self._engine.connect() as connection:
             return connection.execute(query).all()
 
