@@ -199,6 +199,9 @@ class Order(google.protobuf.message.Message):
     TAKE_FIELD_NUMBER: builtins.int
     KEYFRAME_EDIT_FIELD_NUMBER: builtins.int
     generator: builtins.str
+    """May be empty with keyframe_edit, to get the edited frame alone as a still of
+    one second.
+    """
     model: builtins.str
     prompt: builtins.str
     seconds: builtins.float

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+from contextlib import suppress
 
+from neuse.errors import Unavailable
 from neuse.v1.media_pb2 import Progress
 from neuse_common.progress import Report
 from neuse_generator.ledger import Ledger, happens
@@ -33,8 +35,9 @@ class Control:
 
     async def cancelled(self, within_seconds: float = 0) -> bool:
         """Return whether a caller, here or at another replica, wants the task stopped. Waits that long for one."""
-        if not await happens(self.cancel, within_seconds) and await self._ledger.read(self.task, "cancel"):
-            self.cancel.set()
+        with suppress(Unavailable):  # a store that is down for a moment is no reason to drop the work
+            if not await happens(self.cancel, within_seconds) and await self._ledger.read(self.task, "cancel"):
+                self.cancel.set()
         return self.cancel.is_set()
 
     async def stop_if_cancelled(self, within_seconds: float = 0) -> None:

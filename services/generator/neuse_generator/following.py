@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import errno
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from neuse.errors import BadInput, NotConfigured, Unavailable
 from neuse.v1.generator_pb2 import Order
@@ -50,7 +50,7 @@ class Follower:
             await self._workshop.ledger.flush()
             state = await self._poll(reference)
             if isinstance(state, Failed):
-                return state
+                return replace(state, cancelled=state.cancelled or self._cancel_sent)
             if isinstance(state, Running):
                 await self._wait(reference, state)
                 continue
@@ -69,18 +69,19 @@ class Follower:
         raise self._paused(f"{self._name} has not finished after {MAX_WAIT_SECONDS // 3600} hours")
 
     async def _poll(self, reference: str) -> State:
-        failures = 0
+        failures = denials = 0
         while True:
             try:
                 return await self._generator.poll(reference)
             except Exception as error:
                 failures += 1
                 status, words = providers.status_of(error), providers.describe(error)
+                denials = denials + 1 if status in (401, 403, 404) else 0
                 if status == 404 and self._control.cancel.is_set():
                     return Failed("", cancelled=True)
-                if status == 404 and failures >= MAX_DENIALS:
+                if status == 404 and denials == MAX_DENIALS:
                     return Lost(f"it no longer knows the task ({words})")
-                if status in (401, 403) and failures >= MAX_DENIALS:
+                if denials == MAX_DENIALS:
                     raise NotConfigured(
                         f"{self._name} refused the key while the task was under way ({words})."
                     ) from None

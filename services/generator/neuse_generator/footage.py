@@ -3,15 +3,28 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
+from fractions import Fraction
 from pathlib import Path
+
+import numpy as np
+from PIL.Image import Image
 
 from neuse.errors import BadInput, NotConfigured
 from neuse.v1.generator_pb2 import Order
 from neuse.v1.media_pb2 import Clip
 from neuse_common.blobs import BlobStore
 from neuse_common.video import probe
+from neuse_common.video.colour import Colour
+from neuse_common.video.frame import Converter
+from neuse_common.video.writer import PictureFormat, write_mp4
+
+
+def write_video(images: Sequence[Image], rate: int, path: Path) -> None:
+    converter, colour = Converter(), Colour()
+    pictures = (converter.to_yuv(np.asarray(image), colour) for image in images)
+    write_mp4(path, pictures, PictureFormat(images[0].size, Fraction(rate), colour))
 
 
 async def fetch(content: AsyncGenerator[bytes], path: Path, max_bytes: int) -> None:

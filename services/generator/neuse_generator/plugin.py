@@ -13,6 +13,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +29,19 @@ class Size(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.width}x{self.height}"
+
+    @property
+    def resolution(self) -> str:
+        return f"{min(self)}p"
+
+    @property
+    def aspect_ratio(self) -> str:
+        ratio = Fraction(self.width, self.height).limit_denominator(16)
+        return f"{ratio.numerator}:{ratio.denominator}"
+
+
+HD = (Size(1280, 720), Size(720, 1280))
+FULL_HD = (Size(1920, 1080), Size(1080, 1920))
 
 
 @dataclass(frozen=True)
@@ -56,11 +70,20 @@ class Shot:
     last_frame: Image | None = None
     seed: int | None = None
 
+    @property
+    def keyframes(self) -> list[Image]:
+        return [frame for frame in (self.first_frame, self.last_frame) if frame]
+
 
 @dataclass(frozen=True)
 class Running:
     share_done: float | None = None  # from 0 to 1
     queued: bool = False
+
+    @property
+    def nearly_done(self) -> bool:
+        """Whether the task could finish before a cancel arrives. At some providers, that erases the footage."""
+        return (self.share_done or 0) >= 0.8
 
 
 @dataclass(frozen=True)

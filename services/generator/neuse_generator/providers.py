@@ -26,14 +26,18 @@ INCONCLUSIVE_STATUSES = (408, 409, 499)
 NEVER_SENT = ("ConnectError", "ConnectTimeout", "UnsupportedProtocol", "InvalidURL")
 
 
+def optional_key(variable: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    if not re.fullmatch(r"[!-~]*", key):
+        raise NotConfigured(f"{variable} has spaces or other characters that no key has.")
+    return key
+
+
 def required_key(user: str, *variables: str) -> str:
     """Return the first of the environment variables that is set."""
-    for variable in variables:
-        if key := os.environ.get(variable, "").strip():
-            if not re.fullmatch(r"[!-~]+", key):
-                raise NotConfigured(f"{variable} has spaces or other characters that no key has.")
-            return key
-    raise NotConfigured(f"{user} needs a key; set {variables[0]}.")
+    if not (key := next(filter(None, map(optional_key, variables)), "")):
+        raise NotConfigured(f"{user} needs a key; set {variables[0]}.")
+    return key
 
 
 def base_url(variable: str) -> str | None:
@@ -52,12 +56,13 @@ def _tls(library: ModuleType) -> Any:
     return library.create_ssl_context()
 
 
-def http_client(library: ModuleType) -> Any:
+def http_client(library: ModuleType, headers: Mapping[str, str] | None = None) -> Any:
     """Return an AsyncClient of httpx or httpx2 that needs no closing.
 
     A redirect would send an order again, and a reused connection that has gone stale would leave its outcome unknown.
     """
     return library.AsyncClient(
+        headers=headers,
         verify=_tls(library),
         follow_redirects=False,
         limits=library.Limits(max_keepalive_connections=0),
@@ -130,15 +135,27 @@ def retry_after(error: Exception) -> float:
 
 
 def describe(error: Exception) -> str:
-    if (response := _response(error)) is None:
-        return quoted(str(error) or type(error).__name__)
-    words = response.text
-    with suppress(ValueError):
-        body = response.json()
-        while isinstance(body, dict) and (key := next((k for k in ("error", "message", "detail") if k in body), None)):
-            body = body[key]
-        words = body if isinstance(body, str) and "issues" not in response.json() else words
-    return quoted(f"HTTP {response.status_code} {words}")
+    response = _response(error)
+    return quoted(str(error) or type(error).__name__) if response is None else describe_reply(response)
+
+
+def describe_reply(response: Any) -> str:
+    try:
+        words = "; ".join(_messages(response.json()))
+    except ValueError:
+        words = ""
+    return quoted(f"HTTP {response.status_code} {words or response.text}")
+
+
+def _messages(body: object) -> Iterator[str]:
+    """Yield the parts of an error's JSON that are meant for people, wherever its provider puts them."""
+    if isinstance(body, str):
+        yield body
+    elif isinstance(body, list):
+        for item in body:
+            yield from _messages(item)
+    elif isinstance(body, dict):
+        yield from _messages([body.get(key) for key in ("error", "message", "detail", "msg", "issues")])
 
 
 def refusal(provider: str, error: Exception) -> NeuseError | None:

@@ -36,6 +36,7 @@ from neuse_generator.plugin import (
 )
 from neuse_generator.workshop import Workshop
 
+CANCELLED = TaskFailure(message="The generation was cancelled.", cancelled=True)
 MAX_THROTTLED = 5
 MAX_PAUSE_SECONDS = 120
 Send = Callable[[], Awaitable[str]]
@@ -66,7 +67,7 @@ class Task:
         self._edit = PaidStep(self._ledger, self._id, "edit", self._order.keyframe_edit.editor)
 
     async def run(self) -> TaskResult:
-        generator = await self._workshop.generators.get(self._order.generator)
+        generator = await self._workshop.generator_of(self._order)
         try:
             if isinstance(generator, HostedGenerator):
                 return await self._buy(generator)
@@ -74,8 +75,10 @@ class Task:
                 return await self._generate(generator)
             return await self._end(await footage.stored_clip(self._workshop.store, self._order.take, self._order))
         except Cancelled:
-            return await self._end(TaskFailure(message="The generation was cancelled.", cancelled=True))
+            return await self._end(CANCELLED)
         except Refused as refused:
+            if await self._control.cancelled():
+                return await self._end(CANCELLED)
             if await self._edit_dollars():  # an error would tell the caller that nothing was bought
                 retry = refused.error.exit_code != BadInput.exit_code
                 return await self._end(TaskFailure(message=str(refused.error), worth_retrying=retry))
@@ -108,7 +111,6 @@ class Task:
         if not self._record["edit_dollars"]:
             self._control.placed.set()
         while not await self._ledger.claim(self._id, "work") and not await self._ledger.abandoned(self._id, "work"):
-            await self._edit.answer()
             self._control.placed.set()
             self._control.report("Generating on another replica")
             await asyncio.sleep(FOLLOW_SECONDS)

@@ -12,6 +12,7 @@ from neuse_common.blobs import BlobStore
 from neuse_common.video import probe
 from neuse_generator import keyframes, orders
 from neuse_generator.catalogue import Catalogue
+from neuse_generator.generators.still import Still
 from neuse_generator.ledger import Ledger
 from neuse_generator.plugin import Generator, KeyframeEditor, Size
 from neuse_generator.settings import GeneratorSettings
@@ -21,14 +22,13 @@ DEFAULT_GENERATOR = "takes"
 
 class Workshop:
     def __init__(self, store: BlobStore, settings: GeneratorSettings, allow_all: bool) -> None:
-        def allowed(listed: str, *always: str) -> list[str] | None:
-            return None if allow_all else [*always, *(name.strip() for name in listed.split(","))]
-
+        generators = None if allow_all else (DEFAULT_GENERATOR, *settings.generators)
+        keyframe_editors = None if allow_all else settings.keyframe_editors
         self.store = store
         self.settings = settings
         self.ledger = Ledger(store)
-        self.generators = Catalogue[Generator]("generators", allowed(settings.generators, DEFAULT_GENERATOR))
-        self.keyframe_editors = Catalogue[KeyframeEditor]("keyframe_editors", allowed(settings.keyframe_editors))
+        self.generators = Catalogue[Generator]("generators", generators)
+        self.keyframe_editors = Catalogue[KeyframeEditor]("keyframe_editors", keyframe_editors)
         self.hardware = asyncio.Lock()
 
     async def describe(self, name: str, model: str, keyframe_editor: str = "") -> Capabilities:
@@ -38,9 +38,13 @@ class Workshop:
             described.keyframe_edit_price.dollars = (await self.keyframe_editors.get(keyframe_editor)).dollars
         return described
 
+    async def generator_of(self, order: Order) -> Generator:
+        edit_alone = not order.generator and order.HasField("keyframe_edit")
+        return Still() if edit_alone else await self.generators.get(order.generator)
+
     async def settle(self, order: Order) -> orders.Purchase:
         """Refuse or price an order. Contacts no provider."""
-        generator = await self.generators.get(order.generator)
+        generator = await self.generator_of(order)
         model = orders.chosen_model(order.generator, generator, order.model)
         if generator.supplies_takes:
             if not order.take:

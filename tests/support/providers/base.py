@@ -169,6 +169,9 @@ class Provider:
         task.links += 1
         return f"{self.files_url}/{task.id}.mp4?signature={task.links}"
 
+    def redirect(self, task):
+        return Reply(status=302, headers={"Location": self.link(task)})
+
     def content(self, request, task):
         fault = self.file_faults.pop(0) if self.file_faults else None
         if fault == "cut short":

@@ -9,15 +9,11 @@ import httpx
 from runwayml import AsyncRunwayML
 
 from neuse_generator import keyframes, providers
-from neuse_generator.plugin import Failed, Finished, HostedGenerator, Model, Running, Shot, Size, State
+from neuse_generator.plugin import FULL_HD, HD, Failed, Finished, HostedGenerator, Model, Running, Shot, Size, State
 
 DOLLARS_PER_CREDIT = 0.01
-HD = (Size(1280, 720), Size(720, 1280))
-FULL_HD = (Size(1920, 1080), Size(1080, 1920))
 OTHER_SHAPES = (Size(1104, 832), Size(832, 1104), Size(960, 960), Size(1584, 672))
 PASSING_FAILURES = ("INTERNAL", "INPUT_PREPROCESSING.INTERNAL", "THIRD_PARTY.UNAVAILABLE")
-# Runway's cancel erases a task that has finished meanwhile, and refunds none that has started.
-NEARLY_DONE = 0.8
 
 
 def _model(name: str, seconds: tuple[int, ...], sizes: tuple[Size, ...], credits: int, **abilities: Any) -> Model:
@@ -53,8 +49,7 @@ class Runway(HostedGenerator):
             return str((await self._client.text_to_video.create(**fields)).id or "")
         frames = [
             {"position": position, "uri": await asyncio.to_thread(keyframes.data_uri, frame)}
-            for position, frame in (("first", shot.first_frame), ("last", shot.last_frame))
-            if frame
+            for position, frame in zip(("first", "last"), shot.keyframes, strict=False)
         ]
         fields["prompt_image"] = frames if shot.last_frame else frames[0]["uri"]
         return str((await self._client.image_to_video.create(**fields)).id or "")
@@ -74,7 +69,7 @@ class Runway(HostedGenerator):
         return Failed(f"{task.failure} ({code})", worth_retrying=code.startswith(PASSING_FAILURES), dollars=dollars)
 
     async def cancel(self, reference: str, state: Running) -> bool:
-        if (state.share_done or 0) >= NEARLY_DONE:
+        if state.nearly_done:
             return False
         await self._client.tasks.delete(reference)
         return True

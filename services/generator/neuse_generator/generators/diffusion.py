@@ -1,0 +1,150 @@
+"""CogVideoX, Wan and LTX-Video on this machine, through diffusers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from neuse.errors import NotConfigured
+from neuse_generator.footage import write_video
+from neuse_generator.pipelines import Checkpoint, Pipelines, Weights, require
+from neuse_generator.plugin import HD, LocalGenerator, Model, Shot, Size, Step
+
+require("ftfy")  # Wan's image pipeline needs it, and diffusers does not say so
+CHARACTERS_PER_TOKEN = 4  # the text encoders silently drop the end of a longer prompt
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A model and its rules. Whole seconds at its rate, plus one frame, are on its grid of 4k+1 or 8k+1 frames."""
+
+    name: str
+    checkpoints: Sequence[Checkpoint]  # for no keyframe, for the first, and for both if it can
+    rate: int
+    max_seconds: int
+    sizes: Sequence[Size]
+    size_multiple: int
+    max_tokens: int
+    steps: int
+    guidance: float
+
+
+class DiffusionGenerator(LocalGenerator):
+    variants: ClassVar[Sequence[Variant]]
+
+    def __init__(self) -> None:
+        self._pipelines = Pipelines()
+        self.models = [self._model(variant) for variant in self.variants]
+
+    def generate(self, shot: Shot, output: Path, step: Step) -> None:
+        variant = next(variant for variant in self.variants if variant.name == shot.model)
+        frame_count = round(shot.seconds) * variant.rate + 1
+        result = self._pipelines.run(
+            variant.checkpoints[len(shot.keyframes)],
+            variant.steps,
+            shot.seed,
+            step,
+            prompt=shot.prompt,
+            width=shot.size.width,
+            height=shot.size.height,
+            num_frames=frame_count,
+            guidance_scale=variant.guidance,
+            output_type="pil",
+            **self._arguments(shot, variant, frame_count),
+        )
+        write_video(result.frames[0], variant.rate, output)
+
+    def _arguments(self, shot: Shot, variant: Variant, frame_count: int) -> dict[str, Any]:
+        return dict(zip(("image", "last_image"), shot.keyframes, strict=False))
+
+    def _model(self, variant: Variant) -> Model:
+        sizes = [Size(*size) for size in self._pipelines.settings.diffusers_sizes or variant.sizes]
+        if any(side % variant.size_multiple for size in sizes for side in size):
+            raise NotConfigured(f"{variant.name} needs NEUSE_DIFFUSERS_SIZES in multiples of {variant.size_multiple}.")
+        return Model(
+            variant.name,
+            range(1, variant.max_seconds + 1),
+            dict.fromkeys(sizes, 0),
+            last_frame=len(variant.checkpoints) > 2,
+            max_prompt_length=variant.max_tokens * CHARACTERS_PER_TOKEN,
+        )
+
+
+class CogVideoX(DiffusionGenerator):
+    variants = (
+        Variant(
+            "cogvideox-5b",
+            (
+                Checkpoint(Weights.COGVIDEOX_TEXT, "CogVideoXPipeline"),
+                Checkpoint(Weights.COGVIDEOX_IMAGE, "CogVideoXImageToVideoPipeline"),
+            ),
+            rate=8,
+            max_seconds=6,
+            sizes=(Size(720, 480),),
+            size_multiple=16,
+            max_tokens=226,
+            steps=50,
+            guidance=6,
+        ),
+    )
+
+
+def _wan(name: str, text: Weights, *image: Weights, **rules: Any) -> Variant:
+    checkpoints = [Checkpoint(text, "WanPipeline", ("vae",))]
+    checkpoints += [Checkpoint(weights, "WanImageToVideoPipeline", ("vae", "image_encoder")) for weights in image]
+    usual = {"rate": 16, "sizes": HD, "size_multiple": 16, "steps": 50, "guidance": 5}
+    return Variant(name, checkpoints, max_seconds=5, max_tokens=512, **(usual | rules))
+
+
+class Wan(DiffusionGenerator):
+    variants = (
+        # Its pipeline takes a last frame, and silently ignores it.
+        _wan(
+            "wan2.2-5b",
+            Weights.WAN_5B,
+            Weights.WAN_5B,
+            rate=24,
+            sizes=(Size(1280, 704), Size(704, 1280)),
+            size_multiple=32,
+        ),
+        _wan(
+            "wan2.2-a14b",
+            Weights.WAN_A14B_TEXT,
+            Weights.WAN_A14B_IMAGE,
+            sizes=(Size(832, 480), Size(480, 832), *HD),
+            steps=40,
+            guidance=3.5,
+        ),
+        _wan("wan2.1-14b", Weights.WAN_14B_TEXT, Weights.WAN_14B_IMAGE, Weights.WAN_14B_LAST_FRAME),
+    )
+
+
+class Ltx(DiffusionGenerator):
+    variants = (
+        Variant(
+            "ltx-video-0.9.5",
+            (Checkpoint(Weights.LTX, "LTXConditionPipeline"),) * 3,
+            rate=24,
+            max_seconds=10,
+            sizes=(Size(768, 512), Size(512, 768), Size(896, 512), Size(512, 896), Size(640, 640)),
+            size_multiple=32,
+            max_tokens=256,
+            steps=40,
+            guidance=3,
+        ),
+    )
+
+    def _arguments(self, shot: Shot, variant: Variant, frame_count: int) -> dict[str, Any]:
+        from diffusers.pipelines.ltx.pipeline_ltx_condition import LTXVideoCondition
+
+        # Given as `image=[first, last]`, the pipeline would drop the last.
+        places = zip(shot.keyframes, (0, frame_count - 1), strict=False)
+        return {
+            "conditions": [LTXVideoCondition(image=image, frame_index=index) for image, index in places] or None,
+            "negative_prompt": "worst quality, inconsistent motion, blurry, jittery, distorted",
+            "frame_rate": variant.rate,
+            "decode_timestep": 0.05,
+            "decode_noise_scale": 0.025,
+        }

@@ -1,0 +1,59 @@
+"""The real pipeline classes, with small random weights."""
+
+import asyncio
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from neuse.errors import NotConfigured
+from neuse.v1.generator_pb2 import Order
+from neuse_common.video import frames
+from neuse_generator.footage import write_video
+from neuse_generator.pipelines import GIB, chosen_offload
+from tests.generators.desk import until
+
+
+@pytest.mark.parametrize(("name", "model"), [("cogvideox", ""), ("wan", "wan2.1-14b"), ("ltx", "")])
+async def test_the_seed_the_prompt_and_each_keyframe_decide_the_footage(tiny_weights, open_desk, name, model):
+    desk = await open_desk()
+    red, blue = await desk.image("red"), await desk.image("blue")
+    usual = {"generator": name, "model": model, "prompt": "red", "seconds": 1, "seed": 1, "first_frame": red}
+    changes = [{"seed": 2}, {"prompt": "green then blue"}, {"first_frame": blue}]
+    if (await desk.describe(name, model)).last_frame:
+        usual["last_frame"] = red
+        changes.append({"last_frame": blue})
+    digests = [
+        (await desk.buy(Order(**usual | change), f"{number}")).footage.digest
+        for number, change in enumerate([{}, {}, *changes])
+    ]
+    assert digests[0] == digests[1] and len(set(digests)) == len(changes) + 1
+
+
+async def test_steps_are_reported_and_a_cancel_stops_them(tiny_weights, open_desk, monkeypatch):
+    monkeypatch.setenv("NEUSE_DIFFUSERS_STEPS", "1000")
+    desk = await open_desk()
+    await desk.submit(Order(generator="ltx", prompt="red", seconds=10))
+    waiting = asyncio.create_task(desk.wait())
+    await until(lambda: any(progress.done == 2 and progress.total == 1000 for progress in desk.progress))
+    await desk.cancel()
+    assert (await waiting).failure.cancelled and desk.progress[-1].done < 1000
+
+
+async def test_real_weights_are_not_downloaded_to_a_machine_with_no_gpu(open_desk, monkeypatch):
+    monkeypatch.setattr("torch.accelerator.is_available", lambda: False)
+    monkeypatch.setattr("diffusers.DiffusionPipeline.from_pretrained", lambda *_, **__: pytest.fail("it was loaded"))
+    with pytest.raises(NotConfigured, match="NEUSE_DIFFUSERS_DEVICE=cpu"):
+        await (await open_desk()).buy(Order(generator="cogvideox", prompt="red", seconds=1))
+
+
+@pytest.mark.parametrize(("free", "offload"), [(80, "none"), (24, "model"), (12, "sequential")])
+def test_offloading_follows_the_free_memory(free, offload):
+    assert chosen_offload([9 * GIB, 11 * GIB, GIB], free * GIB) == offload
+
+
+@pytest.mark.parametrize("size", [(64, 32), (1280, 704)])
+def test_written_frames_keep_their_colours(tmp_path, size):
+    write_video([Image.new("RGB", size, (200, 40, 90))] * 3, 8, tmp_path / "clip.mp4")
+    pictures = [frame.rgb().astype(int) for frame in frames(tmp_path / "clip.mp4")]
+    assert len(pictures) == 3 and np.abs(pictures[0] - (200, 40, 90)).max() <= 3
