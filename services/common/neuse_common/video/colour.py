@@ -28,7 +28,7 @@ _TO_BT709 = {
 _WHITE_NITS = 203  # where HDR puts a sheet of white paper (ITU-R BT.2408)
 _KNEE = 0.6  # light above this share of white is compressed, so that highlights keep some detail
 _GAMMA = 2.4
-_TABLE_SIZE = 33
+_TABLE_SIZE = 65
 
 
 @dataclass(frozen=True)

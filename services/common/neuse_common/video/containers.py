@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import av
 from av.container import InputContainer
@@ -22,6 +23,7 @@ _SOUND_FORMATS = "mp3,wav,flac,aac,aiff"  # opened only to say that they have no
 _PIXEL_CAP = {"max_pixels": str(limits.MAX_PIXELS + 256 * limits.MAX_SIDE)}  # decoders count their padding too
 _OPTIONS = {"format_whitelist": f"{_VIDEO_FORMATS},{_SOUND_FORMATS}", "protocol_whitelist": "file", **_PIXEL_CAP}
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoders drop WebM's transparency
+_EBML, _EBML_SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"  # Matroska and WebM
 _THREADED_FROM_PIXELS = 400 * 300  # below this, starting threads costs more than they save
 
 
@@ -49,7 +51,7 @@ def picture_stream(container: InputContainer) -> av.VideoStream:
 def open_decoder(stream: av.VideoStream, threaded: bool = True) -> av.VideoCodecContext:
     decoder = stream.codec_context
     if decoder.name in _ALPHA_DECODERS and "alpha_mode" in map(str.lower, stream.metadata):
-        decoder = av.VideoCodecContext.create(_ALPHA_DECODERS[decoder.name], "r")
+        decoder = cast(av.VideoCodecContext, av.CodecContext.create(_ALPHA_DECODERS[decoder.name], "r"))
     decoder.options = dict(_PIXEL_CAP)
     decoder.thread_type = "AUTO"
     decoder.thread_count = 3 if threaded and stream.width * stream.height >= _THREADED_FROM_PIXELS else 1
@@ -68,7 +70,30 @@ def decode(decoder: av.VideoCodecContext, packets: Iterator[av.Packet[av.VideoSt
 def packets_of(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet[av.VideoStream]]:
     """Yield the stream's packets, and last an empty one that drains the decoder. An empty one before would end it."""
     yield from (packet for packet in container.demux(stream) if packet.size)
-    yield av.Packet()
+    yield end_packet()
+
+
+def end_packet() -> av.Packet[av.VideoStream]:
+    return cast("av.Packet[av.VideoStream]", av.Packet())
+
+
+def is_cut_off(path: Path) -> bool:
+    """Whether the file ends before its header says. FFmpeg would play what there is, and the verdict would be wrong."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        head = file.read(512)
+        file.seek(max(size - 64, 0))
+        tail = file.read()
+    if head.startswith(b"RIFF"):  # AVI and WebP
+        return size < 8 + int.from_bytes(head[4:8], "little") < 0xFFFFFFFF
+    if head.startswith(b"GIF8"):
+        return b"\0;" not in tail and not tail.endswith(b"\0")
+    if head.startswith(_EBML) and (rest := head.partition(_EBML_SEGMENT)[2]):
+        width = 9 - rest[0].bit_length()  # the first set bit tells how many bytes the length takes
+        unknown = (1 << 7 * width) - 1  # as a live recording leaves it
+        length = int.from_bytes(rest[:width]) & unknown
+        return length != unknown and len(head) - len(rest) + width + length > size
+    return False
 
 
 def _why_unreadable(path: Path) -> str:
@@ -78,7 +103,7 @@ def _why_unreadable(path: Path) -> str:
         return "This file is empty."
     if head[4:8] == b"ftyp":
         return "This MP4 or MOV file has no index: it is cut off, as by an interrupted download or recording."
-    if head.startswith((b"\x1a\x45\xdf\xa3", b"GIF8")):
+    if head.startswith((_EBML, b"GIF8")):
         return CUT_OFF
     if head.startswith((b"#EXTM3U", b"ffconcat")) or b"<MPD" in head:
         return "This file is a playlist that names other files, not a video."

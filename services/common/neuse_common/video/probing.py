@@ -28,7 +28,6 @@ _ANIMATIONS = ("gif", "apng")
 _STORE_NO_SHOWING_ORDER = ("avi", "asf", "mpeg")
 _JOINABLE = ("mpegts", "mpeg")  # such files may be joined end to end, each part with its own clock
 _CLOCK_JUMP_SECONDS = 10
-_MISSING_END_SECONDS = 0.5
 _PACKETS_TO_FIRST_FRAME = 2000  # a recording may start anywhere in a group of pictures
 
 
@@ -49,6 +48,8 @@ class _Packets:
 def probe(path: Path) -> VideoProperties:
     """Describe a file that never changes, such as a blob. Raises BadInput, naming the cause, if it is not playable."""
     limits.check_bytes(path.stat().st_size)
+    if containers.is_cut_off(path):
+        raise BadInput(containers.CUT_OFF)
     if webp.is_webp(path):
         size, lengths = webp.read_headers(path)
         times, duration, rate = schedule(np.cumsum([0, *lengths[:-1]]) / 1000, lengths[-1] / 1000)
@@ -71,7 +72,7 @@ def _describe(container: InputContainer, file_bytes: int) -> VideoProperties:
     if any(entry.pos + entry.size > file_bytes for each in container.streams for entry in each.index_entries[-1:]):
         raise BadInput(containers.CUT_OFF)
     packets, first = _scan(container, stream)
-    if _is_cut_off(container, stream, packets):
+    if packets.last_is_partial and container.format.name not in _JOINABLE:  # a broadcast may end anywhere
         raise BadInput(containers.CUT_OFF)
     if first is None or not packets.showing:
         raise BadInput("This video's picture cannot be decoded: it is damaged, encrypted or larger than 8K.")
@@ -124,23 +125,10 @@ def _scan(container: InputContainer, stream: av.VideoStream) -> tuple[_Packets, 
             yield cast("av.Packet[av.VideoStream]", packet)
 
     packets = picture_packets()
-    opening = chain(islice(packets, _PACKETS_TO_FIRST_FRAME), [av.Packet()])
+    opening = chain(islice(packets, _PACKETS_TO_FIRST_FRAME), [containers.end_packet()])
     first = next(containers.decode(containers.open_decoder(stream, threaded=False), opening), None)
     deque(packets, maxlen=0)
     return found, first
-
-
-def _is_cut_off(container: InputContainer, stream: av.VideoStream, packets: _Packets) -> bool:
-    """Whether the header promises more than the file holds. A broadcast stream promises nothing, and ends anywhere."""
-    if container.format.name in _JOINABLE:
-        return False
-    promised = 0.0
-    if container.format.name == "avi":
-        promised = stream.frames * _tick(stream)
-    elif container.format.name.startswith(("matroska", "flv")):
-        promised = (container.duration or 0) / av.time_base
-    reached = max((end * _tick(container.streams[index]) for index, end in packets.ends.items()), default=0)
-    return packets.last_is_partial or reached < promised - _MISSING_END_SECONDS
 
 
 def _counted_ticks(container: InputContainer, stream: av.VideoStream, packets: _Packets) -> NDArray[np.int64] | None:
@@ -155,7 +143,7 @@ def _counted_ticks(container: InputContainer, stream: av.VideoStream, packets: _
         return None
     gaps[broken] = max(packets.lengths[0], 1) if broken.all() else np.median(gaps[~broken])
     start = packets.decoding[0] if container.format.name not in _JOINABLE else packets.showing[0]
-    return start + np.concatenate([[0], np.cumsum(gaps)])
+    return np.cumsum(np.concatenate([[start], gaps]), dtype=np.int64)
 
 
 def _keyframes(packets: _Packets, ticks: NDArray[np.int64]) -> list[Keyframe]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ Samples = NDArray[np.float32]  # one row a channel
 _LEAD_IN_SECONDS = 1.0  # a decoder needs some packets to settle, and sound may lie before its picture in the file
 _GAP_SECONDS = 0.02  # timestamps that stray less are rounding, and following them would click
 _CLOCK_JUMP_SECONDS = 1.0
+_NEVER_CLIP = {"rematrix_maxval": "1"}  # scales a downmix from 5.1
 
 
 @dataclass(frozen=True)
@@ -68,33 +70,39 @@ class SoundReader:
             return
         origin, counted = video.sound.origin, not video.storage.ticks
         with containers.open_container(self._path) as container:
-            decoded = _decoded(container, video.sound.stream, None if counted else origin + from_seconds)
+            decoded = _decoded(container, video.sound.stream, -math.inf if counted else origin + from_seconds)
             position: int | None = None
-            for _, run in groupby(decoded, key=lambda frame: (frame.format.name, frame.layout.name, frame.rate)):
-                # The cap scales a downmix from 5.1 so that it cannot clip.
-                resampler = av.AudioResampler(
-                    "fltp", self._format.layout, self._format.rate, options={"rematrix_maxval": "1"}, threads=1
-                )
-                for frame in (each for source in chain(run, [None]) for each in resampler.resample(source)):
-                    stated = position or 0 if frame.pts is None else round((frame.time - origin) * frame.rate)
-                    strayed = 0 if position is None else (stated - position) / frame.rate
-                    if counted and abs(strayed) > _CLOCK_JUMP_SECONDS:
-                        origin += strayed
-                    elif position is None or abs(strayed) > _GAP_SECONDS:
-                        position = stated
-                    assert position is not None
-                    yield position, np.nan_to_num(np.asarray(frame.to_ndarray(), np.float32))
-                    position += frame.samples
+            for frame in _converted(decoded, self._format):
+                stated = (position or 0) if frame.time is None else round((frame.time - origin) * frame.rate)
+                position = stated if position is None else position
+                strayed = (stated - position) / frame.rate
+                if counted and abs(strayed) > _CLOCK_JUMP_SECONDS:
+                    origin += strayed
+                elif abs(strayed) > _GAP_SECONDS:
+                    position = stated
+                yield position, np.asarray(frame.to_ndarray(), np.float32)
+                position += frame.samples
 
 
-def _decoded(container: InputContainer, index: int, from_seconds: float | None) -> Iterator[av.AudioFrame]:
-    """Decode from a time of the file's own clock. Passing over packets is quick, and never lands late as seeks do."""
+def _converted(decoded: Iterator[av.AudioFrame], target: SoundFormat) -> Iterator[av.AudioFrame]:
+    """Resample and mix down. Mono stays mono, for numpy to copy to both sides as loud as a player has it."""
+    for (_, layout, _), run in groupby(decoded, key=lambda frame: (frame.format.name, frame.layout.name, frame.rate)):
+        layout = "mono" if av.AudioLayout(layout).nb_channels == 1 else target.layout
+        resampler = av.AudioResampler("fltp", layout, target.rate, options=_NEVER_CLIP, threads=1)
+        for frame in chain(run, [None]):
+            yield from resampler.resample(frame)
+
+
+def _decoded(container: InputContainer, index: int, from_seconds: float) -> Iterator[av.AudioFrame]:
+    """Decode from a time of the file's own clock, or a little before."""
     stream = container.streams[index]
     assert isinstance(stream, av.AudioStream)
     for other in container.streams:
         other.discard = Discard.default if other is stream else Discard.all
+    from_tick = from_seconds / (stream.time_base or 1)
+    if from_tick > (stream.start_time or 0) and container.format.name.startswith("mov"):  # others may land late
+        container.seek(int(from_tick), stream=stream)
     for packet in container.demux(stream):
-        end = None if packet.pts is None else (packet.pts + (packet.duration or 0)) * packet.time_base
-        if from_seconds is None or end is None or end >= from_seconds:
+        if packet.pts is None or packet.pts + (packet.duration or 0) >= from_tick:
             with suppress(av.FFmpegError):
                 yield from packet.decode()

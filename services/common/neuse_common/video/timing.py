@@ -20,11 +20,12 @@ _SLOWEST, _FASTEST = Fraction(1), Fraction(240)
 
 
 def schedule(
-    starts: NDArray[np.float64], last_length: float, stated_rate: Fraction | None = None
+    starts: NDArray[np.floating], last_length: float, stated_rate: Fraction | None = None
 ) -> tuple[Sequence[float], float, Fraction]:
     """Return the frame times from 0, the duration and the rate. `last_length` is 0 if unknown; all are in seconds."""
     times = starts - starts[0]
-    rate = stated_rate if stated_rate and _is_steady(times, stated_rate) else _usual_rate(times, last_length)
+    believable = stated_rate and stated_rate.denominator in (1, 1001) and _is_steady(times, stated_rate)
+    rate = stated_rate if stated_rate and believable else _usual_rate(times, last_length)
     if _is_steady(times, rate):
         times = np.arange(len(times)) * rate.denominator / rate.numerator  # undoes the file's rounding
     duration = float(times[-1] + last_length)
@@ -34,11 +35,11 @@ def schedule(
     return array("d", times.tobytes()), round(duration, 9), min(max(rate, _SLOWEST), _FASTEST)
 
 
-def _is_steady(times: NDArray[np.float64], rate: Fraction) -> bool:
+def _is_steady(times: NDArray[np.floating], rate: Fraction) -> bool:
     return bool(np.abs(times - np.arange(len(times)) / float(rate)).max() <= TIME_SLACK_SECONDS)
 
 
-def _usual_rate(times: NDArray[np.float64], last_length: float) -> Fraction:
+def _usual_rate(times: NDArray[np.floating], last_length: float) -> Fraction:
     """Return the rate of the quick stretches: recorders slow down when little moves."""
     gaps = np.diff(times) if len(times) > 1 else np.array([last_length or 1.0])
     quick = np.quantile(gaps, 0.25, method="lower")

@@ -12,7 +12,7 @@ from PIL import Image
 
 from neuse.errors import BadInput
 from neuse_common.video import limits
-from neuse_common.video.containers import CUT_OFF, STILL_IMAGE
+from neuse_common.video.containers import STILL_IMAGE
 
 
 def is_webp(path: Path) -> bool:
@@ -23,13 +23,10 @@ def is_webp(path: Path) -> bool:
 
 def read_headers(path: Path) -> tuple[tuple[int, int], list[int]]:
     """Return the size, and each frame's length in milliseconds. Pillow would decode every frame to tell."""
-    file_bytes = path.stat().st_size
-    limits.check_bytes(file_bytes, limits.MAX_WEBP_BYTES)
+    limits.check_bytes(path.stat().st_size, limits.MAX_WEBP_BYTES)
     size, lengths = (0, 0), []
     with path.open("rb") as file:
         end = 8 + _number(file.read(12)[4:8])
-        if end > file_bytes:
-            raise BadInput(CUT_OFF)
         while file.tell() < end and (header := file.read(8))[:4].strip(b"\0"):
             chunk_bytes = _number(header[4:])
             body = file.read(min(chunk_bytes, 16))

@@ -35,7 +35,7 @@ class Typesetter:
         self._fonts: dict[int, ImageFont.FreeTypeFont] = {}
         self._font_for = lru_cache(maxsize=None)(self._find_font)
 
-    def wrap(self, text: str, width: int, most_lines: int) -> list[str]:
+    def wrap(self, text: str, width: float, most_lines: int) -> list[str]:
         """Break text into lines, at spaces where it has any. What does not fit ends in an ellipsis."""
         printable = (" " if unicodedata.category(each) == "Cc" else each for each in text[:_MOST_CHARACTERS])
         rest = unicodedata.normalize("NFC", " ".join("".join(printable).split()))

@@ -15,7 +15,7 @@ Pixels = NDArray[np.uint8]
 
 
 @cache
-def _moviepy() -> ModuleType:
+def load_moviepy() -> ModuleType:
     # On import MoviePy would load any .env file above its own folder, keys and all, into this process.
     os.environ["PYTHON_DOTENV_DISABLED"] = "1"
     import moviepy
@@ -26,7 +26,7 @@ def _moviepy() -> ModuleType:
 
 def crossfade(leaving: av.VideoFrame, entering: av.VideoFrame, share: float) -> av.VideoFrame:
     """Blend two 4:2:0 pictures, `share` of the way from one to the other."""
-    moviepy = _moviepy()
+    moviepy = load_moviepy()
     # A blend treats all samples alike, so the planes pass for an RGB image and no colour is converted.
     shape = (leaving.height // 2, leaving.width, 3)
     below, above = (moviepy.ImageClip(each.to_ndarray().reshape(shape), duration=1) for each in (leaving, entering))
@@ -38,7 +38,7 @@ class Layout:
     """Pictures at fixed places on a still background."""
 
     def __init__(self, background: Pixels, corners: Sequence[tuple[int, int]], pictures: Sequence[Pixels]) -> None:
-        moviepy = _moviepy()
+        moviepy = load_moviepy()
         self._pictures = pictures
         panes = [
             moviepy.VideoClip(lambda _, number=number: self._pictures[number], duration=1).with_position(corner)

@@ -19,7 +19,6 @@ from neuse_generator.editor.pictures import Plane, Sample, picture_of, planes_of
 _LARGEST_DRIFT = 36  # a larger change of the average colour was meant, by an edited keyframe for one
 _SMALLEST_DRIFT = 0.75  # less does not show, and the pixels are better left alone
 _NOISE = 2.0
-_TRUSTED_SPREAD = 1.5  # along a colour axis on which the frame varies less, the slope stays near 1
 
 _UNEXPLAINED_SHARE = 0.2  # of the picture's contrast; a copy leaves much less, and another picture much more
 _GAINS = (0.6, 1.6)
@@ -82,13 +81,15 @@ def _fit(source: Sample, target: Sample) -> Correction:
     error = change - np.median(change, axis=1, keepdims=True)
     for _ in range(_ROUNDS):
         distance = np.linalg.norm(error, axis=0)
-        weights = 1 / (1 + (distance / max(_NOISE, 2 * float(np.median(distance)))) ** 2) ** 2
+        noise = max(_NOISE, 2 * float(np.median(distance)))
+        weights = 1 / (1 + (distance / noise) ** 2) ** 2
         weights /= weights.sum()
         source_mean, change_mean = (source @ weights)[:, None], (change @ weights)[:, None]
         spread, change_spread = source - source_mean, change - change_mean
         # Regressing on the source alone would read any mismatch as lost contrast. The midpoint favours neither.
         midpoint = ((spread + change_spread / 2) * weights).T
-        slope = change_spread @ midpoint @ np.linalg.pinv(spread @ midpoint + _TRUSTED_SPREAD**2 * np.eye(3))
+        # Along a colour axis on which the frame varies less than the noise, the slope stays as it is.
+        slope = change_spread @ midpoint @ np.linalg.pinv(spread @ midpoint + noise**2 * np.eye(3))
         error = change_spread - slope @ spread
     bands = np.array_split(np.argsort(source[0] + target[0]), _CURVE_POINTS)
     levels = np.maximum.accumulate([np.median(source[0, band]) for band in bands])

@@ -45,10 +45,10 @@ def measure_looks(path: Path, checkpoint: Callable[[], None] = lambda: None) -> 
     return MeasureLooksResponse(flicker=float(np.mean(changes or [0])), subject_consistency=consistency)
 
 
-def _palette(pixels: NDArray[np.float32]) -> NDArray[np.float32]:
+def _palette(pixels: NDArray[np.floating]) -> NDArray[np.floating]:
     """Return the root of a colour histogram, so that the product of two is their Bhattacharyya coefficient."""
     # Each value is shared between its two nearest bins, or a shift of one level could look like another colour.
     distances = np.abs(pixels.reshape(-1, 3).T[:, None] * (_BINS - 1) - np.arange(_BINS, dtype=np.float32)[:, None])
     red, green, blue = np.maximum(1 - distances, 0)
-    histogram = ((red * _CENTRE_WEIGHTS)[:, None] * green).reshape(_BINS**2, -1) @ blue.T
+    histogram = np.einsum("rgp,bp->rgb", (red * _CENTRE_WEIGHTS)[:, None] * green, blue)  # BLAS would start threads
     return np.asarray(np.sqrt(histogram.ravel()))

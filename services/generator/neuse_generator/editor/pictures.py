@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import cast
 
 import av
 import numpy as np
@@ -24,7 +25,7 @@ _BLACK = (16, 128, 128)
 def planes_of(picture: av.VideoFrame) -> list[Plane]:
     """Return views of Y, U and V."""
     return [
-        np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
+        np.frombuffer(cast(bytes, plane), np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
         for plane in picture.planes
     ]
 
