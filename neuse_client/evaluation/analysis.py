@@ -6,7 +6,7 @@ video at all has no score: it is left out of the means, and counts as not passed
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -66,6 +66,11 @@ class Analysis:
     @property
     def failed_count(self) -> int:
         return len({row.number for row, _, _ in self.failures})
+
+    @property
+    def warnings(self) -> list[tuple[str, int]]:
+        """The commonest warnings of the scorer and the translator, with how many rows each concerns."""
+        return Counter(warning for shot in self.shots[ORIGINAL] for warning in shot.warnings).most_common(3)
 
     @property
     def mean_score(self) -> float | None:

@@ -8,74 +8,76 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 
 from neuse.errors import BadInput, NeuseError, NotAllowed, NotConfigured, NotFound
-from neuse.v1.media_pb2 import Cost
 from neuse.v1.orchestrator_pb2 import Work
 from neuse_client.client import Client
 from neuse_client.evaluation.folder import Evaluation
 from neuse_client.results import JobResult, cost_json
 
-REFUSALS = (BadInput, NotConfigured, NotAllowed)  # these come before a purchase, never during one
 OUT_OF_BUDGET = "The suite's budget ran out."
 _ROUNDING = 1e-9
+
+Amounts = Mapping[str, float]  # by unit: "dollars" or "seconds"
 
 
 @dataclass(frozen=True)
 class Order:
     attempt: int
-    cap: dict[str, float]  # by unit
+    cap: Amounts
     job: str = ""  # empty until the server has answered
-    spent: dict[str, float] = field(default_factory=dict)  # empty until the job has ended
-    settled: bool = False  # it has ended, and `spent` is certainly all of its bill
-    void: bool = False  # it bought nothing and got nowhere, so the next run starts anew
+    spent: Amounts | None = None  # None until the job has ended
+    next_step: str = ""  # for the next run: "restart" if it got nowhere for nothing, or "resume"
 
     def held(self, unit: str) -> float:
-        if self.settled:
-            return self.spent.get(unit, 0)
-        return self.cap.get(unit, self.spent.get(unit, math.inf))
+        return (self.cap if self.spent is None else self.spent).get(unit, math.inf)
 
 
 @dataclass(frozen=True)
 class Estimate:
-    least: Cost  # with less, a job can buy nothing
-    most: Cost  # with this, a job should not be held back
+    least: Amounts  # with less, a job can buy nothing
+    most: Amounts  # with this, a job should not be held back
 
 
 def stopped_by_budget(result: JobResult) -> bool:
-    return "budget" in (result.outcome.stop_reason or result.job.error.message)
+    return "budget" in f"{result.outcome.stop_reason} {result.job.error.message}"
 
 
 class Buyer:
     def __init__(self, client: Client, evaluation: Evaluation) -> None:
         self._client = client
         self._journal = evaluation.journal
-        self._manifest = evaluation.manifest
-        self._orders = {key: Order(**value) for key, value in self._journal.table("orders").items()}
-        self._unsettled = {key for key, order in self._orders.items() if not order.settled}
-        settled = [order for order in self._orders.values() if order.settled]
-        self._spent = {unit: sum(order.held(unit) for order in settled) for unit in self._manifest.budget}
+        self._id, self._budget = evaluation.manifest.id, evaluation.manifest.budget
         self._changed = threading.Condition()
         self._running = 0
+        self._orders: dict[str, Order] = {}
+        self._open: set[str] = set()
+        self._spent = dict.fromkeys(self._budget, 0.0)  # by the jobs that have ended
+        for key, value in self._journal.table("orders").items():
+            self._book(key, Order(**value))
 
     def settle_earlier_jobs(self) -> None:
-        """Wait for the jobs that an interrupted run left behind, so that what they did not need is free again."""
+        """Wait for the jobs that an earlier run left unfinished, which may have gone on since."""
         for key, order in list(self._orders.items()):
-            if order.job and not order.spent:
+            if order.job and (order.spent is None or order.next_step == "resume"):
                 with suppress(NotFound):  # its row will say so
                     self._settle(key, self._client.wait(order.job))
 
     def run(self, key: str, work: Work, estimate: Callable[[], Estimate]) -> JobResult:
         """Return the ended job that does the work named `key`."""
-        is_new = key not in self._orders or self._orders[key].void
-        needs = estimate() if is_new and self._manifest.budget else None
+        earlier = self._orders.get(key)
+        is_new = earlier is None or earlier.next_step == "restart"
+        needs = estimate() if is_new and self._budget else Estimate({}, {})
         with self._changed:
             if is_new:
-                cap = self._reserve(needs) if needs else {}
-                self._save(key, Order(self._orders[key].attempt + 1 if key in self._orders else 1, cap))
+                self._save(key, Order(earlier.attempt + 1 if earlier else 1, self._reserve(needs)))
+            elif earlier and earlier.next_step == "resume":
+                rest = {unit: earlier.cap.get(unit, math.inf) - earlier.held(unit) for unit in self._budget}
+                self._reserve(Estimate(rest, rest))
+                self._save(key, replace(earlier, spent=None))
             self._running += 1
         try:
             result = self._client.wait(self._start(key, work))
@@ -86,55 +88,55 @@ class Buyer:
                 self._running -= 1
                 self._changed.notify_all()
 
-    def _reserve(self, needs: Estimate) -> dict[str, float]:
+    def _reserve(self, needs: Estimate) -> Amounts:
         def free(unit: str) -> float:
-            held = sum(self._orders[key].held(unit) for key in self._unsettled)
-            return self._manifest.budget[unit] - self._spent[unit] - held
+            return self._budget[unit] - self._spent[unit] - sum(self._orders[key].held(unit) for key in self._open)
 
-        units = self._manifest.budget
-        # Running jobs hand back what they do not use, so waiting for them starves no job while money remains.
+        # Running jobs hand back what they do not use, so after waiting for them no job goes short while money remains.
         self._changed.wait_for(
-            lambda: not self._running or all(free(unit) >= getattr(needs.most, unit) for unit in units)
+            lambda: not self._running or all(free(unit) >= needs.most[unit] for unit in self._budget)
         )
-        if any(free(unit) + _ROUNDING < getattr(needs.least, unit) for unit in units):
+        if any(free(unit) + _ROUNDING < needs.least[unit] for unit in self._budget):
             raise NeuseError(OUT_OF_BUDGET)
-        return {unit: max(min(free(unit), getattr(needs.most, unit)), 0) for unit in units}
+        return {unit: max(min(free(unit), needs.most[unit]), 0) for unit in self._budget}
 
     def _start(self, key: str, work: Work) -> str:
         order = self._orders[key]
         if order.job:
-            if order.spent and not order.settled and order.cap.keys() >= self._manifest.budget.keys():
-                self._save(key, replace(order, spent={}))
+            if order.next_step == "resume":
                 with suppress(NotConfigured):  # the fate of a purchase is unknown; the job's error says what to do
                     self._client.jobs.resume(order.job)
             return order.job
         for unit, amount in order.cap.items():
             setattr(work.repair, f"budget_{unit}", amount)
-        request_id = f"eval-{self._manifest.id}-{key.replace('/', '-').replace('+', '-')}-{order.attempt}"
         try:
-            job = self._client.jobs.submit(work, request_id)
-        except REFUSALS:
-            self._save(key, replace(order, settled=True, void=True))
+            job = self._client.jobs.submit(work, f"eval/{self._id}/{key}/{order.attempt}")
+        except (BadInput, NotConfigured, NotAllowed):  # after any other error the job may exist, and keeps its cap
+            self._save(key, replace(order, spent={"dollars": 0, "seconds": 0}, next_step="restart"))
             raise
         self._save(key, replace(order, job=job.id))
         return job.id
 
     def _settle(self, key: str, result: JobResult) -> None:
-        rounds, spent = result.outcome.rounds, cost_json(result.outcome.spent)
-        # A job that broke off for any other reason may have left a purchase under way, so it keeps its whole cap.
-        refused = not rounds and isinstance(result.error, REFUSALS)
-        provider_gave_up = bool(rounds and rounds[-1].failure and rounds[-1].failure in result.job.error.message)
-        settled = result.state == "done" or refused or provider_gave_up
-        bought = any(spent.values()) or any(done.footage.digest for done in rounds)
-        void = settled and not bought and (result.state != "done" or stopped_by_budget(result))
-        self._save(key, replace(self._orders[key], spent=spent, settled=settled, void=void))
+        spent = cost_json(result.outcome.spent)  # it includes every order that may have been charged
+        last = result.job.purchases[-1].result if result.job.purchases else None
+        bought = any(spent.values()) or any(done.footage.digest for done in result.outcome.rounds)
+        billed_in_vain = last and last.HasField("failure") and any(cost_json(last.billed).values())
+        next_step = ""
+        if not bought and (result.state != "done" or stopped_by_budget(result)):
+            next_step = "restart"
+        elif result.state != "done" and not billed_in_vain:  # a resume would pay for that generation again
+            next_step = "resume"
+        self._save(key, replace(self._orders[key], spent=spent, next_step=next_step))
 
     def _save(self, key: str, order: Order) -> None:
         with self._changed:
-            self._journal.put("orders", key, asdict(order), durable=not order.job)
-            self._orders[key] = order
-            if not order.settled:
-                self._unsettled.add(key)
-            elif key in self._unsettled:
-                self._unsettled.remove(key)
-                self._spent = {unit: spent + order.held(unit) for unit, spent in self._spent.items()}
+            self._journal.put("orders", key, asdict(order), durable=order.spent is None)
+            self._book(key, order)
+
+    def _book(self, key: str, order: Order) -> None:
+        for sign, each in ((-1, self._orders.get(key)), (1, order)):
+            if each and each.spent is not None:
+                self._spent = {unit: total + sign * each.spent[unit] for unit, total in self._spent.items()}
+        self._orders[key] = order
+        self._open = self._open | {key} if order.spent is None else self._open - {key}

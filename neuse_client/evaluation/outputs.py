@@ -74,14 +74,14 @@ def _lines(analysis: Analysis) -> Iterator[Json]:
             line |= {"complexity": row.complexity, "failed": bool(shot["error"])}
             scores = {_key(label): values for label, values in analysis.imported.items()}
             if arm is None:
-                fields = ("error", "spec", "probability", "satisfied", "summary", "weakest", "length")
+                fields = ("error", "spec", "probability", "satisfied", "summary", "weakest", "warnings", "length")
                 yield (
                     line | {field: shot[field] for field in fields} | {key: scores[key][name][index] for key in scores}
                 )
                 continue
             line |= {"policy": arm.policy, "keyframe_editor": arm.keyframe_editor}
             line |= {"before": original.probability, "after": shot["probability"], "generations": len(shot["rounds"])}
-            unrepeated = ("error", "spec", "probability", "weakest", "seam_colour", "seam_motion", "rounds")
+            unrepeated = ("error", "spec", "probability", "weakest", "warnings", "seam_colour", "seam_motion", "rounds")
             line |= shot | {
                 f"original_{key}": value for key, value in asdict(original).items() if key not in unrepeated
             }
@@ -97,6 +97,6 @@ def _key(label: str) -> str:
 def _cell(value: Any) -> Any:
     """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
     if isinstance(value, list | bool):
-        return json.dumps(value)
+        return json.dumps(value, ensure_ascii=False)
     is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if is_formula else value

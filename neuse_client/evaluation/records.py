@@ -83,6 +83,7 @@ class Shot:
     satisfied: bool = False
     summary: str = ""
     weakest: str = ""
+    warnings: list[str] = field(default_factory=list)
     length: float | None = None  # seconds
     file: str = ""  # relative to the folder
     flicker: float | None = None

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from neuse.errors import NeuseError, NotAllowed, NotConfigured, Unauthenticated
 from neuse.v1.media_pb2 import Cost
-from neuse.v1.orchestrator_pb2 import Draft, Work
+from neuse.v1.orchestrator_pb2 import Draft, Translation, Work
 from neuse_client.client import Client
 from neuse_client.evaluation.buyer import OUT_OF_BUDGET, Buyer, Estimate, stopped_by_budget
 from neuse_client.evaluation.folder import Evaluation
@@ -21,7 +21,7 @@ from neuse_client.evaluation.suite import Row
 from neuse_client.options import RepairOptions
 from neuse_client.report.footage import as_one_video, extension
 from neuse_client.report.story import placed
-from neuse_client.results import JobResult
+from neuse_client.results import JobResult, cost_json
 
 SETUP_FAULTS = (NotConfigured, NotAllowed, Unauthenticated)  # every other row would meet them too
 FIRST_VIDEO = Arm("best-of-n")  # the whole prompt in one clip, as anyone would ask for it
@@ -78,7 +78,7 @@ class Runner:
         work = self._work(row, None, row.spec, None)
         work.video.CopyFrom(self._prepared.videos[row.video])
         result = self._client.preview(work)
-        shot = _judged(Shot(spec=result.translation.spec), result.draft)
+        shot = _judged(_translated(result.translation), result.draft)
         if self._evaluation.manifest.arms:
             return self._with_video(shot, work.video.digest, row, ORIGINAL, row.video.suffix)
         return replace(shot, file=os.path.relpath(row.video.resolve(), self._evaluation.folder.resolve()))
@@ -117,7 +117,7 @@ class Runner:
             raise result.error
         error = result.job.error.message or ("The job was cancelled." if result.state == "cancelled" else "")
         return result, replace(
-            start or Shot(spec=result.outcome.translation.spec),
+            start or _translated(result.outcome.translation),
             error=OUT_OF_BUDGET if stopped_by_budget(result) else error,
             job=result.job.id,
             seed=work.repair.seed if work.repair.HasField("seed") else None,
@@ -127,15 +127,12 @@ class Runner:
 
     def _estimate(self, work: Work, generations: int) -> Estimate:
         plan = self._client.preview(work).plan
-        if plan is None:
-            return Estimate(Cost(), Cost())
-        prices = [plan.price, *(offer.price for offer in self._prepared.generator.offers)]
-        least, most = Cost(), Cost()
-        for unit in ("dollars", "seconds"):
-            amounts = [getattr(price, unit) for price in prices]
-            setattr(least, unit, min(amounts))
-            setattr(most, unit, max(amounts) * generations * PRICE_MARGIN)
-        return Estimate(least, most)
+        offered = [plan.price, *(offer.price for offer in self._prepared.generator.offers)] if plan else [Cost()]
+        prices = {unit: [cost_json(price)[unit] for price in offered] for unit in self._evaluation.manifest.budget}
+        return Estimate(
+            least={unit: min(amounts) for unit, amounts in prices.items()},
+            most={unit: max(amounts) * generations * PRICE_MARGIN for unit, amounts in prices.items()},
+        )
 
     def _work(self, row: Row, video: Path | None, spec: str, repair: RepairOptions | None) -> Work:
         settings = self._settings
@@ -156,6 +153,10 @@ class Runner:
         return replace(shot, file=file.as_posix(), flicker=looks.flicker, subject_consistency=looks.subject_consistency)
 
 
+def _translated(translation: Translation) -> Shot:
+    return Shot(spec=translation.spec, warnings=list(translation.warnings))
+
+
 def _judged(shot: Shot, draft: Draft) -> Shot:
     verdict = draft.verdict
     return replace(
@@ -164,5 +165,6 @@ def _judged(shot: Shot, draft: Draft) -> Shot:
         satisfied=verdict.satisfied,
         summary=verdict.summary,
         weakest=verdict.weakest,
+        warnings=list(dict.fromkeys([*shot.warnings, *draft.scores.warnings])),
         length=list(placed(draft.clips))[-1][1],
     )

@@ -157,7 +157,7 @@ def _column(name: str) -> str:
 def _cells(pairs: Sequence[tuple[str, Any]], place: str) -> dict[str, Any]:
     cells: dict[str, Any] = {}
     for name, value in ((_column(name), value) for name, value in pairs):
-        if name in _KNOWN and cells.get(name, value) != value:
+        if name in _KNOWN and name in cells and cells[name] != value:
             raise BadInput(f"{place} has two different values for `{name}`; remove one of the columns.")
         cells[name] = value
     return cells

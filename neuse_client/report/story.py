@@ -23,8 +23,11 @@ class Story:
     @classmethod
     def of(cls, result: CheckResult | JobResult) -> Story:
         if isinstance(result, JobResult):
-            job = result.job
-            return cls(job.work, job.outcome, result.source_names, result.state, job.error.message, job.id)
+            job, outcome = result.job, Outcome()
+            outcome.CopyFrom(job.outcome)
+            if outcome.video.digest and not outcome.before.clips:  # it was generated, but never scored
+                outcome.before.clips.add(digest=outcome.video.digest, end_seconds=outcome.video.info.duration_seconds)
+            return cls(job.work, outcome, result.source_names, result.state, job.error.message, job.id)
         outcome = Outcome(translation=result.translation, before=result.draft, stop_reason=result.stop_reason)
         return cls(result.work, outcome, {result.work.video.digest: result.work.video.name}, plan=result.plan)
 

@@ -1,0 +1,152 @@
+import base64
+import re
+
+import pytest
+
+from neuse.v1.orchestrator_pb2 import JOB_STATE_CANCELLED, JOB_STATE_FAILED, Goal, Job, Work
+from neuse_client import RepairOptions
+from neuse_client.exports import Exports
+from neuse_client.report import page as page_module
+from neuse_client.results import JobResult
+from tests.support.presenting import painted, then
+
+AWKWARD = '<img src=x onerror="alert(1)"> </script> {{ 7 * 7 }} & 鳥'
+TIMES = "[...document.querySelectorAll('video')].map((video) => video.currentTime)"
+
+
+@pytest.fixture(scope="module")
+def repaired(client, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("repaired")
+    result = client.fix(
+        painted(folder / "<b>shot.mp4", "red"),
+        AWKWARD,
+        spec=then("red", "blue"),
+        repair=RepairOptions(generator="instant", cut_seconds=2, segment_seconds=2),
+        output=folder / "out.mp4",
+    )
+    assert result.satisfied
+    Exports(report=folder / "report.html").write(client, result)
+    return result, folder / "report.html"
+
+
+def text_of(client, result, tmp_path):
+    Exports(report=tmp_path / "report.html").write(client, result)
+    return (tmp_path / "report.html").read_text()
+
+
+def opened(page, path):
+    page.goto(path.as_uri())
+    page.get_by_role("button", name="Play").wait_for()
+    return page
+
+
+@pytest.mark.servers
+def test_the_page_tells_the_story_offline_and_keeps_users_text_as_text(page, repaired):
+    result, path = repaired
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    opened(page, path)
+
+    assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [path.as_uri()]
+    assert page.locator("h1").inner_text() == AWKWARD
+    text = page.locator("body").inner_text()
+    plan = result.outcome.rounds[0].plan
+    for expected in ("Repaired", "<b>shot.mp4", plan.problem, plan.prompt, "$0.10 for 2.0", "Kept"):
+        assert expected in text
+    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
+
+
+@pytest.mark.servers
+def test_a_click_on_a_curve_seeks_both_videos_and_shows_the_confidence_there(page, repaired):
+    opened(page, repaired[1])
+    blue = page.locator(".timeline").last.locator(".track").last
+    box = blue.locator("svg").bounding_box()
+    length = repaired[0].outcome.after.scores.duration_seconds
+
+    blue.locator("svg").click(position={"x": box["width"] / length, "y": 5})
+    assert page.evaluate(TIMES) == pytest.approx([1, 1], abs=0.03)
+    assert blue.locator("[data-confidences]").inner_text() == "2%"
+
+    blue.locator("svg").click(position={"x": box["width"] * 0.95, "y": 5})
+    assert page.evaluate(TIMES) == pytest.approx([2, 0.95 * length], abs=0.03)
+    assert blue.locator("[data-confidences]").inner_text() == "98%"
+
+
+@pytest.mark.servers
+def test_the_keyboard_steps_and_plays_both_videos_to_their_ends(page, repaired):
+    opened(page, repaired[1])
+    for _ in range(6):
+        page.keyboard.press("ArrowRight")
+    assert page.evaluate(TIMES) == pytest.approx([1.5, 1.5], abs=0.01)
+    page.keyboard.press("Space")
+    page.get_by_role("button", name="Pause").wait_for()
+    page.get_by_role("button", name="Play").wait_for()
+    assert page.evaluate(TIMES) == pytest.approx([2, repaired[0].outcome.video.info.duration_seconds], abs=0.03)
+
+    page.get_by_role("button", name="Go to 2.0 seconds").last.press("Enter")
+    assert page.evaluate(TIMES) == pytest.approx([2, 2], abs=0.01)
+
+
+@pytest.mark.servers
+def test_the_page_fits_a_phone_in_light_and_dark(page, repaired):
+    page.set_viewport_size({"width": 340, "height": 700})
+    backgrounds = set()
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        opened(page, repaired[1])
+        assert page.evaluate("document.documentElement.scrollWidth") == 340
+        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+    assert len(backgrounds) == 2
+
+
+def test_a_check_shows_one_video_as_h264_whatever_came_in(client, tmp_path):
+    from PIL import Image
+
+    frames = [Image.new("RGB", (64, 36), (200 + shade, 30, 30)) for shade in range(4)]
+    frames[0].save(tmp_path / "shot.gif", save_all=True, append_images=frames[1:], duration=250)
+    result = client.check(tmp_path / "shot.gif", spec=then("red", "blue"))
+    text = text_of(client, result, tmp_path)
+
+    (video,) = re.findall(r'src="data:video/mp4;base64,([^"]+)"', text)
+    assert b"avc1" in base64.b64decode(video)
+    assert "Does not show the prompt" in text
+    assert "<rect" in text  # the stretch in which blue is missing
+
+
+def test_a_video_too_large_for_the_page_leaves_the_filmstrip(client, repaired, tmp_path, monkeypatch):
+    monkeypatch.setattr(page_module, "MAX_PREVIEW_BYTES", 10)
+    text = text_of(client, repaired[0], tmp_path)
+    assert "data:video" not in text
+    assert "too long to fit" in text
+    assert text.count("data:image/jpeg") == 2 * page_module.FILMSTRIP_FRAMES + page_module.ROUND_FRAMES
+
+
+def test_a_job_with_no_video_has_a_page_and_nothing_else(client, tmp_path):
+    job = Job(id="abc", state=JOB_STATE_FAILED, work=Work(goal=Goal(prompt="A bird")))
+    job.error.code, job.error.message = 14, "The provider refused the prompt."
+    job.outcome.rounds.add(failure="Not safe.")
+    exports = Exports(tmp_path / "r.html", tmp_path / "c.mp4", tmp_path / "t.otio")
+
+    assert exports.write(client, JobResult(job)) == [*tmp_path.iterdir()] == [tmp_path / "r.html"]
+    text = (tmp_path / "r.html").read_text()
+    assert all(words in text for words in ("The job failed", "The provider refused the prompt.", "Not safe."))
+    assert "Match with the prompt" not in text
+
+
+def test_footage_that_was_never_scored_is_shown_without_a_verdict(client, tmp_path):
+    video = client.media.upload_video(painted(tmp_path / "first.mp4", "red"))
+    job = Job(id="abc", state=JOB_STATE_CANCELLED, work=Work(goal=Goal(prompt="A bird")))
+    job.outcome.video.digest = video.digest
+    job.outcome.video.info.CopyFrom(video.info)
+    text = text_of(client, JobResult(job), tmp_path)
+    assert "data:video/mp4" in text
+    assert "The job was cancelled" in text
+    assert "Match with the prompt" not in text
+
+
+def test_a_priced_plan_is_shown(client, tmp_path):
+    video = painted(tmp_path / "shot.mp4", "red")
+    repair = RepairOptions(generator="instant", segment_seconds=3)
+    text = text_of(client, client.preview(client.work(video, spec=then("red", "blue"), repair=repair)), tmp_path)
+    assert "The next step" in text
+    assert "$0.15 for 3.0" in text
