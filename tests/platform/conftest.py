@@ -7,7 +7,9 @@ from types import SimpleNamespace
 import pytest
 import trustme
 
+from tests.platform.pods import POD_HOSTS
 from tests.support.hosting import REPOSITORY, free_address
+from tests.support.plugins.painting import paint
 
 
 def make_certificates(folder):
@@ -15,7 +17,7 @@ def make_certificates(folder):
     folder.mkdir()
     files = SimpleNamespace(ca=folder / "ca.crt", cert=folder / "tls.crt", key=folder / "tls.key")
     authority = trustme.CA()
-    identity = authority.issue_cert("localhost", "127.0.0.1")
+    identity = authority.issue_cert("localhost", "127.0.0.1", *POD_HOSTS.values())
     authority.cert_pem.write_to_path(files.ca)
     identity.cert_chain_pems[0].write_to_path(files.cert)
     identity.private_key_pem.write_to_path(files.key)
@@ -51,3 +53,15 @@ def puppet_process(tmp_path):
     for process in started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def painted(tmp_path):
+    """Makes a four-second video of the named colours, in order."""
+
+    def make(colours):
+        path = tmp_path / f"{colours}.mp4"
+        path.write_bytes(paint(colours, 4, (128, 72)))
+        return path
+
+    return make

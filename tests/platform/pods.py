@@ -5,7 +5,6 @@ its own loopback address for its network and its Service's name, and a folder fo
 """
 
 import os
-import random
 import re
 import shlex
 import subprocess
@@ -22,6 +21,7 @@ from tests.support.programs import require_program
 
 DEPLOY = REPOSITORY / "deploy"
 SERVICES = ("scorer", "checker", "generator", "orchestrator")
+POD_HOSTS = {name: f"127.74.{os.getpid() % 256}.{number}" for number, name in enumerate(SERVICES, 1)}
 
 
 @dataclass
@@ -109,10 +109,9 @@ class Pod:
 @contextmanager
 def running_pods(objects, secrets, folder, programs, volumes=None):
     """Yield the pods by service, all ready. `programs(service)` is the folder that stands for an image's PATH."""
-    network = f"127.{random.randrange(1, 255)}.{random.randrange(255)}"
     found = workloads(objects)
     alone = len(found) == 1  # and so free to listen exactly where its manifest says
-    hosts = {name: "127.0.0.1" if alone else f"{network}.{number}" for number, name in enumerate(found, 1)}
+    hosts = dict.fromkeys(SERVICES, "127.0.0.1") if alone else POD_HOSTS
     pods = {}
     with ExitStack() as stack:
         for name, workload in found.items():

@@ -1,10 +1,13 @@
 """Readiness, draining, and replicas that come and go."""
 
 import asyncio
+import json
 import signal
 import socket
 import struct
+import subprocess
 import time
+from unittest import mock
 
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -17,9 +20,10 @@ from neuse_client.connection import Connection
 from neuse_client.local_daemon import LocalDaemon
 from neuse_client.services import CheckerClient, ScorerClient
 from neuse_common import hosting
+from neuse_common.blobs import BlobStore
 from neuse_common.service import Service
 from tests.platform.puppet import order, puppet_server
-from tests.support.hosting import free_address, wait_until_ready
+from tests.support.hosting import NEUSE, free_address, hosted, wait_until_ready
 
 SERVING, NOT_SERVING = health_pb2.HealthCheckResponse.SERVING, health_pb2.HealthCheckResponse.NOT_SERVING
 
@@ -122,6 +126,26 @@ def test_a_second_signal_ends_the_drain(puppet_process):
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 0
     assert {event["level"] for event in process.events()} == {"info"}
+
+
+def test_serve_announces_itself_as_json_once_ready():
+    address = free_address()
+    with subprocess.Popen(
+        [*NEUSE, "serve", "checker", "--listen", address, "--json"], stdout=subprocess.PIPE
+    ) as server:
+        try:
+            announced = json.loads(server.stdout.readline())
+        finally:
+            server.terminate()
+    assert announced == {"services": ["checker"], "address": address, "pid": server.pid}
+
+
+@pytest.mark.parametrize(("name", "collects"), [("generator", True), ("checker", False)])
+async def test_a_media_service_alone_collects_its_own_garbage(tmp_path, monkeypatch, name, collects):
+    collect = mock.AsyncMock()
+    monkeypatch.setattr(BlobStore, "collect_forever", collect)
+    async with hosted(tmp_path, name):
+        assert collect.await_count == collects
 
 
 class Names(asyncio.DatagramProtocol):

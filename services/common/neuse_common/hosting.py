@@ -9,7 +9,7 @@ import socket
 import tempfile
 import threading
 import time
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
@@ -39,15 +39,12 @@ NETWORK_OPTIONS: Options = [
     # A client looks a name up again only when a connection ends. Calls under way run on.
     ("grpc.max_connection_age_ms", 60_000),
 ]
-_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _PRIVATE_DRAIN_SECONDS = 1
 _STRAGGLER_SECONDS = 2
 
 
-def serve(service: str | None, listen: str | None) -> None:
-    """Run one service, or all four, until SIGTERM or SIGINT."""
-    for number in _SIGNALS:  # a container's first process ignores a signal that has no handler
-        signal.signal(number, lambda *_: os._exit(0))
+def serve(service: str | None, listen: str | None, announce: Callable[[Sequence[str], str], None]) -> None:
+    """Run one service, or all four, until SIGTERM or SIGINT. Once ready, `announce` gets the names and the address."""
     settings = Settings.load()
     address = listen or f"127.0.0.1:{DEFAULT_PORTS[service or 'orchestrator']}"
     Guard.for_calls(settings).check(address)  # before the slow imports
@@ -58,7 +55,8 @@ def serve(service: str | None, listen: str | None) -> None:
     async def run() -> None:
         with tempfile.TemporaryDirectory(prefix="neuse-") as folder:
             host = Host(settings, private=False, services=names, own_address=f"unix:{folder}/own.sock")
-            await Server(host, {name: kind(host) for name, kind in kinds.items()}).run([address])
+            server = Server(host, {name: kind(host) for name, kind in kinds.items()})
+            await server.run([address], lambda: announce(names, address))
 
     run_process(run())
 
@@ -89,27 +87,30 @@ class Server:
         # The daemon's socket is in a folder that only its user can enter.
         self._guard = Guard() if host.private else Guard.for_calls(host.settings)
         self._health = Health()
+        self._handles_media = any(service.handles_media for service in services.values())
         self.calls = CallInterceptor(self._guard)
         options = [*MESSAGE_OPTIONS, ("grpc.so_reuseport", 0), *([] if host.private else NETWORK_OPTIONS)]
         self.grpc = grpc.aio.server(interceptors=[self.calls], options=options)
 
-    async def run(self, listen: Sequence[str] = ()) -> None:
+    async def run(self, listen: Sequence[str] = (), on_ready: Callable[[], None] = lambda: None) -> None:
         """Register, bind, start, wait, drain."""
         names = self._register()
         await self._health.set_ready(names, False)
         for address in (*listen, self.host.own_address):
             _bind(self.grpc, address, self._guard)
-        for number in _SIGNALS:
+        for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._on_signal)
-        async with AsyncExitStack() as monitoring:
+        async with AsyncExitStack() as background:
             if not self.host.private:
-                await self._start_monitoring(monitoring)
+                await self._start_monitoring(background)
+            if self._handles_media and "orchestrator" not in self.services:  # which would collect for all
+                background.callback(asyncio.create_task(self.host.store.collect_forever()).cancel)
             await self.grpc.start()
             log.info("listening", services=list(self.services), addresses=list(listen), tls=self._guard.uses_tls)
             if not self._guard.uses_tls and not all(map(addresses.is_local, listen)):
                 log.warning("the token and all media cross the network unencrypted; set NEUSE_TLS_CERT and its key")
             try:
-                await unless_set(self.stopping, self._start(names))
+                await unless_set(self.stopping, self._start(names, on_ready))
                 await self.stopping.wait()
             finally:
                 await self._health.set_ready(names, False)
@@ -119,7 +120,7 @@ class Server:
         names = [name for service in self.services.values() for name in service.grpc_names]
         for service in self.services.values():
             service.register(self.grpc)
-        if any(service.handles_media for service in self.services.values()):
+        if self._handles_media:
             from neuse_common.blob_servicer import BlobServicer  # the checker lacks the media libraries
 
             names.append(BlobServicer(self.host.store).register(self.grpc))
@@ -138,7 +139,7 @@ class Server:
             await probes.start()
             stack.push_async_callback(probes.stop, None)
 
-    async def _start(self, names: Sequence[str]) -> None:
+    async def _start(self, names: Sequence[str], on_ready: Callable[[], None]) -> None:
         starts = [asyncio.create_task(service.start()) for service in self.services.values()]
         try:
             await asyncio.gather(*starts)
@@ -147,6 +148,7 @@ class Server:
                 start.cancel()
         await self._health.set_ready(names, True)
         log.info("ready", services=list(self.services))
+        on_ready()
 
     def _on_signal(self) -> None:
         """The first signal drains, and a second ends the calls under way."""

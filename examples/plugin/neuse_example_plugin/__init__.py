@@ -1,0 +1,1 @@
+"""A scorer and a generator for neuse that need no model."""
