@@ -109,6 +109,7 @@ class ParseResponse(google.protobuf.message.Message):
     SPEC_FIELD_NUMBER: builtins.int
     PROPOSITIONS_FIELD_NUMBER: builtins.int
     STEPS_FIELD_NUMBER: builtins.int
+    THROUGHOUT_FIELD_NUMBER: builtins.int
     spec: builtins.str
     """The formula in its standard spelling."""
     @property
@@ -119,14 +120,19 @@ class ParseResponse(google.protobuf.message.Message):
     def steps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Step]:
         """What a video made from nothing must show, in order."""
 
+    @property
+    def throughout(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Demand]:
+        """What must hold all through such a video."""
+
     def __init__(
         self,
         *,
         spec: builtins.str = ...,
         propositions: collections.abc.Iterable[builtins.str] | None = ...,
         steps: collections.abc.Iterable[global___Step] | None = ...,
+        throughout: collections.abc.Iterable[global___Demand] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["propositions", b"propositions", "spec", b"spec", "steps", b"steps"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["propositions", b"propositions", "spec", b"spec", "steps", b"steps", "throughout", b"throughout"]) -> None: ...
 
 global___ParseResponse = ParseResponse
 
@@ -293,14 +299,28 @@ class Step(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     DEMANDS_FIELD_NUMBER: builtins.int
+    START_SECONDS_FIELD_NUMBER: builtins.int
+    END_SECONDS_FIELD_NUMBER: builtins.int
+    start_seconds: builtins.float
+    """In a Repair, and only where a time window constrains the step: the part of the
+    new footage in which to show it, counted from that footage's start.
+    """
+    end_seconds: builtins.float
     @property
     def demands(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Demand]: ...
     def __init__(
         self,
         *,
         demands: collections.abc.Iterable[global___Demand] | None = ...,
+        start_seconds: builtins.float | None = ...,
+        end_seconds: builtins.float | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["demands", b"demands"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_end_seconds", b"_end_seconds", "_start_seconds", b"_start_seconds", "end_seconds", b"end_seconds", "start_seconds", b"start_seconds"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_end_seconds", b"_end_seconds", "_start_seconds", b"_start_seconds", "demands", b"demands", "end_seconds", b"end_seconds", "start_seconds", b"start_seconds"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_end_seconds", b"_end_seconds"]) -> typing.Literal["end_seconds"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_start_seconds", b"_start_seconds"]) -> typing.Literal["start_seconds"] | None: ...
 
 global___Step = Step
 

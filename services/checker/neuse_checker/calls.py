@@ -1,0 +1,144 @@
+"""The checker's calls as plain functions from request to response. They keep no state, and are safe in threads.
+
+>>> parse(ParseRequest(spec='"a bird is visible" then not "a bird is visible"')).propositions
+['a bird is visible']
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+
+import numpy as np
+
+from neuse import plugins
+from neuse.errors import BadInput
+from neuse.v1.checker_pb2 import (
+    Demand,
+    ListRepairsRequest,
+    ListRepairsResponse,
+    ParseRequest,
+    ParseResponse,
+    RateEditsRequest,
+    RateEditsResponse,
+    Repair,
+    Step,
+    VerifyRequest,
+    VerifyResponse,
+)
+from neuse_checker import paper
+from neuse_checker.automaton import drn_text, property_text, world_automata
+from neuse_checker.engines import Engine
+from neuse_checker.footage import INSTANT_SECONDS, Footage, without_glitches
+from neuse_checker.limits import MAX_EXPORTED_STATES, MAX_SECONDS, MAX_SEGMENT_LENGTHS
+from neuse_checker.progress import completion
+from neuse_checker.repairs import Bounds, Option, list_options
+from neuse_checker.scores import read_edits, read_scores
+from neuse_checker.script import Demands
+from neuse_checker.spec import Spec, read_spec
+from neuse_checker.verdict import THRESHOLD, default_verdict, paper_verdict
+from neuse_checker.worlds import WORLDS
+
+DEFAULT_ENGINE = "storm"
+
+
+def parse(request: ParseRequest) -> ParseResponse:
+    spec = _satisfiable(request.spec)
+    if request.paper:
+        paper.paper_program(spec)
+    response = ParseResponse(spec=spec.text, propositions=spec.propositions)
+    if staging := next(iter((spec.stagings or {}).values()), None):
+        response.steps.extend(Step(demands=_demands(step.demands)) for step in staging.steps)
+        response.throughout.extend(_demands(staging.throughout))
+    return response
+
+
+def verify(request: VerifyRequest) -> VerifyResponse:
+    spec, engine = read_spec(request.spec), load_engine(request.engine or DEFAULT_ENGINE)
+    threshold = paper.THRESHOLD if request.paper else THRESHOLD
+    if request.HasField("threshold"):
+        threshold = request.threshold
+    if not 0 <= threshold <= 1:
+        raise BadInput(f"The threshold must lie between 0 and 1, not at {threshold:g}.")
+    footage = read_scores(request.scores, spec.propositions)
+    if not request.paper:
+        footage = without_glitches(footage)
+    response = _export(spec, footage, request.paper) if request.export_automaton else VerifyResponse()
+    response.verdict.CopyFrom((paper_verdict if request.paper else default_verdict)(spec, footage, engine, threshold))
+    return response
+
+
+def list_repairs(request: ListRepairsRequest) -> ListRepairsResponse:
+    spec = _satisfiable(request.spec)
+    segments = list(request.segment_seconds)
+    if not 0 < len(segments) <= MAX_SEGMENT_LENGTHS or not all(0.01 <= length <= MAX_SECONDS for length in segments):
+        raise BadInput(f"New footage must come in 1 to {MAX_SEGMENT_LENGTHS} lengths, each of at least 0.01 s.")
+    if not request.max_length_seconds >= 0:
+        raise BadInput(f"The longest length allowed cannot be {request.max_length_seconds:g} s.")
+    old = without_glitches(read_scores(request.scores, spec.propositions)) if request.HasField("scores") else None
+    cut = request.cut_seconds if request.HasField("cut_seconds") else None
+    if old and cut is not None and not 0 <= cut <= old.lengths[0] + INSTANT_SECONDS:
+        raise BadInput(f"The cut at {cut:g} s lies outside the video, which lasts {old.lengths[0]:g} s.")
+    bounds = Bounds(segments, request.max_length_seconds or math.inf, request.keep_ending, cut)
+    return ListRepairsResponse(repairs=[_repair(*offer) for offer in list_options(spec, old, bounds)])
+
+
+def rate_edits(request: RateEditsRequest) -> RateEditsResponse:
+    spec = read_spec(request.spec)
+    ratings = np.zeros((2, len(request.edits)))
+    for edits, footage in read_edits(request.edits, request.sources, spec.propositions):
+        trace = spec.trace(without_glitches(footage))
+        probabilities = trace.probabilities(spec.program)
+        ratings[0, edits] = probabilities
+        ratings[1, edits] = np.max([probabilities, *(completion(trace, script) for script in spec.scripts)], axis=0)
+    response = RateEditsResponse()
+    for probability, completed in ratings.T.tolist():
+        response.ratings.add(probability=probability, completion=completed)
+    return response
+
+
+@cache
+def load_engine(name: str) -> Engine:
+    engine: Engine = plugins.load("engines", name)()
+    return engine
+
+
+def _satisfiable(text: str) -> Spec:
+    spec = read_spec(text)
+    if spec.stagings is None:
+        raise BadInput("No video can satisfy this formula: its demands contradict each other.")
+    return spec
+
+
+def _export(spec: Spec, footage: Footage, by_paper: bool) -> VerifyResponse:
+    too_large = BadInput(f"The automaton is too large to export: the limit is {MAX_EXPORTED_STATES:,} transitions.")
+    if by_paper:
+        program = paper.paper_program(spec)
+        automaton = paper.layered_automaton(paper.read_frames(spec, footage), program)
+    else:
+        program = spec.program
+        [(_, automaton)] = world_automata(spec.trace(footage), program, WORLDS * 2 * footage.starts.size + WORLDS * 256)
+    if len(automaton.sources) > MAX_EXPORTED_STATES:
+        raise too_large
+    return VerifyResponse(automaton=drn_text(automaton, program), property=property_text(program, branching=by_paper))
+
+
+def _demands(demands: Demands) -> list[Demand]:
+    return [Demand(proposition=demand.text, absent=demand.absent) for demand in demands]
+
+
+def _repair(segment: float, option: Option) -> Repair:
+    cut, used, _, resume = option.layout
+    repair = Repair(
+        cut_seconds=cut,
+        resume_seconds=resume,
+        segment_seconds=segment,
+        used_seconds=used,
+        throughout=_demands(option.staging.throughout),
+        probability=option.probability,
+    )
+    for demands, start, end in option.staging.steps:
+        step = repair.steps.add(demands=_demands(demands))
+        if end - start < used - INSTANT_SECONDS:
+            step.start_seconds, step.end_seconds = start - cut, end - cut
+    return repair

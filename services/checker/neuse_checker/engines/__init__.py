@@ -1,0 +1,19 @@
+"""Checker engines: entry points of the group `neuse.engines`, each a class that takes no arguments."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from neuse_checker.logic import Program
+from neuse_checker.paper import Frames
+from neuse_checker.trace import Trace
+
+
+class Engine(Protocol):
+    """Both methods may be called from several threads at once."""
+
+    def probability(self, program: Program, trace: Trace) -> float:
+        """Return the share of one video's worlds in which the program holds: the default model."""
+
+    def paper_probability(self, program: Program, frames: Frames) -> float:
+        """Return the chance that the program holds when every frame tosses its own coins: the paper's model."""

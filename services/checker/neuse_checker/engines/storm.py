@@ -1,0 +1,52 @@
+"""The default engine: STORM checks the formula on the video's Markov chain. stormpy is licensed under the GPL."""
+
+from __future__ import annotations
+
+import threading
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import stormpy
+from stormpy.datastructures import BitVector, SparseMatrixBuilder
+from stormpy.models import SparseDtmc, SparseModelComponents, StateLabeling
+
+from neuse_checker.automaton import Automaton, label_name, property_text, world_automata
+from neuse_checker.logic import Program
+from neuse_checker.paper import Frames, layered_automaton
+from neuse_checker.trace import Trace
+
+_BATCH_STATES = 100_000  # STORM holds the interpreter's lock, so a long video goes to it a few worlds at a time
+_STORM = threading.Lock()  # STORM, and Spot within it, keep global state
+
+
+class StormEngine:
+    def probability(self, program: Program, trace: Trace) -> float:
+        automata = world_automata(trace, program, _BATCH_STATES)
+        return sum(share * _check(automaton, program, branching=False) for share, automaton in automata)
+
+    def paper_probability(self, program: Program, frames: Frames) -> float:
+        return _check(layered_automaton(frames, program), program, branching=True)
+
+
+def _check(automaton: Automaton, program: Program, *, branching: bool) -> float:
+    with _STORM:
+        result = stormpy.model_checking(_model(automaton), _property(program, branching), only_initial_states=True)
+        return min(max(float(result.get_value(0)), 0), 1)
+
+
+@lru_cache(maxsize=64)
+def _property(program: Program, branching: bool) -> Any:
+    return stormpy.parse_property(property_text(program, branching=branching))
+
+
+def _model(automaton: Automaton) -> Any:
+    count = automaton.states
+    builder = SparseMatrixBuilder[float](count, count, len(automaton.sources))
+    builder.add_next_values(automaton.sources.tolist(), automaton.targets.tolist(), automaton.probabilities.tolist())
+    labeling = StateLabeling(count)
+    states = {label_name(number): np.flatnonzero(row).tolist() for number, row in enumerate(automaton.labels)}
+    for name, members in {"init": [0], **states}.items():
+        labeling.add_label(name)
+        labeling.set_states(name, BitVector(count, members))
+    return SparseDtmc[float](SparseModelComponents[float](builder.build(), labeling))

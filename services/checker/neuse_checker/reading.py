@@ -1,0 +1,75 @@
+"""One yes-or-no reading of a video, and the words for what is in it."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neuse_checker.footage import Footage
+from neuse_checker.formula import And, Formula, Proposition, Window, children, is_moment, spell
+from neuse_checker.logic import Clock, Phase, Program, lower
+from neuse_checker.spec import Spec
+
+Cells = NDArray[np.bool_]
+Span = tuple[float, float]
+
+
+class Reading:
+    """A demand holds where it is surer than the bar."""
+
+    def __init__(self, spec: Spec, footage: Footage, bar: float) -> None:
+        self.trace = spec.trace(footage, bar)
+        self.starts, self.ends = self.trace.footage.starts[0], self.trace.footage.ends[0]
+        self.length = float(footage.lengths[0])
+
+    def truth(self, formula: Formula, as_step: bool = False) -> Cells:
+        bits = self.trace.moment(formula) if is_moment(formula) else self.trace.evaluate(_program(formula, as_step))
+        return bits[:, 0, 0]
+
+    def cells(self, first: int, window: Window | None = None) -> Cells:
+        """Mark the cells from `first` on that lie in the window."""
+        onward = np.arange(len(self.starts)) >= first
+        return onward & self.trace.label(Clock(Phase.INSIDE, window))[:, 0, 0] if window else onward
+
+    def spans(self, cells: Cells) -> list[Span]:
+        edges = np.flatnonzero(np.diff(cells, prepend=False, append=False))
+        return list(zip(self.starts[edges[::2]].tolist(), self.ends[edges[1::2] - 1].tolist(), strict=True))
+
+    def during(self, cells: Cells) -> str:
+        """Say when the marked cells are, such as `from 2.0 s to the end (8.0 s)`."""
+        spans = self.spans(cells)
+        if spans == [(0, self.length)]:
+            return f"from the start to the end ({seconds(self.length)})"
+        words = [
+            f"from {seconds(start)} to {f'the end ({seconds(end)})' if end == self.length else seconds(end)}"
+            for start, end in spans[:2]
+        ]
+        if len(spans) > 2:
+            return f"{words[0]} and {len(spans) - 1} more times up to {seconds(spans[-1][1])}"
+        return " and ".join(words)
+
+
+@lru_cache(maxsize=1024)
+def _program(formula: Formula, as_step: bool) -> Program:
+    return lower(formula, as_step=as_step)
+
+
+def seconds(time: float) -> str:
+    return f"{time:.2f}".removesuffix("0") + " s"
+
+
+def percent(probability: float) -> str:
+    return f"{probability:.0%}"
+
+
+def phrase(formula: Formula) -> str:
+    """Name a condition inside a sentence."""
+    if isinstance(formula, Proposition):
+        quoted = '"' + " ".join(formula.text.split()) + '"'
+        return f"the absence of {quoted}" if formula.absent else quoted
+    if not is_moment(formula):
+        return " ".join(spell(formula).split())
+    parts = [phrase(part) if isinstance(part, Proposition) else f"({phrase(part)})" for part in children(formula)]
+    return (" with " if isinstance(formula, And) else " or ").join(parts)

@@ -1,0 +1,173 @@
+"""Scripts: the ways to film a formula, each as things to show in order and things to keep up meanwhile.
+
+A script is a guess from the formula's shape. Whatever is planned from one is then checked against the formula itself.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
+
+from neuse_checker.formula import (
+    Always,
+    And,
+    Eventually,
+    Formula,
+    Next,
+    Not,
+    Or,
+    Proposition,
+    Then,
+    Until,
+    Window,
+    children,
+)
+
+Demands = tuple[Proposition, ...]
+
+_BEAM = 24  # alternatives followed at a time
+
+
+class Beat(NamedTuple):
+    demands: Demands
+    after: tuple[int, ...] = ()  # earlier beats that it must follow
+    window: Window | None = None
+    pinned: bool = False  # it comes at the very start of its window, or of the video
+    lasting: bool = False  # it fills its window
+
+
+class Hold(NamedTuple):
+    """Demands kept up from one beat to another. None is the video's start, or its end."""
+
+    demands: Demands
+    since: int | None
+    until: int | None = None
+
+
+@dataclass(frozen=True)
+class Script:
+    beats: tuple[Beat, ...]
+    holds: tuple[Hold, ...] = ()
+
+
+def merge(*groups: Iterable[Proposition]) -> Demands:
+    return tuple(dict.fromkeys(demand for group in groups for demand in group))
+
+
+def conflicts(demands: Demands) -> bool:
+    """Whether distinct demands ask for something and for its absence."""
+    return len({demand.text for demand in demands}) < len(demands)
+
+
+def scripts_for(formula: Formula) -> list[Script]:
+    """Return scripts for a formula in normal form."""
+    start = _Draft(Script((Beat((), pinned=True),)), ())
+    return list(dict.fromkeys(_without_empty_beats(draft.script) for draft in _extend(start, formula, 0)))
+
+
+class _Draft(NamedTuple):
+    script: Script
+    last: tuple[int, ...]  # the beats with which the part just added is carried out
+
+    def with_beat(self, beat: Beat) -> tuple[_Draft, int]:
+        number = len(self.script.beats)
+        return _Draft(replace(self.script, beats=(*self.script.beats, beat)), (number,)), number
+
+    def with_hold(self, hold: Hold) -> _Draft:
+        return self._replace(script=replace(self.script, holds=(*self.script.holds, hold)))
+
+    def with_demands(self, now: int, demands: Demands) -> list[_Draft]:
+        beats = list(self.script.beats)
+        beats[now] = beats[now]._replace(demands=merge(beats[now].demands, demands))
+        return [] if conflicts(beats[now].demands) else [_Draft(replace(self.script, beats=tuple(beats)), (now,))]
+
+
+def _extend(draft: _Draft, formula: Formula, now: int) -> list[_Draft]:
+    """Return the ways to make `formula` hold at the beat `now`."""
+    drafts: list[_Draft] = []
+    match formula:
+        case Proposition():
+            return draft.with_demands(now, (formula,))
+        case Or(operands):
+            for operand in operands:
+                drafts += _extend(draft, operand, now)
+        case And(operands):
+            drafts = [draft._replace(last=())]
+            for operand in operands:
+                drafts = [
+                    after._replace(last=tuple(dict.fromkeys(before.last + after.last)))
+                    for before in drafts
+                    for after in _extend(before, operand, now)
+                ][:_BEAM]
+        case Eventually() | Next():
+            draft, beat = draft.with_beat(Beat((), (now,), formula.window if isinstance(formula, Eventually) else None))
+            return _extend(draft, formula.operand, beat)
+        case Then(steps, window, at_once):
+            drafts = _extend(draft, steps[0], now) if at_once and not window else [draft._replace(last=(now,))]
+            for step in steps[at_once and not window :]:
+                opened = [before.with_beat(Beat((), before.last, window)) for before in drafts]
+                drafts = [after for before, beat in opened for after in _extend(before, step, beat)][:_BEAM]
+        case Until(left, right):
+            for demands in _steady(left):
+                for begun in draft.with_demands(now, demands):
+                    opened_goal, beat = begun.with_beat(Beat((), (now,)))
+                    drafts += _extend(opened_goal.with_hold(Hold(demands, now, beat)), right, beat)[
+                        : _BEAM - len(drafts)
+                    ]
+                if len(drafts) >= _BEAM:
+                    break
+            drafts = drafts or _extend(draft, right, now)
+        case Always(And(operands), None):
+            return _extend(draft, And(tuple(Always(operand) for operand in operands)), now)
+        case Always(Or(operands), None):
+            return _extend(draft, Or(tuple(Always(operand) for operand in operands)), now)
+        case Always(Eventually(operand, None), None):
+            return _extend(draft, Eventually(Always(operand)), now)
+        case Always(operand, None):
+            for demands in _steady(operand):
+                begun_all = draft.with_demands(now, demands if now else ())
+                drafts += [begun.with_hold(Hold(demands, now)) for begun in begun_all]
+        case Always(operand, window):
+            drafts = [draft.with_beat(Beat(demands, (now,), window, lasting=True))[0] for demands in _steady(operand)]
+        case Not():
+            drafts = [draft.with_hold(Hold(demands, now))._replace(last=(now,)) for demands in _steady(formula)]
+    return drafts[:_BEAM]
+
+
+def _steady(formula: Formula, negated: bool = False) -> list[Demands]:
+    """Return the sets of demands that make a formula true, or false, when they are kept up for good."""
+    match formula:
+        case Proposition():
+            return [(replace(formula, absent=formula.absent != negated),)]
+        case Not(operand):
+            return _steady(operand, not negated)
+        case Until(_, right):
+            return _steady(right, negated)
+    options = [_steady(part, negated) for part in children(formula)]
+    if isinstance(formula, Or) != negated:
+        return [demands for option in options for demands in option][:_BEAM]
+    ways: list[Demands] = [()]
+    for option in options:
+        merged = (merge(way, demands) for way in ways for demands in option)
+        ways = list(islice((demands for demands in merged if not conflicts(demands)), _BEAM))
+    return ways
+
+
+def _without_empty_beats(script: Script) -> Script:
+    beats: list[Beat] = []
+    stand_ins: list[tuple[int, ...]] = []
+    bounds = {beat for hold in script.holds for beat in (hold.since, hold.until)} - {0}
+    for number, beat in enumerate(script.beats):
+        after = tuple(dict.fromkeys(kept for earlier in beat.after for kept in stand_ins[earlier]))
+        if beat.demands or beat.window or number in bounds:
+            stand_ins.append((len(beats),))
+            beats.append(beat._replace(after=after))
+        else:
+            stand_ins.append(after)
+    holds = (
+        Hold(demands, stand_ins[since][0] if since else None, stand_ins[until][0] if until else None)
+        for demands, since, until in script.holds
+    )
+    return Script(tuple(beats), tuple(holds))

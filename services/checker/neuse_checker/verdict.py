@@ -1,0 +1,118 @@
+"""Puts a probability, the diagnosis and the cut together, under either model."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from neuse.v1.checker_pb2 import PROBLEM_KIND_MISSING, Problem, Verdict
+from neuse_checker import paper
+from neuse_checker.diagnosis import diagnose
+from neuse_checker.engines import Engine
+from neuse_checker.footage import Footage
+from neuse_checker.formula import And, Proposition
+from neuse_checker.progress import reached, violated
+from neuse_checker.reading import Reading, percent, phrase, seconds
+from neuse_checker.repairs import best_cut
+from neuse_checker.script import Demands
+from neuse_checker.spec import Spec
+
+THRESHOLD = 0.5
+UNSURE_MARGIN = 0.1
+_ROUNDING = 1e-12
+_MOST_NAMED = 4  # things that the summary of a satisfied formula lists
+
+
+def default_verdict(spec: Spec, footage: Footage, engine: Engine, threshold: float) -> Verdict:
+    """`footage` is free of glitches."""
+    verdict = _verdict(engine.probability(spec.program, spec.trace(footage)), threshold)
+    if verdict.satisfied and not verdict.unsure:
+        verdict.summary = f"The video shows what was asked{_evidence(spec, footage)}."
+        return verdict
+    findings = diagnose(spec, footage)
+    fault = findings[0].text if findings else "the formula is not clearly met"
+    if verdict.satisfied:
+        verdict.summary = f"The video passes, but only just ({_odds(verdict)}): {fault}."
+        return verdict
+    verdict.weakest = findings[0].demand.text if findings else spec.propositions[0]
+    verdict.cut_seconds = best_cut(spec, footage, threshold)
+    verdict.problems.extend(
+        Problem(kind=kind, proposition=demand.text, start_seconds=start, end_seconds=end, description=_sentence(text))
+        for kind, demand, start, end, text in findings
+    )
+    if others := len(findings[1:]):
+        fault += "; 1 more demand is unmet" if others == 1 else f"; {others} more demands are unmet"
+    verdict.summary = _sentence(
+        f"the video fails, but only just ({_odds(verdict)}): {fault}" if verdict.unsure else fault
+    )
+    return verdict
+
+
+def paper_verdict(spec: Spec, footage: Footage, engine: Engine, threshold: float) -> Verdict:
+    frames = paper.read_frames(spec, footage)
+    probability = partial(engine.paper_probability, paper.paper_program(spec))
+    verdict = _verdict(probability(frames), threshold)
+    if verdict.satisfied:
+        verdict.summary = f"By the paper's model the video passes ({_odds(verdict)})."
+        return verdict
+    track, frame = paper.weakest_and_frame(frames, probability)
+    verdict.weakest, verdict.cut_seconds = spec.propositions[track], footage.starts[0, frame]
+    fault = f"{phrase(Proposition(verdict.weakest))} is the weakest proposition, and matters most at {seconds(verdict.cut_seconds)}"
+    verdict.problems.add(
+        kind=PROBLEM_KIND_MISSING,
+        proposition=verdict.weakest,
+        start_seconds=verdict.cut_seconds,
+        end_seconds=footage.lengths[0],
+        description=f"{fault}.",
+    )
+    verdict.summary = f"By the paper's model the video fails ({_odds(verdict)}): {fault}."
+    return verdict
+
+
+def _verdict(probability: float, threshold: float) -> Verdict:
+    return Verdict(
+        satisfied=probability >= threshold - _ROUNDING,
+        probability=probability,
+        threshold=threshold,
+        # Near 0 or 1 the margin shrinks, or a certain verdict would count as close to a threshold of 0.95.
+        unsure=abs(probability - threshold) < min(UNSURE_MARGIN, threshold / 2, (1 - threshold) / 2),
+    )
+
+
+def _odds(verdict: Verdict) -> str:
+    chance = percent(verdict.probability)
+    if chance == percent(verdict.threshold) and not verdict.satisfied:
+        chance = f"just under {chance}"
+    return f"{chance} likely, where {percent(verdict.threshold)} passes"
+
+
+def _sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _evidence(spec: Spec, footage: Footage) -> str:
+    """Say when the video does what it should, by the first script that it follows."""
+    reading = Reading(spec, footage, 0.5)
+    for script in spec.scripts:
+        progress = reached(reading.trace, script)
+        if not all(bits[-1].all() for bits in progress) or violated(reading.trace, script, progress)[-1].any():
+            continue
+        shown = []
+        for beat, bits in zip(script.beats, progress, strict=True):
+            cells = reading.cells(0, beat.window) if beat.lasting else bits[:, 0, 0]
+            start = reading.starts[cells.argmax()]
+            when = reading.during(cells) if beat.lasting else f"at {seconds(start)}"
+            if beat.demands:
+                shown.append((start, f"{_demands(beat.demands)} {when}"))
+        named = [text for _, text in sorted(shown, key=lambda timed: timed[0])]
+        if len(named) > _MOST_NAMED:
+            named[_MOST_NAMED - 2 : -1] = [f"{len(named) - _MOST_NAMED + 1} more steps"]
+        kept = [_demands(hold.demands) for hold in script.holds if hold.since is None and hold.until is None]
+        parts = [", then ".join(named)] if named else []
+        if 0 < len(kept) <= _MOST_NAMED:
+            parts.append(f"{' and '.join(kept)} for all {seconds(reading.length)}")
+        return f": {', with '.join(parts)}" if parts else ""
+    return ""
+
+
+def _demands(demands: Demands) -> str:
+    return phrase(And(demands))
