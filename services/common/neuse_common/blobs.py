@@ -104,6 +104,11 @@ class BlobStore:
         except FileNotFoundError:
             return None
 
+    async def list_records(self, folder: str) -> list[str]:
+        """Return the names of the records in a folder, such as "tasks"."""
+        entries = await self._objects.entries(_record_key(folder.rstrip("/")) + "/")
+        return sorted(entry.key.removeprefix(_RECORDS) for entry in entries)
+
     async def write_record(self, name: str, content: bytes) -> None:
         await self._objects.write(_record_key(name), content)
 

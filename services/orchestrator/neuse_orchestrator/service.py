@@ -56,7 +56,7 @@ class Orchestrator(Service, orchestrator_pb2_grpc.OrchestratorServiceServicer):
         with suppress(NeuseError, TimeoutError):
             async with asyncio.timeout(_INFO_SECONDS):
                 scorer = await self._peers.scorer.call(self._peers.scoring.Info, scorer_pb2.ScorerServiceInfoRequest())
-        name, translator = translators.choose("")
+        name, translator = await asyncio.to_thread(translators.choose, "")  # the first call imports it
         return messages.OrchestratorServiceInfoResponse(
             version=neuse.__version__,
             translator=name,
