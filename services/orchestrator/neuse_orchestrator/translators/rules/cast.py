@@ -9,6 +9,7 @@ from neuse_orchestrator.translators.rules.grammar import Predicate, Thing, leadi
 from neuse_orchestrator.translators.rules.lexicon import Words
 
 _REMEMBERED = 24
+_UNDONE_BY = {"open": ("close", "shut"), "unlock": ("lock",), "turn": ("turn", "switch"), "switch": ("turn", "switch")}
 
 
 class Cast:
@@ -16,6 +17,7 @@ class Cast:
         self._subjects: deque[Thing] = deque(maxlen=_REMEMBERED)  # the latest first
         self._objects: deque[Thing] = deque(maxlen=_REMEMBERED)
         self._last_had_an_object = False
+        self._worked: dict[str, Thing] = {}  # what was last opened or switched, by the verb that undoes it
 
     @property
     def last_object(self) -> Thing | None:
@@ -67,8 +69,10 @@ class Cast:
             if thing and _can_be_referred_to(thing):
                 found.append(self.first_mention(thing))
         self._objects.extendleft(reversed(found))
+        if found and (self._last_had_an_object or words[0] in ("on", "off")):
+            self._worked |= dict.fromkeys(_UNDONE_BY.get(predicate.verb, ()), found[0])
 
-    def resolved(self, words: Words, subject: Thing, definite: bool) -> Words:
+    def resolved(self, words: Words, subject: Thing, verb: str, definite: bool) -> Words:
         """Spell out the pronouns among a verb's objects, and a direct object that was named more fully before."""
         direct = leading_thing(words)
         if direct and not definite:
@@ -77,7 +81,8 @@ class Cast:
         for index, word in enumerate(words):
             following = words[index + 1 : index + 2]
             pronoun = word in ("it", "them", "him") or (word == "her" and set(following) <= lexicon.FUNCTION_WORDS)
-            thing = self._behind_object(word, subject, words[:index]) if pronoun else None
+            undone = self._worked.get(verb) if not {*words[:index]} & lexicon.PREPOSITIONS else None
+            thing = (undone or self._behind_object(word, subject, words[:index])) if pronoun else None
             spelled += (thing.definite if definite else thing).words if thing else [word]
         return tuple(spelled)
 

@@ -9,6 +9,7 @@ from neuse.v1.checker_pb2 import Repair
 from neuse_orchestrator.translators.demands import Fact, as_change, as_state, capitalised, is_restart, steps_of
 from neuse_orchestrator.translators.rules import lexicon, vocabulary
 from neuse_orchestrator.translators.rules.reading import Beat, Reading, read
+from neuse_orchestrator.translators.rules.story import Link
 from neuse_orchestrator.translators.rules.text import words_of
 
 _SETTING = re.compile(
@@ -21,10 +22,9 @@ def continuation(prompt: str, repair: Repair) -> str:
     reading = read(prompt)
     steps = steps_of(repair)
     lasting = [Fact.of(demand) for demand in repair.throughout]
-    if prompt.strip() and asks_for_everything(reading, repair):
-        said = _content(prompt) | {"visible"}
-        facts = [fact for step in (*steps, lasting) for fact in step]
-        if all(_source(fact, reading.beats) or _content(fact.proposition) & said - {"visible"} for fact in facts):
+    if prompt.strip() and _asks_for_everything(reading, repair):
+        said = _content(prompt) - {"visible"}
+        if all(_content(fact.proposition) & said for fact in _facts(repair) - _own_facts(reading)):
             return prompt
         return f"{prompt.strip().rstrip('.')}. {_told(steps, lasting, reading, opening=True)}"
     told = _told(steps, lasting, reading, opening=repair.cut_seconds == 0) or "The shot continues."
@@ -33,15 +33,23 @@ def continuation(prompt: str, repair: Repair) -> str:
     return f"{told} {capitalised(', '.join(scene))}." if scene else told
 
 
-def asks_for_everything(reading: Reading, repair: Repair) -> bool:
+def _asks_for_everything(reading: Reading, repair: Repair) -> bool:
     if not is_restart(repair):
         return False
-    facts = {Fact.of(demand) for step in repair.steps for demand in step.demands} | set(map(Fact.of, repair.throughout))
+    facts = _facts(repair)
     wanted = [beat for beat in reading.beats if not beat.excluded]
-    if facts <= {fact for beat in reading.beats for fact in (beat.after, beat.before)}:
+    if facts <= _own_facts(reading):
         return all(beat.after in facts for beat in wanted)
     # The formula is not this translator's, so only its size can tell.
     return len(repair.steps) > 1 or len(wanted) <= 1
+
+
+def _facts(repair: Repair) -> set[Fact]:
+    return {fact for step in steps_of(repair) for fact in step} | set(map(Fact.of, repair.throughout))
+
+
+def _own_facts(reading: Reading) -> set[Fact]:
+    return {fact for beat in reading.beats for fact in (beat.after, beat.before) if fact}
 
 
 def keyframe_instruction(repair: Repair) -> str:
@@ -56,7 +64,7 @@ def _told(steps: Sequence[Sequence[Fact]], lasting: Sequence[Fact], reading: Rea
     ahead = list(reading.beats)
     for index, step in enumerate(steps):
         later = {fact for following in steps[index + 1 :] for fact in following}
-        parts = []
+        beats, others = [], []
         for fact in step:
             if fact in lasting or (index and fact in steps[index - 1]):
                 continue
@@ -64,19 +72,27 @@ def _told(steps: Sequence[Sequence[Fact]], lasting: Sequence[Fact], reading: Rea
             starts_a_change = any(_source(other, ahead, before=fact) for other in later)
             if starts_a_change and (not beat or beat.excluded or _precedes(fact, beat, ahead)):
                 continue  # "the bird flies away" says that it was there
-            if beat and not beat.excluded:
+            if beat and not beat.excluded and (beat.happening.predicate or beat.before):
                 ahead.remove(beat)
-                parts.append(beat.happening.alone if beat.happening.predicate or beat.before else as_change(fact))
-            elif not index and (opening or fact.opposite in later):
-                parts.append(as_state(fact))
+                beats.append(beat)
             else:
-                parts.append(as_change(fact))
-        if parts:
-            phrases.append(" and ".join(dict.fromkeys(parts)))
+                others.append(as_state(fact) if not index and (opening or fact.opposite in later) else as_change(fact))
+        if parts := [*_together(sorted(beats, key=reading.beats.index)), *others]:
+            phrases.append(" and ".join(parts))
     sentences = [capitalised(", then ".join(phrases))] if phrases else []
     if lasting:
         sentences.append(f"The whole time, {' and '.join(map(as_state, lasting))}")
     return " ".join(f"{sentence}." for sentence in sentences)
+
+
+def _together(beats: Sequence[Beat]) -> list[str]:
+    parts: list[str] = []
+    for beat in beats:
+        if parts and beat.link is Link.UNTIL:
+            parts[-1] += f" until {beat.happening.alone}"
+        else:
+            parts.append(beat.happening.alone)
+    return parts
 
 
 def _precedes(fact: Fact, beat: Beat, beats: list[Beat]) -> bool:

@@ -189,11 +189,12 @@ def _with_subject(clause: Clause, previous: Happening | None, later: list[Clause
     told = joined((*(subject.definite.words if stands_in else named), *action))
     familiar = stands_in or subject != phrase
     known = subject.definite if familiar else phrase
-    alone = joined((*known.words, *trailer, *cast.resolved(action, subject, definite=True)))
     if predicate:
-        rest = cast.resolved(predicate.rest, subject, definite=False)
+        action = cast.resolved(action, subject, predicate.verb, definite=True)
+        rest = cast.resolved(predicate.rest, subject, predicate.verb, definite=False)
         cast.meet_objects(predicate)
         predicate = replace(predicate, rest=rest)
+    alone = joined((*known.words, *trailer, *action))
     remark = verb is not None and not verb.finite and not named and clause.joint == (",",)
     return Happening(subject, predicate, told, alone, trailer, familiar=familiar, remark=remark)
 

@@ -1,0 +1,181 @@
+"""Prompts and the formulas that they should give. Angle brackets in a formula stand for its quotes."""
+
+import re
+import textwrap
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.translator import measure
+from neuse.errors import BadInput
+from neuse.v1.checker_pb2 import ParseRequest
+from neuse_checker import calls
+from neuse_orchestrator.translators.rules import RuleTranslator
+from neuse_orchestrator.translators.rules.formula import formula_of
+from neuse_orchestrator.translators.rules.reading import read
+from tests.support.shared import SHARED, needs_shared
+
+FORMULAS = {
+    # order
+    "A girl bounces a ball, and then throws it": "<a girl is bouncing a ball> THEN <a girl is throwing a ball>",
+    "First, a chef chops onions. Next, he fries them.": "<a chef is chopping onions> THEN <a chef is frying onions>",
+    "A man drinks tea after he reads a letter": "<a man is reading a letter> THEN <a man is drinking tea>",
+    "After reading a letter, a man drinks tea": "<a man is reading a letter> THEN <a man is drinking tea>",
+    "A man reads a letter before drinking tea": "<a man is reading a letter> THEN <a man is drinking tea>",
+    "Before he drinks tea, a man reads a letter": "<a man is reading a letter> THEN <a man is drinking tea>",
+    "A red ball, followed by a blue cube": "<a red ball is visible> THEN <a blue cube is visible>",
+    "The picture is red, then green, then blue": (
+        "<the picture is red> THEN <the picture is green> THEN <the picture is blue>"
+    ),
+    "A boy walked to a gate, then climbed it": "<a boy is walking to a gate> THEN <a boy is climbing a gate>",
+    # at once, in any order, all along, until
+    "A woman reads while a cat sleeps": "EVENTUALLY (<a woman is reading> AND <a cat is sleeping>)",
+    "A flag waving and clouds drifting": "EVENTUALLY <a flag is waving> AND EVENTUALLY <clouds are drifting>",
+    '7. "Always a kite flying over a hill."': "ALWAYS <a kite is flying over a hill>",
+    "A candle burns throughout the video": "ALWAYS <a candle is burning>",
+    "A cat sleeps until a dog jumps": (
+        "(<a cat is sleeping> THEN <a dog is jumping>) AND (<a cat is sleeping> UNTIL <a dog is jumping>)"
+    ),
+    "Always a cat sleeping, until a doorbell rings": "EVENTUALLY <a cat is sleeping>",
+    # changes
+    "A fox appears": "NOT <a fox is visible> THEN <a fox is visible>",
+    "The owls fly away": "<owls are visible> THEN NOT <owls are visible>",
+    "A woman opens the oven door, puts a pie in, and then closes the door": (
+        "NOT <the oven door is open> THEN <the oven door is open> THEN <a pie is in the oven> "
+        "THEN NOT <the oven door is open>"
+    ),
+    "A boy takes off his coat": "<a boy is wearing a coat> THEN NOT <a boy is wearing a coat>",
+    "A girl turns the lamp off": "<the lamp is lit> THEN NOT <the lamp is lit>",
+    "A banana changing from green to bright yellow": "<the banana is green> THEN <the banana is yellow>",
+    "A white rose turns pink": "<the rose is white> THEN <the rose is pink>",
+    "A frog turns into a prince, then bows": "<a frog is visible> THEN <a prince is visible> THEN <a prince is bowing>",
+    "A harbour from day to night": "<it is daytime> THEN <it is night>",
+    "A man turns on a lamp, reads a book, then turns it off": (
+        "NOT <the lamp is lit> THEN <the lamp is lit> THEN <a man is reading a book> THEN NOT <the lamp is lit>"
+    ),
+    "A worker lifts a box from the floor to a shelf": "<a box is on the floor> THEN <a box is on a shelf>",
+    "A time-lapse from sunrise to sunset": "<it is sunrise> THEN <it is sunset>",
+    "A white shirt being dyed blue": "<the shirt is white> THEN <the shirt is blue>",
+    "A woman hands a book to a child": "NOT <a child is holding a book> THEN <a child is holding a book>",
+    "A child stops crying": "<a child is crying> THEN NOT <a child is crying>",
+    "A man puts a book on a shelf": "NOT <a book is on a shelf> THEN <a book is on a shelf>",
+    'A sign says "STOP", then it says "GO"': r"<a sign shows the text \"stop\"> THEN <a sign shows the text \"go\">",
+    # negation
+    "A cat sits and never jumps": "EVENTUALLY <a cat is sitting> AND ALWAYS NOT <a cat is jumping>",
+    "A pier, no people, no watermark": "EVENTUALLY <a pier is visible> AND ALWAYS NOT <people are visible>",
+    "A man without a hat walks": "EVENTUALLY <a man is walking> AND ALWAYS NOT <a hat is visible>",
+    "A cat is visible, then no cat is visible": "<a cat is visible> THEN NOT <a cat is visible>",
+    # time
+    "The clip opens with a desk, with no sign of the lamp. In the second half, the lamp appears.": (
+        "EVENTUALLY[0%,30%] <a desk is visible> AND ALWAYS[0%,30%] NOT <a lamp is visible> "
+        "AND EVENTUALLY[50%,end] <a lamp is visible>"
+    ),
+    "During the last second, a goat appears": (
+        "ALWAYS[0s,end-2s] NOT <a goat is visible> AND EVENTUALLY[end-1s,end] <a goat is visible>"
+    ),
+    "In the fourth second a goat appears": (
+        "ALWAYS[0s,2s] NOT <a goat is visible> AND EVENTUALLY[3s,4.5s] <a goat is visible>"
+    ),
+    "0-2s: a man kneels. 2-5s: he jumps.": (
+        "EVENTUALLY[0s,2.5s] <a man is kneeling> AND EVENTUALLY[1.5s,5.5s] <a man is jumping>"
+    ),
+    "For the first three seconds the room is dark": "ALWAYS[0s,2.5s] <the room is dark>",
+    "A man waits at the end of the road": "EVENTUALLY <a man is waiting at the end of the road>",
+    # words that are noun or verb, and words that demand nothing
+    "A farmer waters plants, and then the crowd cheers": "<a farmer is watering plants> THEN <the crowd is cheering>",
+    "A baker mixes flour, sugar and eggs, then dances": "<a baker is mixing flour> THEN <a baker is dancing>",
+    "A cat and a dog play, then they sleep": "<a cat and a dog are playing> THEN <a cat and a dog are sleeping>",
+    "In the forest a fox digs": "EVENTUALLY <a fox is digging>",
+    "Cinematic, 4k. A slow-motion shot of a beautiful red sports car drifting, warm lighting --ar 16:9": (
+        "EVENTUALLY <a red sports car is drifting>"
+    ),
+    "A man paints. The camera pulls back to reveal a castle.": "<a man is painting> THEN <a castle is visible>",
+    "A dog barks": "EVENTUALLY <a dog is visible>",
+}
+
+
+async def translated(prompt, parse):
+    return await RuleTranslator().translate(prompt, parse)
+
+
+@pytest.mark.parametrize("prompt", FORMULAS)
+async def test_formula(prompt, parse):
+    wanted = await parse(re.sub("[<>]", '"', FORMULAS[prompt]))
+    assert (await translated(prompt, parse)).spec == wanted.spec
+
+
+async def test_events_are_the_prompts_steps_seen_or_not(parse):
+    prompt = 'A phone rings, a woman picks it up, says "Hello, then. Who is it?", and then smiles. The camera pans.'
+    translation = await translated(prompt, parse)
+    speech = 'the woman says "hello, then. who is it?"'
+    assert translation.events == ["A phone rings", "A woman picks it up", speech.capitalize(), "The woman smiles"]
+    assert set(translation.ignored) == {"a phone rings", speech, "the camera pans"}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "unchecked"),
+    [
+        ("A woman walks. She wears a red coat.", "wears a red coat"),
+        ("A panda eats for 3 seconds", "for 3 seconds"),
+        ("A dog runs across the wide field and into a barn. Luego se sienta.", "luego se sienta"),
+    ],
+)
+async def test_says_what_it_leaves_unchecked(prompt, unchecked, parse):
+    (warning,) = (await translated(prompt, parse)).warnings
+    assert unchecked in warning
+
+
+@pytest.mark.parametrize(
+    ("prompt", "message"),
+    [
+        *(
+            (text, "not understood")
+            for text in ("Un perro corre y luego se sienta", "一只狗在跑", "asdf qwer", "?! 12")
+        ),
+        *((text, "Nothing in the prompt") for text in ("Soft music plays", "cinematic, 4k, masterpiece")),
+    ],
+)
+async def test_refusals(prompt, message, parse):
+    with pytest.raises(BadInput, match=message):
+        await translated(prompt, parse)
+
+
+async def test_lists_and_lines_read_like_a_sentence(parse):
+    steps = ["A girl opens a window", "A bird flies in", "She closes the window"]
+    wanted = await translated(", then ".join(steps), parse)
+    numbered = [f"{number}. {step}" for number, step in enumerate(steps, 1)]
+    for prompt in ("\n".join(steps), "\r\n".join(numbered), " ".join(numbered), "\u2022 " + "\n\u2022 ".join(steps)):
+        assert await translated(prompt, parse) == wanted
+
+
+@pytest.mark.parametrize("prompt", FORMULAS)
+async def test_case_quotes_and_wrapping_change_nothing(prompt, parse):
+    wanted = await translated(prompt, parse)
+    curly = re.sub(r'"([^"]*)"', "\u201c\\1\u201d", prompt).replace("'", "\u2019")
+    wrapped = [textwrap.fill(prompt, width, break_on_hyphens=False) for width in range(12, 40, 3)]
+    for variant in (prompt.upper(), prompt.title(), curly, f"\ufeff {prompt}\n", *wrapped):
+        assert await translated(variant, parse) == wanted, variant
+
+
+WORDS = sorted({word for prompt in FORMULAS for word in re.findall(r"[\w'-]+|\S", prompt.lower())} | {"\n", "which"})
+
+
+@settings(max_examples=600)
+@given(st.one_of(st.lists(st.sampled_from(WORDS), min_size=1, max_size=14).map(" ".join), st.text(max_size=30)))
+def test_any_text_gives_no_formula_or_a_well_formed_one(prompt):
+    if beats := read(prompt).beats:
+        try:
+            calls.parse(ParseRequest(spec=formula_of(beats)))
+        except BadInput as error:  # word salad can contradict itself
+            assert "satisf" in str(error)
+
+
+@needs_shared
+async def test_public_prompts():
+    sets = (await measure(SHARED / "prompts"))["sets"]
+    for halves in sets.values():
+        for figures in halves.values():
+            assert figures["invalid"] == 0
+            assert figures["formulas"] >= 0.95 * figures["prompts"]
+    assert min(half["events_match"] for half in sets["storyeval"].values()) >= 0.9
