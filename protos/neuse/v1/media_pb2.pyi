@@ -218,6 +218,7 @@ class Clip(google.protobuf.message.Message):
     START_SECONDS_FIELD_NUMBER: builtins.int
     END_SECONDS_FIELD_NUMBER: builtins.int
     CONTINUES_PREVIOUS_FIELD_NUMBER: builtins.int
+    FIRST_FRAME_EDITED_FIELD_NUMBER: builtins.int
     digest: builtins.str
     start_seconds: builtins.float
     end_seconds: builtins.float
@@ -226,6 +227,10 @@ class Clip(google.protobuf.message.Message):
     its own first frame re-renders that frame. The editor compares the two to
     correct the generator's colour drift.
     """
+    first_frame_edited: builtins.bool
+    """With continues_previous: the source started from an edit of that frame, so it is
+    placed alike but its colours are left alone.
+    """
     def __init__(
         self,
         *,
@@ -233,8 +238,9 @@ class Clip(google.protobuf.message.Message):
         start_seconds: builtins.float = ...,
         end_seconds: builtins.float = ...,
         continues_previous: builtins.bool = ...,
+        first_frame_edited: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["continues_previous", b"continues_previous", "digest", b"digest", "end_seconds", b"end_seconds", "start_seconds", b"start_seconds"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["continues_previous", b"continues_previous", "digest", b"digest", "end_seconds", b"end_seconds", "first_frame_edited", b"first_frame_edited", "start_seconds", b"start_seconds"]) -> None: ...
 
 global___Clip = Clip
 

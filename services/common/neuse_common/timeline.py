@@ -28,6 +28,7 @@ def excerpt(clips: Iterable[Clip], start: float = 0, end: float = math.inf) -> l
                 start_seconds=clip.start_seconds + (skipped if skipped > INSTANT_SECONDS else 0),
                 end_seconds=clip.end_seconds - (dropped if dropped > INSTANT_SECONDS else 0),
                 continues_previous=clip.continues_previous and bool(parts),
+                first_frame_edited=clip.first_frame_edited,
             )
             parts.append(part)
         offset += clip_length

@@ -7,6 +7,7 @@ from neuse.v1.orchestrator_pb2 import CheckResult, Outcome, Plan, Round, Work
 from neuse_orchestrator.repair import orders
 from neuse_orchestrator.repair.policies import policy_for
 from neuse_orchestrator.repair.ports import Ports
+from neuse_orchestrator.repair.validation import validate
 from neuse_orchestrator.repair.workbench import Stop, Workbench
 
 
@@ -27,6 +28,7 @@ async def repair(work: Work, ports: Ports) -> Outcome:
 
 async def preview(work: Work, ports: Ports) -> CheckResult:
     """Diagnose, and with repair options plan the first generation. Buys nothing."""
+    await validate(work, ports)
     bench = await Workbench.open(work, ports)
     result = CheckResult(translation=bench.outcome.translation, draft=bench.drafts[0] if bench.drafts else None)
     if work.HasField("repair"):

@@ -122,20 +122,21 @@ def _appeal(bench: Workbench, splice: Splice) -> float:
         own / full_length
         - 1.5 * abs(length(splice.clips) - full_length) / full_length
         + min(length(splice.part) / SETTLED_SECONDS, 1)
-        + _run_up(bench, splice) / SETTLED_SECONDS / 2
+        + _margins(bench, splice) / SETTLED_SECONDS / 2
         - 0.2 * bool(splice.tail)
     )
 
 
-def _run_up(bench: Workbench, splice: Splice) -> float:
-    """Return how long after the seam the first change comes. An event should be seen to happen, not be cut to."""
-    if not splice.head:
-        return 0
-    cut = length(splice.head)
+def _margins(bench: Workbench, splice: Splice) -> float:
+    """Return the seconds of the part before its first change and after its last, as far as they are of use.
+
+    An event should be seen to happen and to have happened, not be cut to or cut away from.
+    """
     scores = join_scores([*splice.head, *splice.part], bench.sources)
-    seam = bisect_right(scores.times, cut - 1e-3)
-    changes = (time for time, _ in _flips(scores, seam - 1))
-    return min(next(changes, math.inf) - cut, SETTLED_SECONDS)
+    start, end = length(splice.head), scores.duration_seconds
+    changes = [time for time, _ in _flips(scores, max(bisect_right(scores.times, start - 1e-3) - 1, 0))]
+    run_up, run_out = (changes[0] - start, end - changes[-1]) if changes else (end - start, end - start)
+    return min(run_up, SETTLED_SECONDS) * bool(splice.head) + min(run_out, SETTLED_SECONDS)
 
 
 async def _smoothest(bench: Workbench, splices: list[Splice]) -> Splice:

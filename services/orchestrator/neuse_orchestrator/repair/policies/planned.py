@@ -18,6 +18,9 @@ from neuse_orchestrator.repair.workbench import Stop, Workbench
 
 STEP_CHANCE = 0.6  # that a generator shows the next event asked for; published figures lie between 0.4 and 0.7
 SECONDS_PER_STEP = 1.25
+# Doubt about the kept footage counts thrice: the footage has to be right, it has to be judged right once more, and
+# if it is wrong but passes, the user gets a false verdict, which is worse than a failure.
+DOUBT_WEIGHT = 3
 EQUAL_WITHIN = 0.97  # plans this close in value count as equal
 
 
@@ -84,14 +87,19 @@ async def _list(bench: Workbench, draft: Draft, offers: Sequence[Offer]) -> list
         cut_seconds=bench.forced_cut if draft is next(iter(bench.drafts), None) else None,
     )
 
+    repairs = (await bench.ports.list_repairs(request)).repairs
+    restarts = [repair.steps for repair in repairs if repair.cut_seconds == 0]
+
     def possible(repair: Repair) -> bool:
+        keeps_only_filler = not repair.throughout and any(len(repair.steps) >= len(steps) for steps in restarts)
+        if repair.cut_seconds > 0 and keeps_only_filler and bench.forced_cut is None:
+            return False
         if repair.probability < bench.threshold or repair.cut_seconds < (bench.forced_cut or 0) - 0.05:
             return False
         if repair.HasField("resume_seconds"):
             return repair.cut_seconds > 0 and repair.used_seconds == repair.segment_seconds
         return repair.cut_seconds == 0 or bench.generator.image_to_video
 
-    repairs = (await bench.ports.list_repairs(request)).repairs
     return [_Candidate(draft, repair) for repair in repairs if possible(repair)]
 
 
@@ -105,7 +113,7 @@ def _value(bench: Workbench, candidate: _Candidate, offers: Sequence[Offer]) -> 
     shortfall = min(full_length, bench.max_length) - repair.cut_seconds - length(candidate.tail)
     wanted = min(max(SECONDS_PER_STEP * (steps + 1), shortfall), offers[-1].seconds)
     roominess = min(repair.used_seconds / wanted, 1) ** 2
-    return repair.probability * chance * roominess / (generations * repair.segment_seconds)
+    return repair.probability**DOUBT_WEIGHT * chance * roominess / (generations * repair.segment_seconds)
 
 
 @cache

@@ -1,0 +1,69 @@
+import pytest
+
+from neuse.errors import BadInput
+from neuse_orchestrator.repair.validation import validate
+from tests.repair.studio import Studio, edit, story
+
+LEAVES = '"a" THEN NOT "a"'
+ABC = '"a" THEN "b" THEN "c"'
+
+
+async def test_the_event_is_seen_to_happen_and_the_length_stays():
+    outcome = await Studio().fix("aaaaaaaa", LEAVES, takes=["aaaaaa.."])
+    (own, _, cut), (take, start, end) = edit(outcome.after)
+    assert (own, take, end) == ("aaaaaaaa", "aaaaaa..", 8)
+    assert 3 <= cut == start <= 5
+    assert outcome.spent.seconds == 0
+    assert outcome.rounds[0].plan.repair.cut_seconds == cut
+
+
+async def test_finds_the_event_deep_in_a_long_take():
+    take = "." * 41 + "bbb" + "." * 16
+    outcome = await Studio().fix("aaaaa", '"a" THEN "b"', takes=[take])
+    assert story(outcome.after) == "ab"
+    assert outcome.after.scores.duration_seconds <= 7
+
+
+async def test_fills_a_missing_middle():
+    outcome = await Studio().fix("aa..cc", ABC, takes=["..bb.."])
+    assert story(outcome.after) == "abc"
+    assert outcome.after.clips[-1].digest == "aa..cc"
+
+
+async def test_takes_may_come_in_any_order():
+    outcome = await Studio().fix("aaaaa", ABC, takes=["ccccc", "bbbbb"])
+    assert story(outcome.after) == "abc"
+    assert all(done.kept for done in outcome.rounds)
+
+
+async def test_every_take_is_tried_even_past_three():
+    outcome = await Studio().fix("aaaa", LEAVES, takes=["aaaaa", "aaaaaa", "aaa", "aa", "aa.."])
+    assert outcome.after.verdict.satisfied
+    assert [done.kept for done in outcome.rounds] == [False] * 4 + [True]
+
+
+async def test_a_useless_take_changes_nothing():
+    outcome = await Studio().fix("aaaaa", LEAVES, takes=["aaaa"])
+    assert edit(outcome.after) == [("aaaaa", 0, 5)]
+    assert "No take" in outcome.stop_reason
+
+
+async def test_the_users_cut_and_longest_length_hold():
+    outcome = await Studio().fix("aaaaaaaa", LEAVES, takes=["aaaaaa.."], cut_seconds=1.5, max_length_seconds=5)
+    assert outcome.after.verdict.satisfied
+    assert edit(outcome.after)[0] == ("aaaaaaaa", 0, 1.5)
+    assert outcome.after.scores.duration_seconds <= 5
+
+
+@pytest.mark.parametrize("policy", ["paper", "best-of-n"])
+async def test_other_policies_can_use_takes(policy):
+    outcome = await Studio().fix("aaaaa", '"a" THEN "b"', takes=["aabbb"], policy=policy)
+    assert story(outcome.after) == "ab"
+
+
+async def test_no_takes_and_no_generator_is_refused():
+    studio = Studio()
+    work = studio.work("aaaaa", LEAVES)
+    work.repair.generator = ""
+    with pytest.raises(BadInput, match="--take"):
+        await validate(work, studio)
