@@ -8,6 +8,8 @@ except grpc.RpcError as failure:
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import grpc
 
 from neuse.errors import BadInput, NeuseError, NotConfigured, TimedOut, Unauthenticated, Unreachable, error_for
@@ -16,6 +18,11 @@ from neuse.errors import BadInput, NeuseError, NotConfigured, TimedOut, Unauthen
 ANSWERED = ("neuse-answered", "1")
 # gRPC reports a connection that breaks during a call under these words, with a code that varies by release.
 _BROKEN = ("Stream removed", "RST_STREAM")
+_TLS_CAUSES = {
+    "CERTIFICATE_VERIFY_FAILED": "its certificate has expired, or is not from an authority in NEUSE_TLS_CA",
+    "Hostname Verification": "its certificate is for another name",
+    "WRONG_VERSION_NUMBER": "it does not speak TLS",
+}
 
 
 def error_from(failure: grpc.RpcError, server: str) -> NeuseError:
@@ -23,15 +30,25 @@ def error_from(failure: grpc.RpcError, server: str) -> NeuseError:
     status, details = failure.code().name, failure.details() or ""
     if status == "UNAUTHENTICATED":
         return Unauthenticated(f"The token for {server} is missing or wrong; set NEUSE_TOKEN to the one it runs with.")
-    if ANSWERED in tuple(failure.trailing_metadata() or ()):
+    trailers: Iterable[object] = failure.trailing_metadata() or ()
+    if ANSWERED in list(trailers):
         return error_for(status, details)
     if status == "DEADLINE_EXCEEDED":
         return TimedOut(f"No answer came from {server} before the deadline.")
     if status in ("UNAVAILABLE", "CANCELLED") or any(words in details for words in _BROKEN):
-        cause = details.rpartition(": ")[2].strip("[]. ")  # gRPC nests its reasons, and the innermost says most
-        return Unreachable(f"Cannot reach {server}: {cause}.")
+        return Unreachable(f"Cannot reach {server}: {_cause(details)}.")
     if status == "UNIMPLEMENTED":
         return NotConfigured(f"This needs a service that {server} does not run, or a newer release of it.")
     if status == "RESOURCE_EXHAUSTED" and "larger than max" in details:
         return BadInput(f"A message to or from {server} is too large ({details}).")
     return error_for(status, f"A call to {server} failed: {details.rstrip('.')}.")
+
+
+def _cause(details: str) -> str:
+    for words, cause in _TLS_CAUSES.items():
+        if words in details:
+            return cause
+    if "last error" in details and details.endswith("Socket closed"):  # while connecting
+        return "it closed the connection, as it does if it wants TLS or another client certificate"
+    # gRPC nests its reasons, and the innermost says most.
+    return details.removesuffix(": OK").rpartition(": ")[2].strip("[]. ")

@@ -82,6 +82,8 @@ def environment_of(workload, secrets):
                 env[entry["name"]] = entry["value"]
             case {"fieldRef": {"fieldPath": "metadata.name"}}:
                 env[entry["name"]] = f"{workload['metadata']['name']}-0"
+            case {"fieldRef": {"fieldPath": "metadata.labels['apps.kubernetes.io/pod-index']"}}:
+                env[entry["name"]] = "0"
             case {"secretKeyRef": {"name": name, "key": key, **rest}}:
                 if not rest.get("optional") or key in secrets.get(name, {}):
                     env[entry["name"]] = secrets[name][key]

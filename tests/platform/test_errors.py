@@ -3,12 +3,16 @@
 import asyncio
 import signal
 
+import grpc
 import pytest
 from prometheus_client import REGISTRY
 
 import neuse.connection
 from neuse import errors
 from neuse.connection import Endpoint
+from neuse.statuses import error_from
+from neuse.v1.scorer_pb2 import ScoreRequest
+from neuse.v1.scorer_pb2_grpc import ScorerServiceStub
 from neuse_client.client import JobFailed
 from neuse_client.connection import Connection
 from neuse_client.services import CheckerClient, ScorerClient
@@ -29,6 +33,16 @@ async def test_each_error_arrives_as_it_was_raised(kind):
     async with puppet_server() as server:
         error = await failure_of(server.address, kind.status, "Stream removed: 鳥 is 100% gone")
     assert (type(error), str(error)) == (kind, "Stream removed: 鳥 is 100% gone")
+
+
+async def test_an_asyncio_caller_also_tells_an_answer_from_none():
+    async with puppet_server() as server:
+        for address, kind in ((server.address, errors.Unavailable), (free_address(), errors.Unreachable)):
+            async with Endpoint(address).aio_channel() as channel:
+                call = ScorerServiceStub(channel).Score(ScoreRequest(propositions=["UNAVAILABLE", "Down."]))
+                with pytest.raises(grpc.RpcError) as raised:
+                    [response async for response in call]
+            assert type(error_from(raised.value, "the scorer")) is kind
 
 
 async def test_an_unforeseen_error_keeps_its_text_to_the_server():

@@ -69,6 +69,12 @@ def test_serve_refuses_in_one_sentence(env, named):
     assert named in sentence
 
 
+def test_a_second_replica_refuses_a_store_of_its_own():
+    result = run_neuse("serve", "generator", "--listen", free_address(), env={"NEUSE_REPLICA": "1"})
+    assert result.returncode == 2
+    assert "NEUSE_STORE_URL" in result.stderr
+
+
 def test_bad_credentials_are_named(ours, strangers):
     for settings, named in [
         ({"token": " \n"}, "NEUSE_TOKEN"),
@@ -100,9 +106,11 @@ async def test_the_token_covers_all_but_health():
 async def test_tls(ours, strangers, monkeypatch):
     async with puppet_server(tls_cert=ours.cert, tls_key=ours.key) as server:
         assert await info(Endpoint(server.address, tls_ca=ours.ca))
-        for refused in (Endpoint(server.address, tls_ca=strangers.ca), server.address, f"tls://{server.address}"):
-            with pytest.raises(Unreachable):
-                await info(refused)
+        for distrustful in (Endpoint(server.address, tls_ca=strangers.ca), f"tls://{server.address}"):
+            with pytest.raises(Unreachable, match="not from an authority in NEUSE_TLS_CA"):
+                await info(distrustful)
+        with pytest.raises(Unreachable):
+            await info(server.address)
         monkeypatch.setenv("SSL_CERT_FILE", str(ours.ca))
         assert await info(f"tls://{server.address}")
 
@@ -111,6 +119,13 @@ async def test_a_client_that_wants_tls_never_does_without(ours):
     async with puppet_server() as server:
         with pytest.raises(Unreachable):
             await info(Endpoint(server.address, tls_cert=ours.cert, tls_key=ours.key))
+
+
+async def test_a_certificate_for_another_name_is_refused(ours):
+    address = free_address().replace("127.0.0.1", "127.0.0.9")
+    async with puppet_server(address, tls_cert=ours.cert, tls_key=ours.key):
+        with pytest.raises(Unreachable, match="for another name"):
+            await info(Endpoint(address, tls_ca=ours.ca))
 
 
 async def test_mutual_tls_with_a_plain_port_for_probes_alone(ours, strangers):

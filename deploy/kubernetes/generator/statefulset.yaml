@@ -19,6 +19,9 @@ spec:
             - {name: NEUSE_LISTEN, value: "0.0.0.0:7453"}
             - {name: NEUSE_HOME, value: /data/neuse}
             - {name: HF_HOME, value: /data/models}
+            - name: NEUSE_REPLICA
+              valueFrom:
+                fieldRef: {fieldPath: "metadata.labels['apps.kubernetes.io/pod-index']"}
           envFrom:
             - secretRef: {name: neuse-store, optional: true}
             - secretRef: {name: neuse-generator, optional: true}

@@ -23,6 +23,9 @@ spec:
             - name: NEUSE_EXECUTOR_ID
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}
+            - name: NEUSE_REPLICA
+              valueFrom:
+                fieldRef: {fieldPath: "metadata.labels['apps.kubernetes.io/pod-index']"}
           envFrom:
             - secretRef: {name: neuse-store, optional: true}
             - secretRef: {name: neuse-orchestrator, optional: true}

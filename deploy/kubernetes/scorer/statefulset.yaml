@@ -18,6 +18,9 @@ spec:
             - {name: NEUSE_LISTEN, value: "0.0.0.0:7451"}
             - {name: NEUSE_HOME, value: /data/neuse}
             - {name: HF_HOME, value: /models}
+            - name: NEUSE_REPLICA
+              valueFrom:
+                fieldRef: {fieldPath: "metadata.labels['apps.kubernetes.io/pod-index']"}
           envFrom:
             - secretRef: {name: neuse-store, optional: true}
             - secretRef: {name: neuse-scorer, optional: true}

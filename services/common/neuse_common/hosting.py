@@ -133,6 +133,7 @@ class Server:
         if settings.metrics_address:
             stack.enter_context(serving_metrics(settings.metrics_address, Guard.for_metrics(settings)))
         if settings.probe_address:  # health alone and without TLS, which the kubelet's gRPC probe does not speak
+            addresses.host_and_port(settings.probe_address)
             probes = grpc.aio.server(options=[("grpc.so_reuseport", 0)])
             self._health.register(probes)
             _bind(probes, settings.probe_address, None)

@@ -148,7 +148,7 @@ def as_expected(error: Exception) -> NeuseError:
     return NeuseError(f"neuse failed unexpectedly with {type(error).__name__}; the server's log has the details.")
 
 
-async def _write_all(responses: AsyncGenerator[Any, None], context: Context) -> None:
+async def _write_all(responses: AsyncGenerator[Any, Any], context: Context) -> None:
     # gRPC would leave an abandoned generator, and the work behind it, to the garbage collector.
     async with aclosing(responses):
         async for response in responses:

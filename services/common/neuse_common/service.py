@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import grpc
 
+from neuse.errors import NotConfigured
 from neuse_common.settings import Settings
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ class Host:
     def store(self) -> BlobStore:
         from neuse_common.blobs import BlobStore  # the checker is installed without the media libraries
 
+        if self.settings.replica and not self.settings.store_url:  # two generators would each buy the same order
+            raise NotConfigured("Replicas must share a store; set NEUSE_STORE_URL for all of them.")
         return BlobStore(self.settings)
 
 
@@ -43,10 +46,10 @@ class Service:
         raise NotImplementedError
 
     async def start(self) -> None:
-        """Runs once the server listens. The service reports ready when this returns."""
+        """Runs once the server listens. The service reports ready when this returns. A signal cancels it."""
 
     async def stop(self) -> None:
-        """Runs after the calls in flight have drained."""
+        """Runs after the calls in flight have drained, even if `start` did not finish."""
 
     async def busy(self) -> bool:
         """Whether work is under way outside any call, so that the daemon must stay."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveInt, SecretStr, ValidationError
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from neuse.errors import NotConfigured
@@ -32,6 +32,7 @@ class EnvironmentSettings(BaseSettings):
 class Settings(EnvironmentSettings):
     home: Path = Path("~/.neuse")
     store_url: str = ""  # empty means a folder in the home
+    replica: NonNegativeInt = 0  # a pod's index; above 0, state must be shared
     max_upload_bytes: PositiveInt = 8 << 30
     idle_seconds: float = Field(default=900, gt=0)  # the local daemon exits after this long without work
     drain_seconds: float = Field(default=25, ge=0, allow_inf_nan=False)
