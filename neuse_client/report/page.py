@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,7 +29,7 @@ class Side:
     draft: Draft
     info: VideoInfo
     video_url: str  # empty if even the smallest preview is too large
-    frame_urls: list[str]
+    frame_urls: list[list[str]]  # for each clip
 
     @property
     def clips(self) -> list[tuple[float, float, Clip]]:
@@ -77,6 +76,10 @@ def _headline(story: Story) -> tuple[str, str]:
 
 def _side(client: Client, story: Story, label: str, draft: Draft) -> Side:
     duration = list(placed(draft.clips))[-1][1]
+    frames = [
+        _frames(client, clip, max(round(FILMSTRIP_FRAMES * (end - start) / duration), 1))
+        for start, end, clip in placed(draft.clips)
+    ]
     for height in (height for height, longest in PREVIEW_HEIGHTS.items() if duration <= longest):
         preview = client.editor.render(
             RenderRequest(
@@ -85,23 +88,16 @@ def _side(client: Client, story: Story, label: str, draft: Draft) -> Side:
         )
         content = b"".join(client.media.chunks(preview.digest))
         if len(content) <= MAX_PREVIEW_BYTES:
-            shown = Clip(digest=preview.digest, end_seconds=preview.info.duration_seconds)
-            frames = _frames(client, [shown], FILMSTRIP_FRAMES)
             return Side(label, draft, preview.info, data_url("video/mp4", content), frames)
-    info = client.media.probe(draft.clips[0].digest)
-    return Side(label, draft, info, "", _frames(client, draft.clips, FILMSTRIP_FRAMES))
+    return Side(label, draft, client.media.probe(draft.clips[0].digest), "", frames)
 
 
 def _round_frames(client: Client, done: Round) -> list[str]:
-    return _frames(client, [done.footage], ROUND_FRAMES) if done.footage.digest else []
+    return _frames(client, done.footage, ROUND_FRAMES) if done.footage.digest else []
 
 
-def _frames(client: Client, clips: Sequence[Clip], count: int) -> list[str]:
-    """Return pictures of the middles of `count` equal stretches of an edit list."""
-    spans = list(placed(clips))
-    moments = [(number + 0.5) * spans[-1][1] / count for number in range(count)]
-    jpegs = []
-    for start, end, clip in spans:
-        if times := [clip.start_seconds + moment - start for moment in moments if start <= moment < end]:
-            jpegs += client.editor.thumbnails(clip.digest, times, THUMBNAIL_HEIGHT)
-    return [data_url("image/jpeg", jpeg) for jpeg in jpegs]
+def _frames(client: Client, clip: Clip, count: int) -> list[str]:
+    """Return pictures of the middles of `count` equal stretches of a clip."""
+    stretch = (clip.end_seconds - clip.start_seconds) / count
+    times = [clip.start_seconds + (number + 0.5) * stretch for number in range(count)]
+    return [data_url("image/jpeg", jpeg) for jpeg in client.editor.thumbnails(clip.digest, times, THUMBNAIL_HEIGHT)]
