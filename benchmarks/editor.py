@@ -11,7 +11,8 @@ The clip is 8 s of drawn, grainy 720p with sound, or VIDEO. Each repair keeps th
   the tint. The calls go to the Editor servicer over a real store, with nothing probed beforehand.
 
 Times are wall-clock and CPU (child processes included), the better of two runs, with imports done. PSNR is of the
-luma of the footage that every round kept. Memory is the peak of a fresh process that renders 360p of two lengths.
+luma of the footage that every round kept; MoviePy loses most of it by changing the colour matrix, not in x264.
+Memory is the peak of a fresh process that renders 360p of two lengths.
 """
 
 from __future__ import annotations
@@ -40,7 +41,8 @@ from neuse_common import timeline, video
 from neuse_common.blobs import BlobStore
 from neuse_common.settings import Settings
 from neuse_common.video.colour import Colour
-from neuse_common.video.frame import Converter, Size
+from neuse_common.video.frame import Converter
+from neuse_common.video.planes import Size
 from neuse_common.video.sound import SoundFormat
 from neuse_common.video.writer import FAITHFUL, FOR_SHOWING, PictureFormat, Soundtrack, write_mp4
 from neuse_generator.editor.composing import Pixels, load_moviepy

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import math
 import random
 import threading
@@ -201,6 +202,21 @@ async def test_a_render_reports_progress_and_stops_when_cancelled(editing):
     while list((editing.folder / "home").rglob("scratch/*/*")):
         await asyncio.sleep(0.01)
     assert [each.name for each in (await editing.store.path(source)).parent.iterdir()] == [source]
+
+
+async def test_a_render_frees_its_buffers_at_once(editing):
+    """A server that holds a model seldom collects cycles, so any here would pile up."""
+    source = await editing.video(scene(0, 6), sound=tones())
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        await editing.render(clip(source, 0, 0.25), clip(source, 0, 0.25), preview_height=90)
+        await editing.keyframe(clip(source, 0, 0.25))
+        gc.collect()
+        assert not [each for each in gc.garbage if type(each).__module__.startswith(("av.video", "av.container"))]
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
 
 
 async def test_workers_are_bounded_and_cancelled_work_never_starts():

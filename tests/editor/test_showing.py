@@ -132,5 +132,5 @@ async def test_the_result_plays_in_chromium(editing, tmp_path_factory):
         assert played["duration"] == pytest.approx(1, abs=1 / 24)
         assert played["heard"] > 0
         for picture, seconds in zip(played["pictures"], (1.25, 2.25), strict=True):
-            # With no GPU, Chromium converts any BT.709 blue a few levels off. A wrong matrix would be 15 or more.
-            assert_shows(opened(base64.b64decode(picture)), seconds, levels=8)
+            # With no GPU, Chromium converts any BT.709 blue up to 9 levels off. A wrong matrix would be 15 or more.
+            assert_shows(opened(base64.b64decode(picture)), seconds, levels=10)

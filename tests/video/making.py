@@ -108,6 +108,6 @@ def onset_of(pitch, wave, rate=48_000):
 def assert_shows(pixels, seconds, within=0.002, levels=4):
     """Assert that a picture is the test scene at a time: upright, and in its colours."""
     shown, colour, upright = awkward.read_scene(pixels)
-    assert abs(shown - seconds) <= within
+    assert abs(shown - seconds) <= within, shown
     assert upright
-    assert np.abs(np.subtract(colour, awkward.BACKGROUNDS[int(shown)])).max() <= levels
+    assert np.abs(np.subtract(colour, awkward.BACKGROUNDS[int(shown)])).max() <= levels, colour

@@ -94,8 +94,11 @@ class ExtractThumbnailsRequest(google.protobuf.message.Message):
     HEIGHT_FIELD_NUMBER: builtins.int
     digest: builtins.str
     height: builtins.int
+    """Above zero. No thumbnail is larger than the video."""
     @property
-    def times(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    def times(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """In any order, at most 256. A time past the end gives the last frame."""
+
     def __init__(
         self,
         *,
@@ -129,7 +132,9 @@ class MeasureSeamsRequest(google.protobuf.message.Message):
 
     JOINS_FIELD_NUMBER: builtins.int
     @property
-    def joins(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Join]: ...
+    def joins(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Join]:
+        """At most 256."""
+
     def __init__(
         self,
         *,
@@ -226,9 +231,9 @@ class MeasureLooksResponse(google.protobuf.message.Message):
     FLICKER_FIELD_NUMBER: builtins.int
     SUBJECT_CONSISTENCY_FIELD_NUMBER: builtins.int
     flicker: builtins.float
-    """Mean change from frame to frame, in [0, 1]. Lower is steadier."""
+    """Mean change from frame to frame, in [0, 1]. Lower is steadier. Motion counts."""
     subject_consistency: builtins.float
-    """How alike the frames stay, in [0, 1]. Higher is steadier."""
+    """How alike the colours near the centre stay, in [0, 1]. Higher is steadier."""
     def __init__(
         self,
         *,
@@ -254,7 +259,9 @@ class RenderRequest(google.protobuf.message.Message):
     """For a page: at most this high, and encoded for speed. Zero means full quality."""
     @property
     def clips(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[neuse.v1.media_pb2.Clip]:
-        """INVALID_ARGUMENT if a clip is empty or reaches past the end of its source."""
+        """A frame belongs to the clip in which it starts. INVALID_ARGUMENT if a clip is
+        empty or reaches a whole frame past the end of its source.
+        """
 
     def __init__(
         self,
@@ -300,7 +307,9 @@ class Rendered(google.protobuf.message.Message):
     @property
     def info(self) -> neuse.v1.media_pb2.VideoInfo: ...
     @property
-    def seams(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Seam]: ...
+    def seams(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Seam]:
+        """One for each join of the edit list, as a hard cut would show it."""
+
     def __init__(
         self,
         *,

@@ -81,7 +81,7 @@ class EditorServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ExtractKeyframe(self, request, context):
-        """Stores one frame as a PNG, at its displayed size.
+        """Stores one frame as a PNG, at its displayed size, with its source's own colours.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -117,7 +117,8 @@ class EditorServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def RenderComparison(self, request, context):
-        """Encodes two videos side by side under their captions.
+        """Encodes two videos side by side under their captions. The shorter one rests on
+        its last frame. The sound is the right one's, or else the left one's.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

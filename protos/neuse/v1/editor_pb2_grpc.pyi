@@ -30,7 +30,7 @@ class EditorServiceStub:
         neuse.v1.editor_pb2.ExtractKeyframeRequest,
         neuse.v1.editor_pb2.ExtractKeyframeResponse,
     ]
-    """Stores one frame as a PNG, at its displayed size."""
+    """Stores one frame as a PNG, at its displayed size, with its source's own colours."""
 
     ExtractThumbnails: grpc.UnaryUnaryMultiCallable[
         neuse.v1.editor_pb2.ExtractThumbnailsRequest,
@@ -62,7 +62,9 @@ class EditorServiceStub:
         neuse.v1.editor_pb2.RenderComparisonRequest,
         neuse.v1.editor_pb2.RenderComparisonResponse,
     ]
-    """Encodes two videos side by side under their captions."""
+    """Encodes two videos side by side under their captions. The shorter one rests on
+    its last frame. The sound is the right one's, or else the left one's.
+    """
 
 class EditorServiceAsyncStub:
     Info: grpc.aio.UnaryUnaryMultiCallable[
@@ -74,7 +76,7 @@ class EditorServiceAsyncStub:
         neuse.v1.editor_pb2.ExtractKeyframeRequest,
         neuse.v1.editor_pb2.ExtractKeyframeResponse,
     ]
-    """Stores one frame as a PNG, at its displayed size."""
+    """Stores one frame as a PNG, at its displayed size, with its source's own colours."""
 
     ExtractThumbnails: grpc.aio.UnaryUnaryMultiCallable[
         neuse.v1.editor_pb2.ExtractThumbnailsRequest,
@@ -106,7 +108,9 @@ class EditorServiceAsyncStub:
         neuse.v1.editor_pb2.RenderComparisonRequest,
         neuse.v1.editor_pb2.RenderComparisonResponse,
     ]
-    """Encodes two videos side by side under their captions."""
+    """Encodes two videos side by side under their captions. The shorter one rests on
+    its last frame. The sound is the right one's, or else the left one's.
+    """
 
 class EditorServiceServicer(metaclass=abc.ABCMeta):
     @abc.abstractmethod
@@ -122,7 +126,7 @@ class EditorServiceServicer(metaclass=abc.ABCMeta):
         request: neuse.v1.editor_pb2.ExtractKeyframeRequest,
         context: _ServicerContext,
     ) -> typing.Union[neuse.v1.editor_pb2.ExtractKeyframeResponse, collections.abc.Awaitable[neuse.v1.editor_pb2.ExtractKeyframeResponse]]:
-        """Stores one frame as a PNG, at its displayed size."""
+        """Stores one frame as a PNG, at its displayed size, with its source's own colours."""
 
     @abc.abstractmethod
     def ExtractThumbnails(
@@ -164,6 +168,8 @@ class EditorServiceServicer(metaclass=abc.ABCMeta):
         request: neuse.v1.editor_pb2.RenderComparisonRequest,
         context: _ServicerContext,
     ) -> typing.Union[neuse.v1.editor_pb2.RenderComparisonResponse, collections.abc.Awaitable[neuse.v1.editor_pb2.RenderComparisonResponse]]:
-        """Encodes two videos side by side under their captions."""
+        """Encodes two videos side by side under their captions. The shorter one rests on
+        its last frame. The sound is the right one's, or else the left one's.
+        """
 
 def add_EditorServiceServicer_to_server(servicer: EditorServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

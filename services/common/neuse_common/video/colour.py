@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from PIL import ImageFilter
 
 RGB_MATRIX, BT709, BT470BG, BT601, BT2020 = 0, 1, 5, 6, 9
-UNSPECIFIED = 2
 LIMITED_RANGE, FULL_RANGE = 1, 2
 SRGB, PQ, HLG = 13, 16, 18
 DISPLAY_P3 = 12

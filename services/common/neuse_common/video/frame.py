@@ -3,47 +3,55 @@
 from __future__ import annotations
 
 import threading
+from collections import defaultdict
 from dataclasses import dataclass
 
 import av
-import av.filter
 import numpy as np
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 from numpy.typing import NDArray
 from PIL import Image
 
-from neuse_common.video.colour import RGB, UNSPECIFIED, Colour, mapping_table
-from neuse_common.video.filters import Step, chain, layout_of
-from neuse_common.video.properties import VideoProperties
+from neuse_common.video.colour import BT709, RGB, Colour, mapping_table
+from neuse_common.video.planes import Size, between_bars, picture_of, planes_of
+from neuse_common.video.properties import Orientation, VideoProperties
 
-Size = tuple[int, int]  # width and height
-
-_EXACT = "accurate_rnd+full_chroma_int"  # without these, RGB comes out up to three levels too dark
-_KEPT_CHAINS = 8
+_EXACT = Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT  # or RGB comes out up to three levels too dark
 
 
 class Converter:
-    """Converts frames, keeping the filter chains, which cost more to build than to run. Safe across threads."""
+    """Converts frames, keeping the scalers, which cost more to set up than to run. Safe across threads."""
 
     def __init__(self) -> None:
-        self._chains: dict[tuple[str, tuple[Step, ...]], av.filter.Graph] = {}
+        self._scalers: dict[str, VideoReformatter] = defaultdict(VideoReformatter)
         self._lock = threading.Lock()
-
-    def run(self, frame: av.VideoFrame, colour: Colour, *steps: Step) -> av.VideoFrame:
-        with self._lock:
-            frame.colorspace, frame.color_range = colour.matrix, colour.range
-            frame.color_primaries = frame.color_trc = UNSPECIFIED  # the scaler refuses some, and needs neither
-            key = (layout_of(frame), steps)
-            if key not in self._chains:
-                if len(self._chains) >= _KEPT_CHAINS:
-                    self._chains.clear()
-                self._chains[key] = chain(*key)
-            self._chains[key].vpush(frame)
-            return self._chains[key].vpull()
 
     def to_yuv(self, pixels: NDArray[np.uint8], colour: Colour) -> av.VideoFrame:
         """Return RGB pixels as 8-bit 4:2:0."""
         frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
-        return self.run(frame, RGB, *_scaling((frame.width, frame.height), colour, "bicubic"))
+        return self.yuv(frame, RGB, (frame.width, frame.height), colour, "bicubic")
+
+    def yuv(self, frame: av.VideoFrame, source: Colour, size: Size, target: Colour, scaler: str) -> av.VideoFrame:
+        matrix = Colorspace.ITU709 if target.matrix == BT709 else Colorspace.ITU601
+        with self._lock:
+            frame.colorspace, frame.color_range = source.matrix, source.range
+            return self._scalers["yuv420p"].reformat(
+                frame,
+                *size,
+                "yuv420p",
+                interpolation=Interpolation[scaler.upper()],
+                dst_colorspace=None if source.matrix == target.matrix else matrix,
+                src_color_range=source.range,
+                dst_color_range=target.range,
+                threads=1,  # the codecs already use the cores
+            )
+
+    def rgb(self, frame: av.VideoFrame, source: Colour, size: Size, layout: str = "rgb24") -> NDArray[np.uint8]:
+        scaler = Interpolation.AREA if size[0] * size[1] < frame.width * frame.height else Interpolation.BICUBIC
+        with self._lock:
+            frame.colorspace, frame.color_range = source.matrix, source.range
+            converted = self._scalers[layout].reformat(frame, *size, layout, interpolation=scaler | _EXACT, threads=1)
+        return np.asarray(converted.to_ndarray(), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -59,57 +67,39 @@ class Frame:
 
     def rgb(self, width: int | None = None, height: int | None = None) -> NDArray[np.uint8]:
         """Return upright RGB pixels, stretched to the given size or else at the displayed one."""
-        size = (width or self.video.width, height or self.video.height)
-        shrinking = size[0] * size[1] < self.decoded.width * self.decoded.height
-        pixels = self._upright(size, RGB, "area" if shrinking else "bicubic").to_ndarray()
+        outer, inner = self._stored_sizes((width or self.video.width, height or self.video.height))
+        pixels = self.converter.rgb(*self._opaque(), inner)
         if self.colour.needs_mapping:
-            pixels = np.array(
-                Image.fromarray(pixels).filter(mapping_table(self.colour.primaries, self.colour.transfer))
-            )
-        return np.ascontiguousarray(pixels, np.uint8)
+            table = mapping_table(self.colour.primaries, self.colour.transfer)
+            pixels = np.asarray(Image.fromarray(pixels).filter(table))
+        if inner != outer:
+            spare = (outer[1] - inner[1], outer[0] - inner[0], 0)
+            pixels = np.pad(pixels, [(each // 2, each - each // 2) for each in spare])
+        return np.array(self.video.storage.orientation.upright(pixels), order="C")
 
     def yuv(self, size: Size, colour: Colour, scaler: str = "bicubic") -> av.VideoFrame:
         """Return an upright 8-bit 4:2:0 picture, stretched to a size. One stored like that keeps every value."""
         if self.colour.needs_mapping:
             return self.converter.to_yuv(self.rgb(*size), colour)
-        return self._upright(size, colour, scaler)
-
-    def _upright(self, size: Size, colour: Colour, scaler: str) -> av.VideoFrame:
+        outer, inner = self._stored_sizes(size)
+        picture = between_bars(self.converter.yuv(*self._opaque(), inner, colour, scaler), outer)
         turn = self.video.storage.orientation
-        outer = size[::-1] if turn.transposed else size
-        inner = self._share_of(outer)
-        steps = _scaling(inner, colour, scaler)
-        if inner != outer:
-            steps.append(("pad", f"{outer[0]}:{outer[1]}:-1:-1"))
-        turns = {"transpose": turn.transposed, "hflip": turn.flipped_across, "vflip": turn.flipped_down}
-        steps += [(name, "") for name, needed in turns.items() if needed]
-        if turn.flipped_down:
-            steps.append(("copy", ""))  # vflip only makes the row stride negative
-        if _has_alpha(self.decoded):
-            return self.converter.run(self._over_black(), RGB, *steps)
-        return self.converter.run(self.decoded, self.colour, *steps)
+        return picture if turn == Orientation() else picture_of([turn.upright(each) for each in planes_of(picture)])
 
-    def _share_of(self, outer: Size) -> Size:
-        """Return the size to scale to. It is smaller if the stream has changed shape: players then add bars."""
+    def _stored_sizes(self, size: Size) -> tuple[Size, Size]:
+        """Return a size before turning, and the picture's in it. If the stream has changed shape, players add bars."""
+        outer = size[::-1] if self.video.storage.orientation.transposed else size
         first_width, first_height = self.video.storage.size
         wider = (self.decoded.width / self.decoded.height) / (first_width / first_height)
-        if abs(wider - 1) < 0.02:
-            return outer
+        if abs(wider - 1) < 0.02 or min(size) < 2:
+            return outer, outer
         width, height = outer[0] * min(wider, 1), outer[1] / max(wider, 1)
-        return max(int(width) // 2 * 2, min(outer[0], 2)), max(int(height) // 2 * 2, min(outer[1], 2))
+        return outer, (max(int(width) // 2 * 2, 2), max(int(height) // 2 * 2, 2))
 
-    def _over_black(self) -> av.VideoFrame:
-        rgba = self.converter.run(self.decoded, self.colour, ("scale", f"flags={_EXACT}"), ("format", "rgba"))
-        premultiplied = Image.fromarray(rgba.to_ndarray()).convert("RGBa")
-        return av.VideoFrame.from_ndarray(np.asarray(premultiplied), format="rgba")
-
-
-def _has_alpha(frame: av.VideoFrame) -> bool:
-    return frame.format.has_palette or any(component.is_alpha for component in frame.format.components)
-
-
-def _scaling(size: Size, colour: Colour, scaler: str) -> list[Step]:
-    if colour == RGB:
-        return [("scale", f"{size[0]}:{size[1]}:flags={scaler}+{_EXACT}"), ("format", "rgb24")]
-    target = f"out_color_matrix={colour.matrix}:out_range={colour.range}"
-    return [("scale", f"{size[0]}:{size[1]}:flags={scaler}:{target}"), ("format", "yuv420p")]
+    def _opaque(self) -> tuple[av.VideoFrame, Colour]:
+        """Return the frame over black, and its colour."""
+        frame = self.decoded
+        if not frame.format.has_palette and not any(component.is_alpha for component in frame.format.components):
+            return frame, self.colour
+        rgba = self.converter.rgb(frame, self.colour, (frame.width, frame.height), "rgba")
+        return av.VideoFrame.from_ndarray(np.asarray(Image.fromarray(rgba).convert("RGBa")), format="rgba"), RGB

@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
+import numpy as np
+from numpy.typing import NDArray
+
 from neuse.v1 import media_pb2
 from neuse_common.video.colour import Colour
 
@@ -20,6 +23,10 @@ class Orientation:
     transposed: bool = False
     flipped_across: bool = False
     flipped_down: bool = False
+
+    def upright(self, stored: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        turned = stored.swapaxes(0, 1) if self.transposed else stored
+        return turned[:: -1 if self.flipped_down else 1, :: -1 if self.flipped_across else 1]
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left, bisect_right
-from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, groupby
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -15,8 +14,9 @@ import av
 from av.container import InputContainer
 
 from neuse.errors import BadInput
-from neuse_common.video import containers, filters, webp
+from neuse_common.video import containers, webp
 from neuse_common.video.colour import Colour
+from neuse_common.video.deinterlacing import deinterlaced
 from neuse_common.video.frame import Converter, Frame
 from neuse_common.video.probing import probe
 from neuse_common.video.properties import TIME_SLACK_SECONDS, Keyframe
@@ -47,6 +47,10 @@ class Reader:
         self.close()
 
     def close(self) -> None:
+        self._stop()
+        self._converter = Converter()  # the old one holds buffers
+
+    def _stop(self) -> None:
         if self._decoded:
             self._decoded.close()
         self._decoded = self._shown = self._ahead = None
@@ -85,7 +89,7 @@ class Reader:
             self._shown, self._ahead = self._ahead, None
 
     def _restart(self, keyframe: Keyframe | None) -> None:
-        self.close()
+        self._stop()
         count = len(self.properties.frame_times)
         self._decoded = webp.decode(self._path, count) if self._storage.stream is None else self._decode(keyframe)
 
@@ -105,7 +109,7 @@ class Reader:
                     numbered = _by_timestamp(decoded, ticks, keyframe.index if keyframe else 0)
                 else:
                     numbered = zip(range(len(self.properties.frame_times)), decoded, strict=False)
-                yield from _deinterlaced(numbered) if self._storage.interlaced else numbered
+                yield from deinterlaced(numbered) if self._storage.interlaced else numbered
                 return
 
     def _packets_from(
@@ -140,19 +144,6 @@ def _by_timestamp(decoded: Iterator[av.VideoFrame], ticks: Sequence[int], first:
         index = len(ticks) if frame.pts is None else bisect_left(ticks, frame.pts)
         if first <= index < len(ticks) and ticks[index] == frame.pts:
             yield index, frame
-
-
-def _deinterlaced(numbered: Iterator[Numbered]) -> Iterator[Numbered]:
-    for layout, run in groupby(numbered, key=lambda pair: filters.layout_of(pair[1])):
-        graph = filters.chain(layout, (("bwdif", "mode=send_frame:deint=interlaced"),))
-        numbers: deque[int] = deque()
-        for index, frame in chain(run, [(-1, None)]):
-            numbers.append(index)
-            graph.vpush(frame)
-            with suppress(av.BlockingIOError, av.EOFError):
-                while True:
-                    whole = graph.vpull()
-                    yield numbers.popleft(), whole
 
 
 def frames(path: Path, start: float = 0, end: float = math.inf) -> Iterator[Frame]:

@@ -12,7 +12,7 @@ from av.container import OutputContainer
 from av.video.frame import PictureType
 
 from neuse_common.video.colour import Colour
-from neuse_common.video.frame import Size
+from neuse_common.video.planes import Size
 from neuse_common.video.sound import Samples, SoundFormat
 
 # One quantiser for every frame, with little rounded to zero, bounds the error whatever the picture: even pure

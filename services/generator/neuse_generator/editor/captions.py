@@ -9,7 +9,6 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import groupby
 
-import pymupdf_fonts
 from PIL import ImageDraw, ImageFont
 
 _MOST_CHARACTERS = 600  # more than any caption has room for
@@ -21,6 +20,8 @@ _RIGHT_TO_LEFT = ("R", "AL")
 @cache
 def _font_file(number: int) -> bytes | str:
     """FiraGO has Latin, Greek, Cyrillic, Arabic, Hebrew, Devanagari, Thai and Georgian. Then come CJK and symbols."""
+    import pymupdf_fonts  # holds every font as Python source
+
     if number == 1:
         return str(files("noto_cjk_sans_jp_regular") / "NotoSansCJKjp-Regular.otf")
     return bytes(pymupdf_fonts.myfont({0: "figo", 2: "notos", 3: "symbol2", 4: "symbol1", 5: "math"}[number]))

@@ -13,7 +13,8 @@ from PIL import Image, ImageDraw
 from neuse.v1.media_pb2 import Clip
 from neuse_common.video import Reader, VideoProperties
 from neuse_common.video.colour import Colour
-from neuse_common.video.frame import Converter, Size
+from neuse_common.video.frame import Converter
+from neuse_common.video.planes import Size
 from neuse_common.video.writer import FOR_SHOWING, PictureFormat, write_mp4
 from neuse_generator.editor.captions import Typesetter
 from neuse_generator.editor.composing import Layout, Pixels

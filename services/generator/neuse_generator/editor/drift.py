@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from neuse_generator.editor.pictures import Plane, Sample, picture_of, planes_of
+from neuse_common.video.planes import Plane, picture_of, planes_of
+from neuse_generator.editor.pictures import Sample
 
 # All in levels of 255.
 _LARGEST_DRIFT = 36  # a larger change of the average colour was meant, by an edited keyframe for one

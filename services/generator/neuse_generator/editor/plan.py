@@ -10,10 +10,11 @@ from pathlib import Path
 
 from neuse.errors import BadInput
 from neuse_common.video import VideoProperties, limits
-from neuse_common.video.frame import Size
+from neuse_common.video.planes import Size
 from neuse_common.video.writer import PictureFormat
 from neuse_generator.editor.spans import Span
 
+_MOST_PADDED = 12  # times the area; turning 16:9 into 9:16 and back takes 10
 _MOST_CROPPED = 0.1  # generators' near-16:9 sizes lose less than this share; beyond it, bars hide nothing
 
 
@@ -57,11 +58,8 @@ def plan_edit(spans: Sequence[Span], max_height: int = 0) -> Plan:
     seconds, offset = Fraction(0), 0
     for span in spans:
         if span.path not in placements:
-            if shots and span.continues_previous:
-                previous = shots[-1].placement
-                placements[span.path] = Placement(_covering(span.video, previous.scaled), previous.visible)
-            else:
-                placements[span.path] = place(span.video, canvas.size)
+            continued = _continuing(span.video, shots[-1].placement) if shots and span.continues_previous else None
+            placements[span.path] = continued or _alone(span.video, canvas.size)
         seconds += span.end - span.start
         stop = math.floor(seconds * canvas.rate + Fraction(1, 2))
         shots.append(Shot(span, placements[span.path], offset, stop - offset))
@@ -71,7 +69,14 @@ def plan_edit(spans: Sequence[Span], max_height: int = 0) -> Plan:
     return Plan(canvas, shots)
 
 
-def place(video: VideoProperties, canvas: Size) -> Placement:
+def _continuing(video: VideoProperties, previous: Placement) -> Placement | None:
+    """Crop off the padding that a generator puts around its keyframe, which was the whole of the previous source."""
+    width, height = _covering(video, previous.scaled)
+    plausible = width * height <= _MOST_PADDED * previous.visible[0] * previous.visible[1]
+    return Placement((width, height), previous.visible) if plausible else None
+
+
+def _alone(video: VideoProperties, canvas: Size) -> Placement:
     """Fill the canvas where the shapes are close, and otherwise show the whole picture between bars."""
     across, down = canvas[0] / video.width, canvas[1] / video.height
     scale = min(across, down)

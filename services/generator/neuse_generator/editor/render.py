@@ -14,11 +14,12 @@ from neuse.errors import BadInput
 from neuse.v1.editor_pb2 import Rendered, Seam
 from neuse.v1.media_pb2 import VideoInfo
 from neuse_common.video import Reader
+from neuse_common.video.planes import between_bars
 from neuse_common.video.writer import FAITHFUL, QUICK_AND_SMALL, PictureFormat, write_mp4
 from neuse_generator.editor.composing import crossfade
 from neuse_generator.editor.drift import Correction, estimate_drift
 from neuse_generator.editor.mixing import soundtrack_of
-from neuse_generator.editor.pictures import Sample, on_canvas, sample_of, visible_part
+from neuse_generator.editor.pictures import Sample, sample_of, visible_part
 from neuse_generator.editor.plan import Plan, Shot, plan_edit
 from neuse_generator.editor.seams import WINDOW_FRAMES, measure_seam
 from neuse_generator.editor.spans import Span
@@ -56,7 +57,6 @@ class _Track:
         self.reader = Reader(shot.span.path)
         self.correction: Correction | None = None
         self.opening: list[Sample] = []
-        self.ending: list[Sample] = []
         self._recent: deque[av.VideoFrame] = deque(maxlen=WINDOW_FRAMES)
         self._latest: tuple[int, av.VideoFrame] | None = None
 
@@ -72,16 +72,18 @@ class _Track:
             self._recent.append(picture)
             if sampled and len(self.opening) < WINDOW_FRAMES:
                 self.opening.append(sample_of(picture))
-        return on_canvas(picture, self._canvas.size)
+        return between_bars(picture, self._canvas.size)
 
     def uncorrected(self, index: int) -> av.VideoFrame:
         return visible_part(self.reader.frame(index), self.shot.placement, self._canvas.colour, self._scaler)
 
-    def finish(self, sampled: bool) -> None:
-        self.ending = [sample_of(picture) for picture in self._recent] if sampled else []
+    def finish(self, sampled: bool) -> list[Sample]:
+        """Let go of everything, and return samples of the last pictures."""
+        ending = [sample_of(picture) for picture in self._recent] if sampled else []
         self._recent.clear()
-        self._latest = None
+        self.opening, self._latest = [], None
         self.reader.close()
+        return ending
 
 
 class _Reel:
@@ -91,6 +93,7 @@ class _Reel:
         self._plan, self._on_frame = plan, on_frame
         self._tracks = [_Track(shot, plan.canvas, scaler) for shot in plan.shots if shot.count]
         self._fades = [plan.fade_frames(a.shot, b.shot, crossfade_seconds) for a, b in pairwise(self._tracks)]
+        self._seams: dict[int, Seam] = {}  # by the frame that follows
         self._corrections: dict[Path, Correction | None] = {self._tracks[0].shot.span.path: None}
 
     def pictures(self) -> Generator[av.VideoFrame, None, None]:
@@ -104,18 +107,16 @@ class _Reel:
 
     def seams(self) -> list[Seam]:
         """Return one seam for each join of the edit list. A clip that holds no frame makes no jump."""
-        measured = {
-            id(after.shot): measure_seam(before.ending, after.opening) for before, after in pairwise(self._tracks)
-        }
-        seams = [measured.get(id(shot), Seam()) for shot in self._plan.shots[1:]]
+        seams = [self._seams[shot.offset] if shot.count and shot.offset else Seam() for shot in self._plan.shots[1:]]
         for seam, shot in zip(seams, self._plan.shots[1:], strict=True):
             seam.at_seconds = float(shot.offset / self._plan.canvas.rate)
         return seams
 
     def _all_pictures(self) -> Generator[av.VideoFrame, None, None]:
         followers = [*self._tracks[1:], None]
+        ending: list[Sample] = []
         for track, following, (rise, fall) in zip(self._tracks, followers, pairwise([0, *self._fades, 0]), strict=True):
-            count, joined = track.shot.count, track is not self._tracks[0]
+            count, joined = track.shot.count, bool(ending)
             for position in range(rise, count - fall):
                 yield track.picture(position, joined)
             if following:
@@ -123,13 +124,15 @@ class _Reel:
                 for step in range(-fall, fall):
                     share = (step + fall + 0.5) / (2 * fall)
                     yield crossfade(track.picture(count + step, joined), following.picture(step, True), share)
-            track.finish(following is not None)
+            if joined:
+                self._seams[track.shot.offset] = measure_seam(ending, track.opening)
+            ending = track.finish(following is not None)
 
     def _correction(self, before: _Track, after: _Track) -> Correction | None:
         span = after.shot.span
         if span.path not in self._corrections:
             self._corrections[span.path] = None
-            if span.continues_previous:
+            if span.repeats_keyframe:
                 keyframe = sample_of(before.uncorrected(before.shot.span.last))
                 shown = before.correction.on_sample(keyframe) if before.correction else keyframe
                 self._corrections[span.path] = estimate_drift(keyframe, sample_of(after.uncorrected(0)), shown)

@@ -71,7 +71,7 @@ def _windows(plan: Plan) -> tuple[list[int], list[int]]:
 
 def _may_drift(plan: Plan) -> bool:
     before, after = (shot.span for shot in plan.shots)
-    return after.continues_previous and after.path != before.path
+    return after.repeats_keyframe and after.path != before.path
 
 
 def _change(earlier: Sample, later: Sample) -> Sample:

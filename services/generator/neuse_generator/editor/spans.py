@@ -25,7 +25,8 @@ class Span:
     video: VideoProperties
     start: Fraction  # seconds
     end: Fraction
-    continues_previous: bool = False
+    continues_previous: bool
+    repeats_keyframe: bool  # its source's frame 0 should look just like the previous clip's last frame
 
     @classmethod
     def of(cls, clip: Clip, path: Path, name: str = "The clip") -> Span:
@@ -39,7 +40,8 @@ class Span:
             raise BadInput(f"{name} runs to {end:g} s, past the end of its video at {video.duration:g} s.")
         steps = max(round(video.duration * video.rate), 1)
         first, stop = (min(math.ceil((time - TIME_SLACK_SECONDS) * video.rate), steps) for time in (start, end))
-        return cls(path, video, first / video.rate, stop / video.rate, clip.continues_previous)
+        repeats_keyframe = clip.continues_previous and not clip.first_frame_edited
+        return cls(path, video, first / video.rate, stop / video.rate, clip.continues_previous, repeats_keyframe)
 
     @property
     def first(self) -> int:
