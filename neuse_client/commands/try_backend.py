@@ -55,11 +55,11 @@ def try_backend(
         raise click.UsageError("--image and --from-text exclude each other.")
     with Connection(server) as connection:
         client = GeneratorClient(connection)
-        if not task:
-            order = _smallest_order(client, name, model, prompt, image, from_text)
+        order = None if task else _smallest_order(client, name, model, prompt, image, from_text)
+        if order:
             _agree(order, client.quote(order).dollars, yes)
         task_id = task or f"try-{uuid.uuid4().hex[:12]}"
-        result = _buy(client, task_id, None if task else order)
+        result = _buy(client, task_id, order)
         if result.HasField("failure"):
             raise NeuseError(f"{result.failure.message} It cost at most ${result.billed.dollars:.2f}.")
         client.media.download(result.footage.digest, output)
@@ -96,7 +96,7 @@ def _agree(order: Order, dollars: float, yes: bool) -> None:
 
 
 def _buy(client: GeneratorClient, task: str, order: Order | None) -> TaskResult:
-    way_back = f"To fetch it later without paying again, add: --task {task}"
+    way_back = f"To pick this order up again instead of placing another, add: --task {task}"
     try:
         with live_progress() as show:
             if order:

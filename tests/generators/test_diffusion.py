@@ -12,6 +12,7 @@ from neuse_common.video import frames
 from neuse_generator.footage import write_video
 from neuse_generator.pipelines import GIB, chosen_offload
 from tests.generators.desk import until
+from tests.support.providers.openai_images import OpenAIImagesProvider
 
 
 @pytest.mark.parametrize(("name", "model"), [("cogvideox", ""), ("wan", "wan2.1-14b"), ("ltx", "")])
@@ -40,11 +41,15 @@ async def test_steps_are_reported_and_a_cancel_stops_them(tiny_weights, open_des
     assert (await waiting).failure.cancelled and desk.progress[-1].done < 1000
 
 
-async def test_real_weights_are_not_downloaded_to_a_machine_with_no_gpu(open_desk, monkeypatch):
+async def test_with_no_gpu_no_weights_are_downloaded_and_no_edit_is_bought(open_desk, provide, monkeypatch):
+    images, desk = provide(OpenAIImagesProvider), await open_desk()
+    order = Order(generator="cogvideox", prompt="red", seconds=1, first_frame=await desk.image("red"))
+    order.keyframe_edit.editor, order.keyframe_edit.instruction = "openai-images", "blue"
     monkeypatch.setattr("torch.accelerator.is_available", lambda: False)
     monkeypatch.setattr("diffusers.DiffusionPipeline.from_pretrained", lambda *_, **__: pytest.fail("it was loaded"))
     with pytest.raises(NotConfigured, match="NEUSE_DIFFUSERS_DEVICE=cpu"):
-        await (await open_desk()).buy(Order(generator="cogvideox", prompt="red", seconds=1))
+        await desk.buy(order)
+    assert not images.creates
 
 
 @pytest.mark.parametrize(("free", "offload"), [(80, "none"), (24, "model"), (12, "sequential")])

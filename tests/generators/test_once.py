@@ -109,6 +109,7 @@ def test_a_stopped_process_never_leads_to_a_second_purchase(runway, tmp_path, mo
                 with pytest.raises(OutcomeUnknown):
                     call("task")
         else:
+            wait_for(lambda: runway.file_requests)  # with nobody asking
             assert client.wait("task").HasField("footage")
     assert len(runway.creates) == 1
 

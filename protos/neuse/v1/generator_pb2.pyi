@@ -376,7 +376,7 @@ class TaskResult(google.protobuf.message.Message):
     @property
     def footage(self) -> neuse.v1.media_pb2.Clip:
         """The footage, already stored. It leaves out the repeat of a keyframe at either
-        end, and sets continues_previous if it started on an unedited one.
+        end, and sets continues_previous and first_frame_edited as they apply.
         """
 
     @property

@@ -47,5 +47,6 @@ async def stored_clip(store: BlobStore, digest: str, order: Order) -> Clip:
         digest=digest,
         start_seconds=times[first],
         end_seconds=times[last],
-        continues_previous=bool(order.first_frame) and not order.HasField("keyframe_edit"),
+        continues_previous=bool(order.first_frame),
+        first_frame_edited=order.HasField("keyframe_edit"),
     )

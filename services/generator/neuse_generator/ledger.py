@@ -65,6 +65,12 @@ class Ledger:
         with suppress(FileNotFoundError):
             await self._store.delete_record(_name(task, fact))
 
+    async def unfinished(self) -> list[str]:
+        """Return the tasks whose order was sent, and that have no result."""
+        names = {name.removeprefix("tasks/") for name in await self._store.list_records("tasks")}
+        sent = (name.removesuffix(".create") for name in names if name.endswith(".create"))
+        return [task for task in sent if f"{task}.result" not in names]
+
     async def claim(self, task: str, step: str) -> bool:
         """Record the intent to take a step, unless anyone ever has."""
         return await self.create(task, f"{step}-claim", until=time.time() + LEASE_SECONDS)

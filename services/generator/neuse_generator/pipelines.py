@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from importlib.util import find_spec
@@ -68,7 +70,7 @@ class Pipelines:
         self._replacements = dict(map(_replacement, self.settings.diffusers_weights))
 
     def run(self, checkpoint: Checkpoint, steps: int, seed: int | None, step: Step, **arguments: Any) -> Any:
-        step(f"Loading {checkpoint.weights}", 0, 0)
+        pipeline = self.load(checkpoint, step)
         import torch
 
         steps = self.settings.diffusers_steps or steps
@@ -79,23 +81,17 @@ class Pipelines:
             step("Generating", index + 1, steps)  # only raising stops at once; the interrupt flag still decodes
             return tensors
 
+        step("Generating", 0, steps)
         try:
-            pipeline = self._load(checkpoint)
-            try:
-                step("Generating", 0, steps)
+            with _within_memory(checkpoint):
                 return pipeline(
                     num_inference_steps=steps, generator=noise, callback_on_step_end=after_step, **arguments
                 )
-            finally:
-                pipeline.maybe_free_model_hooks()
-        except torch.OutOfMemoryError:
-            _loaded.clear()
-            raise NotConfigured(
-                f"{checkpoint.weights} does not fit the GPU's memory; set NEUSE_DIFFUSERS_OFFLOAD=sequential, "
-                "or ask for a smaller or shorter clip."
-            ) from None
+        finally:
+            pipeline.maybe_free_model_hooks()
 
-    def _load(self, checkpoint: Checkpoint) -> Any:
+    def load(self, checkpoint: Checkpoint, step: Step) -> Any:
+        step(f"Loading {checkpoint.weights}", 0, 0)
         import diffusers
         import torch
 
@@ -114,7 +110,8 @@ class Pipelines:
                 raise NotConfigured(f"Cannot load {source} ({providers.describe(error)}).") from None
             pipeline.set_progress_bar_config(disable=True)
             pipeline.vae.enable_tiling()
-            _place(pipeline, device, self.settings.diffusers_offload)
+            with _within_memory(checkpoint):
+                _place(pipeline, device, self.settings.diffusers_offload)
             _loaded[key] = pipeline
         return _loaded[key]
 
@@ -130,6 +127,20 @@ class Pipelines:
                 "on a CPU; set NEUSE_DIFFUSERS_DEVICE=cpu to run it all the same."
             )
         return accelerator or torch.device("cpu")
+
+
+@contextmanager
+def _within_memory(checkpoint: Checkpoint) -> Iterator[None]:
+    import torch
+
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        _loaded.clear()
+        raise NotConfigured(
+            f"{checkpoint.weights} does not fit the GPU's memory; set NEUSE_DIFFUSERS_OFFLOAD=sequential, "
+            "or ask for a smaller or shorter clip."
+        ) from None
 
 
 def chosen_offload(part_bytes: list[int], free_bytes: int) -> Offload:

@@ -115,6 +115,9 @@ class LocalGenerator(Generator, ABC):
     def generate(self, shot: Shot, output: Path, step: Step) -> None:
         """Write a video to `output`. Runs in a worker thread, one shot at a time."""
 
+    def prepare(self, shot: Shot, step: Step) -> None:
+        """Load what the shot needs. Runs before a keyframe edit is paid for, so that a failure here costs nothing."""
+
 
 class HostedGenerator(Generator, ABC):
     """Work that a provider bills. Each method sends its request once, and lets the HTTP client's errors pass."""

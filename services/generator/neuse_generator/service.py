@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+
 import grpc
 
 from neuse.v1 import editor_pb2_grpc, generator_pb2_grpc
@@ -20,13 +22,19 @@ class Generator(Service):
         super().__init__(host)
         self._workshop = Workshop(host.store, GeneratorSettings.load(), allow_all=host.private)
         self._tasks = Tasks(self._workshop)
+        self._picking_up: asyncio.Task[None] | None = None
 
     def register(self, server: grpc.aio.Server) -> None:
         servicer = GeneratorServicer(self._workshop, self._tasks)
         generator_pb2_grpc.add_GeneratorServiceServicer_to_server(servicer, server)
         editor_pb2_grpc.add_EditorServiceServicer_to_server(EditorServicer(self.host.store), server)
 
+    async def start(self) -> None:
+        self._picking_up = asyncio.create_task(self._tasks.pick_up())  # a slow store need not delay readiness
+
     async def stop(self) -> None:
+        if self._picking_up:
+            self._picking_up.cancel()
         await self._tasks.stop()
 
     async def busy(self) -> bool:

@@ -122,6 +122,8 @@ class Task:
 
     async def _generate_here(self, generator: LocalGenerator) -> TaskResult:
         await self._control.stop_if_cancelled()
+        if self._record["edit_dollars"]:
+            await self._locally(self._order.generator, partial(generator.prepare, await self._shot(edited=False)))
         shot = await self._shot()
         self._control.placed.set()
         store = self._workshop.store
@@ -130,12 +132,12 @@ class Task:
             clip = await footage.stored_clip(store, await store.put_file(path), self._order)
         return await self._end(clip, self._order.seconds, self._record["footage_dollars"])
 
-    async def _shot(self) -> Shot:
+    async def _shot(self, edited: bool = True) -> Shot:
         order = self._order
         size = Size(order.size.width, order.size.height)
         first, last = await self._workshop.image(order.first_frame), await self._workshop.image(order.last_frame)
         shot = Shot(order.model, order.prompt, order.seconds, size, seed=order.seed if order.HasField("seed") else None)
-        if first and order.HasField("keyframe_edit"):
+        if edited and first and order.HasField("keyframe_edit"):
             first = await self._edited(first, shot.seed)
         first, last = [frame and await asyncio.to_thread(keyframes.pad, frame, size) for frame in (first, last)]
         return replace(shot, first_frame=first, last_frame=last)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from dataclasses import dataclass
 
 import structlog
@@ -16,13 +17,15 @@ from neuse_generator.orders import Purchase
 from neuse_generator.task import Task, record_order, recorded_result
 from neuse_generator.workshop import Workshop
 
+PICK_UP_SECONDS = 48 * 3600  # providers keep footage about this long
 CANCEL_SECONDS = 10  # how long Cancel waits to learn whether the task has stopped
 
 
-@dataclass(frozen=True)
+@dataclass
 class Run:
     control: Control
     work: asyncio.Task[TaskResult]
+    asked_for: bool = False  # by a caller, rather than found in the store
 
     async def until(self, event: asyncio.Event, seconds: float | None = None) -> None:
         """Wait for an event, or else for the task's end."""
@@ -46,7 +49,18 @@ class Tasks:
 
     @property
     def busy(self) -> bool:
-        return bool(self._runs)
+        """A task that was merely found does not count, or a provider that is gone would hold every later daemon."""
+        return any(run.asked_for for run in self._runs.values())
+
+    async def pick_up(self) -> None:
+        """Fetch what an earlier process paid for, even if no caller will ever ask."""
+        try:
+            for task_id in await self._ledger.unfinished():
+                record = await self._ledger.read(task_id, "order")
+                if record and time.time() - record["ordered_at"] < PICK_UP_SECONDS:
+                    self._run(task_id, asked_for=False)
+        except Exception as error:
+            providers.log_error("unfinished tasks could not be listed", error)
 
     async def submit(self, task_id: str, order: Order) -> None:
         known = task_id in self._runs or await self._ledger.read(task_id, "order")
@@ -83,12 +97,13 @@ class Tasks:
         await asyncio.gather(*works, return_exceptions=True)
         await self._ledger.flush()
 
-    def _run(self, task_id: str, purchase: Purchase | None = None) -> Run:
+    def _run(self, task_id: str, purchase: Purchase | None = None, asked_for: bool = True) -> Run:
         if task_id not in self._runs:
             control = Control(self._ledger, task_id)
             work = asyncio.create_task(self._work(control, purchase))
             work.add_done_callback(_log_failure)
             self._runs[task_id] = Run(control, work)
+        self._runs[task_id].asked_for |= asked_for
         return self._runs[task_id]
 
     async def _work(self, control: Control, purchase: Purchase | None) -> TaskResult:

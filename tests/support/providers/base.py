@@ -93,6 +93,7 @@ class Provider:
     answering       clear it to keep create calls unanswered, although counted and billed; set it to answer them
     finishing       clear it to keep tasks in the state `held`; set it to let them end
     held            "running", "queued" or "nearly done"
+    paints          False makes it ignore prompts, and hold the first frame
     create_faults   one for each next create call: a status, "drop" or "garbage". Only a 4xx creates no task
     poll_faults     a status or "drop" for each next poll
     file_faults     a status, "drop", "cut short" or "not a video" for each next download
@@ -103,13 +104,16 @@ class Provider:
 
     def __init__(self):
         self.answering, self.finishing = threading.Event(), threading.Event()
-        self.answering.set()
-        self.finishing.set()
-        self.held = "running"
-        self.create_faults, self.poll_faults, self.file_faults, self.endings = [], [], [], []
-        self.creates, self.tasks, self.cancels, self.file_requests = [], [], [], []
+        self.reset()
         self._servers = [_server(self._answer), _server(self._file)]
         self.url, self.files_url = (f"http://127.0.0.1:{server.server_port}" for server in self._servers)
+
+    def reset(self):
+        self.answering.set()
+        self.finishing.set()
+        self.held, self.paints = "running", True
+        self.create_faults, self.poll_faults, self.file_faults, self.endings = [], [], [], []
+        self.creates, self.tasks, self.cancels, self.file_requests = [], [], [], []
 
     def __enter__(self):
         for server in self._servers:
@@ -140,6 +144,7 @@ class Provider:
     def create(self, request, read_order, reply):
         self.creates.append(request)
         task = read_order()
+        task.prompt = task.prompt if self.paints else ""
         fault = self.create_faults.pop(0) if self.create_faults else None
         if not (isinstance(fault, int) and fault < 500):
             task.ending = self.endings.pop(0) if self.endings else "done"

@@ -38,8 +38,11 @@ class DiffusionGenerator(LocalGenerator):
         self._pipelines = Pipelines()
         self.models = [self._model(variant) for variant in self.variants]
 
+    def prepare(self, shot: Shot, step: Step) -> None:
+        self._pipelines.load(self._variant(shot).checkpoints[len(shot.keyframes)], step)
+
     def generate(self, shot: Shot, output: Path, step: Step) -> None:
-        variant = next(variant for variant in self.variants if variant.name == shot.model)
+        variant = self._variant(shot)
         frame_count = round(shot.seconds) * variant.rate + 1
         result = self._pipelines.run(
             variant.checkpoints[len(shot.keyframes)],
@@ -58,6 +61,9 @@ class DiffusionGenerator(LocalGenerator):
 
     def _arguments(self, shot: Shot, variant: Variant, frame_count: int) -> dict[str, Any]:
         return dict(zip(("image", "last_image"), shot.keyframes, strict=False))
+
+    def _variant(self, shot: Shot) -> Variant:
+        return next(variant for variant in self.variants if variant.name == shot.model)
 
     def _model(self, variant: Variant) -> Model:
         sizes = [Size(*size) for size in self._pipelines.settings.diffusers_sizes or variant.sizes]
@@ -94,7 +100,7 @@ class CogVideoX(DiffusionGenerator):
 def _wan(name: str, text: Weights, *image: Weights, **rules: Any) -> Variant:
     checkpoints = [Checkpoint(text, "WanPipeline", ("vae",))]
     checkpoints += [Checkpoint(weights, "WanImageToVideoPipeline", ("vae", "image_encoder")) for weights in image]
-    usual = {"rate": 16, "sizes": HD, "size_multiple": 16, "steps": 50, "guidance": 5}
+    usual: dict[str, Any] = {"rate": 16, "sizes": HD, "size_multiple": 16, "steps": 50, "guidance": 5}
     return Variant(name, checkpoints, max_seconds=5, max_tokens=512, **(usual | rules))
 
 

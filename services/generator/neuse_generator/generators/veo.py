@@ -53,7 +53,8 @@ class Veo(HostedGenerator):
         return operation.name or ""
 
     async def poll(self, reference: str) -> State:
-        operation = await self._client.aio.operations.get(types.GenerateVideosOperation(name=reference))
+        named = types.GenerateVideosOperation.model_validate({"name": reference})
+        operation = await self._client.aio.operations.get(named)
         if not operation.done:
             return Running()
         # Google bills only the videos that it delivers.
