@@ -8,16 +8,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from neuse.errors import BadInput, Unavailable, Unreachable
+from neuse.errors import BadInput, Unavailable
 from neuse.v1 import orchestrator_pb2, orchestrator_pb2_grpc
 from neuse.v1.orchestrator_pb2 import CollectGarbageResponse, Job, Work
 from neuse_client.connection import Connection
 from neuse_client.files import StrPath, check_outputs
 from neuse_client.media import MediaClient
+from neuse_client.resending import PAUSE_SECONDS, resending
 
 RECONNECT_SECONDS = 600  # how long a watch waits for a server that it has lost
-_RESEND_SECONDS = 3  # enough for another replica, or a restarted daemon, to take the call
-_PAUSE_SECONDS = 0.25
 
 
 class JobsClient:
@@ -59,7 +58,7 @@ class JobsClient:
                     yield job
                 if time.monotonic() - lost > RECONNECT_SECONDS:
                     raise Unavailable(f"{error} The job is not lost; try `neuse jobs watch {job.id}` later.") from None
-                time.sleep(_PAUSE_SECONDS)
+                time.sleep(PAUSE_SECONDS)
 
     def cancel(self, job_id: str) -> Job:
         """Stop a job. One that awaits footage which is already paid for may still be running on return."""
@@ -96,16 +95,8 @@ class JobsClient:
         return self._connection.call(self._stub.CollectGarbage, request)
 
     def _resending(self, method: Any, request: Any) -> Job:
-        deadline = None
-        while True:
-            try:
-                job: Job = self._connection.call(method, request).job
-                return job
-            except Unreachable:
-                deadline = deadline or time.monotonic() + _RESEND_SECONDS
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(_PAUSE_SECONDS)
+        job: Job = resending(lambda: self._connection.call(method, request).job)
+        return job
 
 
 def _waiting(job: Job, error: Unavailable) -> Job:

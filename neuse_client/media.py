@@ -12,6 +12,7 @@ from neuse.errors import BadInput, NeuseError, NotFound
 from neuse.v1 import media_pb2, media_pb2_grpc
 from neuse_client.connection import Connection
 from neuse_client.files import StrPath, atomic_write
+from neuse_client.resending import resending
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,11 @@ class MediaClient:
             raise NeuseError(f"The server's copy of {digest} is damaged.")
 
     def download(self, digest: str, path: StrPath) -> None:
-        with atomic_write(path) as partial, partial.open("wb") as file:
-            file.writelines(self.chunks(digest))
+        def attempt() -> None:
+            with atomic_write(path) as partial, partial.open("wb") as file:
+                file.writelines(self.chunks(digest))
+
+        resending(attempt)
 
 
 def _parts(path: Path, blob: media_pb2.Blob) -> Iterator[media_pb2.UploadRequest]:

@@ -59,6 +59,17 @@ def test_a_refused_order_costs_nothing_and_is_sent_again_on_resume(client, provi
     assert client.wait(failed.job.id).outcome.spent.dollars == pytest.approx(TWO_SECONDS)
 
 
+def test_footage_that_could_not_be_fetched_counts_as_spent_and_is_fetched_on_resume(client, provider, tmp_path):
+    provider.file_faults = [503] * 100
+    failed = client.wait(client.jobs.submit(paid_work(client, tmp_path)).id)
+    assert f"neuse jobs resume {failed.job.id}" in str(failed.error)
+    assert failed.outcome.spent.dollars == pytest.approx(TWO_SECONDS)
+    provider.file_faults = []
+    client.jobs.resume(failed.job.id)
+    resumed = client.wait(failed.job.id)
+    assert resumed.satisfied and len(provider.creates) == 1 and resumed.outcome.spent == failed.outcome.spent
+
+
 def test_a_throttled_job_waits_and_buys_once(client, provider, tmp_path):
     provider.create_faults = [429] * 7  # more than the generator sits out by itself
     result = client.wait(client.jobs.submit(paid_work(client, tmp_path)).id)

@@ -81,14 +81,14 @@ def test_replicas_share_the_work_and_answer_for_each_other(nodes, clients, provi
     assert len(provider.creates) == 5
 
 
-def test_jobs_outlast_a_restart_of_the_database(nodes, clients, postgresql, provider, tmp_path):
+def test_jobs_are_let_go_while_the_database_is_down_and_finish_after(nodes, clients, postgresql, provider, tmp_path):
     ids = submit_four(clients[0], provider, tmp_path)
     postgresql.stop()
     try:
         provider.finishing.set()
         with pytest.raises(Unavailable, match="job database"):
             clients[0].jobs.get(ids[0])
-        wait_for(lambda: set(logged(nodes["orchestrator 1"], "waiting")) & set(ids))
+        wait_for(lambda: set(logged(nodes["orchestrator 1"], "letting go of a job")) & set(ids))
     finally:
         postgresql.start()
     assert all(clients[1].wait(job_id).satisfied for job_id in ids) and len(provider.creates) == 4

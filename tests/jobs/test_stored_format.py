@@ -44,9 +44,14 @@ def test_stored_jobs_open_and_go_on(cluster, provider, tmp_path, number):
         assert client.wait(cancelled.job.id).satisfied and len(provider.creates) == 1
 
 
-def test_a_job_whose_steps_no_longer_fit_the_loop_keeps_its_purchase(cluster, provider, tmp_path):
+@pytest.mark.parametrize(
+    "misfit",
+    ["function_name = 'another question'", """output = NULL, error = '{"name": "Superseded", "message": ""}'"""],
+    ids=["the loop has changed", "a replica let go"],
+)
+def test_a_job_whose_steps_cannot_be_replayed_keeps_its_purchase(cluster, provider, tmp_path, misfit):
     change = f"""
-        UPDATE operation_outputs SET function_name = 'another question' WHERE function_name LIKE 'verify:%';
+        UPDATE operation_outputs SET {misfit} WHERE function_name LIKE 'verify:%';
         UPDATE neuse_jobs SET format = {FORMAT + 1} WHERE request_id = 'done';
     """
     with opened(cluster, tmp_path / "home", change=change) as (client, ids):

@@ -149,9 +149,12 @@ class BlobStore:
         await self._objects.delete([] if dry_run else [entry.key for entry in doomed])
         return Collected(removed, freed + sum(entry.size_bytes for entry in doomed))
 
+    async def apply_retention(self) -> None:
+        await self.collect(time.time() - self.retention_seconds, {})
+
     async def collect_forever(self) -> NoReturn:
-        """Apply the retention setting, for a process with no orchestrator in it."""
-        await collect_regularly(lambda: self.collect(time.time() - self.retention_seconds, {}))
+        """For a process with no orchestrator in it."""
+        await collect_regularly(self.apply_retention)
 
 
 async def collect_regularly(collect: Callable[[], Awaitable[object]]) -> NoReturn:

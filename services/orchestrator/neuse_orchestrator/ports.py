@@ -25,7 +25,6 @@ _STAGES = {
     "score": "Scoring frames",
     "verify": "Model checking",
     "list_repairs": "Planning a repair",
-    "generate": "Ordering footage",
 }
 
 
@@ -53,8 +52,7 @@ class ServicePorts:
         self._report = report
 
     async def ask(self, question: Question[Answer]) -> Answer:
-        if question.kind in _STAGES:
-            self._report(media_pb2.Progress(stage=_STAGES[question.kind]))
+        self._announce(question)
         return await question.work()
 
     async def translate(self, goal: orchestrator_pb2.Goal) -> orchestrator_pb2.Translation:
@@ -142,6 +140,10 @@ class ServicePorts:
 
     async def keep(self, digest: str) -> None:
         """Hold on to a file that the generator made. Only a job needs one later."""
+
+    def _announce(self, question: Question[Answer]) -> None:
+        if question.kind in _STAGES:
+            self._report(media_pb2.Progress(stage=_STAGES[question.kind]))
 
     async def _ask(self, kind: str, about: Message, answer: type[Answer], work: Callable[[], Awaitable[Any]]) -> Answer:
         return await self.ask(Question(kind, [about], answer, work))

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 import grpc
 import structlog
 
-from neuse.errors import NeuseError, OutcomeUnknown
+from neuse.errors import BadInput, NeuseError, NotFound, OutcomeUnknown
 from neuse.v1 import editor_pb2
 from neuse.v1 import orchestrator_pb2 as messages
 from neuse.v1.media_pb2 import Clip, Progress
@@ -36,7 +36,7 @@ async def end(execution: Execution, result: messages.Outcome | NeuseError | Canc
     error = error or trouble
     if error:
         job.state = messages.JOB_STATE_FAILED
-        job.error.code, job.error.message = grpc.StatusCode[error.status].value[0], str(error)
+        job.error.code, job.error.message = grpc.StatusCode[error.status].value[0], _with_advice(job, error)
         job.outcome.stop_reason = job.outcome.stop_reason or (
             "An order's outcome is unknown." if isinstance(error, OutcomeUnknown) else "The job failed."
         )
@@ -53,6 +53,16 @@ def expected(error: Exception) -> NeuseError:
     if not isinstance(error, NeuseError):
         log.error("job failed unexpectedly", exc_info=error)
     return as_expected(error)
+
+
+def _with_advice(job: messages.Job, error: NeuseError) -> str:
+    last = job.purchases[-1] if job.purchases else messages.Purchase()
+    hopeless = last.result.HasField("failure") and not last.result.failure.worth_retrying
+    if last.state in ledger.OPEN:
+        return f"{error} The order still stands; `neuse jobs resume {job.id}` fetches its footage."
+    if hopeless or isinstance(error, BadInput | NotFound | OutcomeUnknown):
+        return str(error)
+    return f"{error} `neuse jobs resume {job.id}` goes on from here."
 
 
 async def _trying(execution: Execution, work: Callable[[Execution], Awaitable[None]]) -> NeuseError | None:
@@ -78,7 +88,7 @@ async def _deliver(execution: Execution) -> None:
         if clips[0].end_seconds >= info.duration_seconds - INSTANT_SECONDS:
             outcome.video.CopyFrom(editor_pb2.Rendered(digest=clips[0].digest, info=info))
             return
-    execution.report(Progress(stage="Rendering"))
+    execution.announce("Rendering")
     request = editor_pb2.RenderRequest(clips=clips, crossfade_seconds=execution.job.work.repair.crossfade_seconds)
     digests = [clip.digest for clip in clips]
     rendered = (await peers.generator.last(peers.editing.Render, request, execution.report, digests)).rendered

@@ -21,6 +21,7 @@ from neuse_orchestrator.peers import Peers
 log = structlog.get_logger()
 Result = TypeVar("Result")
 
+_WAITING = "Waiting: "
 _FIRST_PAUSE_SECONDS = 0.1
 _OUTAGE_PAUSE_SECONDS = 1  # asking a service that is down costs nothing
 _OVERLOAD_PAUSE_SECONDS = 15
@@ -55,6 +56,11 @@ class Execution:
             self.progress = progress
             self._on_change()
 
+    def announce(self, stage: str) -> None:
+        """As `report`, for work that is about to be tried: an outage stays on show until a service has answered."""
+        if not self.progress.stage.startswith(_WAITING):
+            self.report(Progress(stage=stage))
+
     async def save(self) -> None:
         self._version += 1
         change = (self.job.id, self.owner, self._version, self.job.state, self.job.SerializeToString())
@@ -68,7 +74,11 @@ class Execution:
         await self.peers.generator.fetch(digest)
 
     async def patiently(self, work: Callable[[], Awaitable[Result]]) -> Result:
-        return await patiently(work, self.report)
+        before = self.progress
+        result = await patiently(work, self.report)
+        if self.progress.stage.startswith(_WAITING):
+            self.report(Progress(stage="Going on") if before.stage.startswith(_WAITING) else before)
+        return result
 
     async def unless_stopped(self, work: Callable[[], Awaitable[Result]], *, cancellable: bool) -> Result:
         """Do the work, but drop it, and with it the call in flight, when the job is taken over or cancelled."""
@@ -108,6 +118,6 @@ async def patiently(work: Callable[[], Awaitable[Result]], report: Callable[[Pro
                 raise
         if pause == _FIRST_PAUSE_SECONDS:
             log.warning("waiting", cause=str(error))
-        report(Progress(stage=f"Waiting: {error}"))
+        report(Progress(stage=f"{_WAITING}{error}"))
         await asyncio.sleep(pause)
         pause = min(2 * pause, _OVERLOAD_PAUSE_SECONDS if isinstance(error, Overloaded) else _OUTAGE_PAUSE_SECONDS)

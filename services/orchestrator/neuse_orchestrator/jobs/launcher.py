@@ -92,4 +92,7 @@ class Launcher:
         return True
 
     async def _collect(self) -> None:
-        await (await self.jobs()).collect(None, dry_run=False)
+        if self._shared or self._file.exists():
+            await (await self.jobs()).collect(None, dry_run=False)
+        else:
+            await self._host.store.apply_retention()

@@ -28,6 +28,7 @@ log = structlog.get_logger()
 
 _DEFAULT_PAGE, _MAX_PAGE = 50, 500
 _MAX_REQUEST_ID = 200
+_MAX_WORK_BYTES = 1 << 20
 _CANCEL_SECONDS = 10
 _POLL_SECONDS = 0.2  # for changes made by another replica
 _UPDATE_SECONDS = 0.05  # a watcher gets changes that follow each other faster than this as one
@@ -131,6 +132,8 @@ class Jobs:
         return await self.get(stored.job.id)
 
     async def _admit(self, work: Work) -> None:
+        if work.ByteSize() > _MAX_WORK_BYTES:
+            raise BadInput(f"A job's prompt, formula and options may take at most {_MAX_WORK_BYTES:,} bytes.")
         queued = (await self._run(self._table.count_unfinished))[messages.JOB_STATE_QUEUED]
         if queued >= self._settings.max_queued_jobs:
             raise Overloaded(f"The queue is full, with {queued:,} jobs; try later.")

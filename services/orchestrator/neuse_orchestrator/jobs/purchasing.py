@@ -29,6 +29,7 @@ async def buy(execution: Execution, number: int, order: generator_pb2.Order) -> 
     """Return generation `number`, with a bill that includes any earlier orders for it."""
     job = execution.job
     if (purchase := ledger.current(job, number)) is None:
+        execution.announce("Fetching a take" if order.take else "Ordering footage")
         price = await quote(execution.peers, order)
         ledger.check_budget(job, price)
         task_id = f"{job.id}-{number}-{secrets.token_hex(8)}"
@@ -83,7 +84,7 @@ async def _receive(execution: Execution, purchase: Purchase, stage: str = "") ->
 
     if purchase.state in ledger.OPEN:
         peers, request = execution.peers, generator_pb2.WaitRequest(task_id=purchase.task_id)
-        report(Progress(stage="Generating footage"))
+        execution.announce(stage or ("Fetching a take" if purchase.order.take else "Generating footage"))
         async with _asking_about(execution, purchase):
             reply = await peers.generator.last(peers.generating.Wait, request, report)
         await _end(execution, purchase, reply.result)

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import sqlalchemy as sa
 import structlog
 
-from neuse.errors import NeuseError, NotConfigured
+from neuse.errors import NeuseError, NotConfigured, Unreachable
 from neuse.v1.orchestrator_pb2 import JOB_STATE_QUEUED, JOB_STATE_RUNNING
 from neuse_orchestrator import metrics
 from neuse_orchestrator.jobs.database import Database
@@ -29,6 +29,7 @@ log = structlog.get_logger()
 
 _EXCHANGE_SECONDS = 0.1  # how soon a cancel or progress crosses between replicas
 _PATROL_SECONDS = 1.0
+_RESTART_SECONDS = 0.5  # so that trouble which recurs does not spin
 
 
 class Runner:
@@ -52,8 +53,8 @@ class Runner:
         chores = {self._count: _PATROL_SECONDS}
         if self._database.shared:
             await self._take_name()
-            self._chores.append(_every(self._settings.takeover_seconds / 5, self._show_presence))
-            chores |= {self._exchange: _EXCHANGE_SECONDS, self._patrol: _PATROL_SECONDS}
+            self._chores.append(_every(self._presence.beat_seconds, self._show_presence))
+            chores |= {self._exchange: _EXCHANGE_SECONDS, self._fence: _EXCHANGE_SECONDS, self._patrol: _PATROL_SECONDS}
         await self._database.run(self.engine.launch, self._workflow, self._executor_id, self._settings.max_running_jobs)
         self._chores += [_every(seconds, chore) for chore, seconds in chores.items()]
 
@@ -74,6 +75,7 @@ class Runner:
         except Exception as error:
             # For example, a new release's loop asks other questions than those stored. Where the run has passed to
             # another replica instead, DBOS ends this execution at the step, before it can disturb that one.
+            await asyncio.sleep(_RESTART_SECONDS)
             await give_up_run()
             log.warning("starting a new run", cause=repr(error))
             await self._surely(self.table.restart, job_id, run)
@@ -114,7 +116,18 @@ class Runner:
         raise NotConfigured(f"Another orchestrator runs as {self._executor_id}; give each its own NEUSE_EXECUTOR_ID.")
 
     async def _show_presence(self) -> None:
-        await self._database.run(self._presence.show)
+        try:
+            await self._database.run(self._presence.show)
+        except Unreachable:  # if only the old connection was dead, its lock is free and must be taken again at once
+            await self._database.run(self._presence.show)
+
+    async def _fence(self) -> None:
+        """A replica that is cut off from the database lets go of its jobs before another can be given them."""
+        if self._presence.lapsing:
+            for execution in self.executions.values():
+                if not execution.superseded.is_set():
+                    log.warning("letting go of a job", job_id=execution.job.id)
+                    execution.superseded.set()
 
     async def _exchange(self) -> None:
         if not (executions := dict(self.executions)):

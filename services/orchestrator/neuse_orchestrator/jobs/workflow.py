@@ -12,7 +12,7 @@ from collections.abc import Coroutine, Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from dbos import DBOS
+from dbos import DBOS, PortableWorkflowError
 from dbos import error as dbos_errors
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.wrappers_pb2 import Int32Value
@@ -34,6 +34,8 @@ StepOutput = dict[str, str]
 MAX_STARTS = 25  # with no step forward in between; such a job is probably what kills the process
 # A purchase is the ledger's to remember, and the generator's settings may be what the user mended before resuming.
 _NEVER_REUSED = ("generate", "describe", "quote")
+# A step that raised Superseded is replayed as PortableWorkflowError.
+_TROUBLE_OF_THE_RUN = (Superseded, PortableWorkflowError, dbos_errors.DBOSException, SQLAlchemyError)
 
 
 class DurablePorts(ServicePorts):
@@ -89,10 +91,11 @@ class DurablePorts(ServicePorts):
 
     async def _answer(self, question: Question[Answer]) -> StepOutput:
         execution = self._execution
+        self._announce(question)
         try:
             with metrics.STAGE_SECONDS.labels(question.kind).time():
                 answer = await execution.unless_stopped(
-                    lambda: execution.patiently(lambda: ServicePorts.ask(self, question)),
+                    lambda: execution.patiently(question.work),
                     cancellable=question.kind != "record",
                 )
         except Superseded:
@@ -114,15 +117,12 @@ async def run_job(
     result: Outcome | NeuseError | Cancelled
     try:
         if execution.starts > MAX_STARTS:
-            raise NeuseError(
-                f"The job was interrupted {MAX_STARTS} times without getting further; see the server's log, "
-                f"then run `neuse jobs resume {execution.job.id}`."
-            )
+            raise NeuseError(f"The job was interrupted {MAX_STARTS} times in one place; see the server's log.")
         ports = DurablePorts(execution, server_loop, earlier)
         await ports.pin(work)
         await validate(work, ports)  # SubmitJob could not if a service was down
         result = await repair(work, ports)
-    except (Superseded, dbos_errors.DBOSException, SQLAlchemyError):
+    except _TROUBLE_OF_THE_RUN:
         raise
     except Cancelled as cancel:
         result = cancel
