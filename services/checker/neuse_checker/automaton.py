@@ -5,6 +5,7 @@ Labels are numbered, so no text of a user's is ever read as syntax.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -36,11 +37,11 @@ def label_name(number: int) -> str:
     return f"l{number}"
 
 
-def world_automata(trace: Trace, program: Program, most_cells: int) -> Iterator[tuple[float, Automaton]]:
-    """Yield one video's worlds as automata of at most about `most_cells` states, each with its share of the worlds."""
+def world_automata(trace: Trace, program: Program, most_states: float = math.inf) -> Iterator[tuple[float, Automaton]]:
+    """Yield one video's worlds as automata of at most about `most_states` states, each with its share of the worlds."""
     bits = np.stack([trace.label(label)[:, 0] for label in program.labels], axis=1).view(np.uint8)
     count = WORLDS
-    while count > 8 and count * len(bits) > most_cells:
+    while count > 8 and count * len(bits) > most_states:
         count //= 2
     for first in range(0, WORLDS // 8, count // 8):
         yield count / WORLDS, _chains(bits[:, :, first : first + count // 8])

@@ -30,14 +30,13 @@ from neuse_checker import paper
 from neuse_checker.automaton import drn_text, property_text, world_automata
 from neuse_checker.engines import Engine
 from neuse_checker.footage import INSTANT_SECONDS, Footage, without_glitches
-from neuse_checker.limits import MAX_EXPORTED_STATES, MAX_SECONDS, MAX_SEGMENT_LENGTHS
+from neuse_checker.limits import MAX_EXPORTED_SAMPLES, MAX_EXPORTED_TRANSITIONS, MAX_SECONDS, MAX_SEGMENT_LENGTHS
 from neuse_checker.progress import completion
 from neuse_checker.repairs import Bounds, Option, list_options
 from neuse_checker.scores import read_edits, read_scores
 from neuse_checker.script import Demands
 from neuse_checker.spec import Spec, read_spec
 from neuse_checker.verdict import THRESHOLD, default_verdict, paper_verdict
-from neuse_checker.worlds import WORLDS
 
 DEFAULT_ENGINE = "storm"
 
@@ -111,15 +110,16 @@ def _satisfiable(text: str) -> Spec:
 
 
 def _export(spec: Spec, footage: Footage, by_paper: bool) -> VerifyResponse:
-    too_large = BadInput(f"The automaton is too large to export: the limit is {MAX_EXPORTED_STATES:,} transitions.")
     if by_paper:
         program = paper.paper_program(spec)
         automaton = paper.layered_automaton(paper.read_frames(spec, footage), program)
     else:
+        if footage.starts.size > MAX_EXPORTED_SAMPLES:
+            raise BadInput(f"An automaton can be exported for at most {MAX_EXPORTED_SAMPLES:,} samples.")
         program = spec.program
-        [(_, automaton)] = world_automata(spec.trace(footage), program, WORLDS * 2 * footage.starts.size + WORLDS * 256)
-    if len(automaton.sources) > MAX_EXPORTED_STATES:
-        raise too_large
+        [(_, automaton)] = world_automata(spec.trace(footage), program)
+    if len(automaton.sources) > MAX_EXPORTED_TRANSITIONS:
+        raise BadInput(f"The automaton is too large to export: the limit is {MAX_EXPORTED_TRANSITIONS:,} transitions.")
     return VerifyResponse(automaton=drn_text(automaton, program), property=property_text(program, branching=by_paper))
 
 
@@ -137,7 +137,7 @@ def _repair(segment: float, option: Option) -> Repair:
         throughout=_demands(option.staging.throughout),
         probability=option.probability,
     )
-    for demands, start, end in option.staging.steps:
+    for demands, start, end, _ in option.staging.steps:
         step = repair.steps.add(demands=_demands(demands))
         if end - start < used - INSTANT_SECONDS:
             step.start_seconds, step.end_seconds = start - cut, end - cut

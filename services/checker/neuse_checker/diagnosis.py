@@ -31,16 +31,22 @@ from neuse_checker.formula import (
     wants_presence,
 )
 from neuse_checker.logic import Mark
-from neuse_checker.reading import Cells, Reading, percent, phrase, seconds
+from neuse_checker.reading import Cells, Reading, Span, percent, phrase, seconds
 from neuse_checker.spec import Spec
+
+_HINT = 0.3  # a missing event that reaches this confidence may be there after all
 
 
 class Finding(NamedTuple):
     kind: ProblemKind.ValueType
-    demand: Proposition
-    start: float
-    end: float
+    demand: Formula
+    when: Span  # the time of the fault
+    due: Span  # the time in which the demand could have been met
     text: str  # a sentence without its full stop
+
+    @property
+    def proposition(self) -> str:
+        return mentions(self.demand)[0].text
 
 
 class _Cue(NamedTuple):
@@ -48,19 +54,21 @@ class _Cue(NamedTuple):
 
     cell: int = 0
     step: Formula | None = None
+    opens_chain: bool = False
 
 
-def diagnose(spec: Spec, footage: Footage) -> list[Finding]:
-    """Return the unmet demands. If each is more likely met than not, return the least certain; if none is in doubt, none."""
-    findings = _Diagnosis(spec, footage, 0.5).explain(spec.formula, _Cue())
-    if findings:
-        return list(dict.fromkeys(findings))
-    low, high = 0.5, 1.0
-    for _ in range(7):
-        bar = (low + high) / 2
-        low, high = (bar, high) if Reading(spec, footage, bar).truth(spec.formula)[0] else (low, bar)
-    strict = _Diagnosis(spec, footage, high)
-    return list(dict.fromkeys(map(strict.as_doubt, strict.explain(spec.formula, _Cue()))))
+def diagnose(spec: Spec, footage: Footage, *, as_doubts: bool = False) -> list[Finding]:
+    """Return the unmet demands or, if each is more likely met than not, the least certain of them."""
+    diagnosis = _Diagnosis(spec, footage, 0.5)
+    findings = diagnosis.explain(spec.formula, _Cue())
+    if not findings:
+        low, high = 0.5, 1.0
+        for _ in range(7):
+            bar = (low + high) / 2
+            low, high = (bar, high) if Reading(spec, footage, bar).truth(spec.formula)[0] else (low, bar)
+        diagnosis, as_doubts = _Diagnosis(spec, footage, high), True
+        findings = diagnosis.explain(spec.formula, _Cue())
+    return list(dict.fromkeys(map(diagnosis.as_doubt, findings) if as_doubts else findings))
 
 
 class _Diagnosis(Reading):
@@ -100,9 +108,11 @@ class _Diagnosis(Reading):
         cells = self.cells(cue.cell)
         return findings or [self.finding(MISSING, formula, cells, f"{phrase(formula)} is not met {self.during(cells)}")]
 
-    def finding(self, kind: ProblemKind.ValueType, formula: Formula, cells: Cells, text: str) -> Finding:
-        spans = self.spans(cells) or [(0, self.length)]
-        return Finding(kind, mentions(formula)[0], spans[0][0], spans[-1][1], text)
+    def finding(
+        self, kind: ProblemKind.ValueType, demand: Formula, cells: Cells, text: str, due: Cells | None = None
+    ) -> Finding:
+        when = self.extent(cells)
+        return Finding(kind, demand, when, when if due is None else self.extent(due), text)
 
     def not_now(self, condition: Formula, cell: int) -> list[Finding]:
         wrong = np.logical_and.accumulate(~self.truth(condition) | ~self.cells(cell)) & self.cells(cell)
@@ -123,22 +133,22 @@ class _Diagnosis(Reading):
         return self.finding(MISSING if wants_presence(condition) else SHOULD_BE_ABSENT, condition, wrong, text)
 
     def always(self, operand: Formula, window: Window | None, cue: _Cue) -> list[Finding]:
-        cells = self.cells(cue.cell, window)
+        cells = self.stated(window, cue.cell)
         if window and not self.cells(0, window).any():
             return [self.beyond_the_end(operand, window)]
         findings = []
         for part in children(operand) if isinstance(operand, And) else [operand]:
-            if (wrong := cells & ~self.truth(part)).any():
+            if ((wrong := cells & ~self.truth(part)) & self.cells(0, window)).any():
                 findings += self.broken(part, cells, wrong, window)
         if window and not findings and cue.step:
-            text = f"{phrase(cue.step)} should come before {phrase(operand)} holds {self.during(self.cells(0, window))}"
+            text = f"{phrase(cue.step)} should come before {phrase(operand)} holds {self.during(self.stated(window))}"
             text += f", but it only begins at {seconds(self.starts[cue.cell])}"
             return [self.finding(TOO_LATE, cue.step, self.cells(cue.cell) & self.truth(cue.step), text)]
         return findings
 
     def broken(self, part: Formula, cells: Cells, wrong: Cells, window: Window | None) -> list[Finding]:
         """Part of an ALWAYS fails in some of the cells in which it should hold."""
-        first = int(wrong.argmax())
+        first = int((wrong & self.cells(0, window)).argmax())
         if not is_moment(part):
             return self.explain(part, _Cue(first))
         is_absence = isinstance(part, Proposition) and part.absent
@@ -171,13 +181,14 @@ class _Diagnosis(Reading):
                 goal = f"{phrase(_opening(right))} ({seconds(self.starts[arrival])})"
                 is_absence = isinstance(part, Proposition) and part.absent
                 finding = self.lapse(part, wrong, f"{'before' if is_absence else 'until'} {goal}")
-                comes_early = is_absence and finding.demand.text in self.wanted
+                comes_early = is_absence and finding.proposition in self.wanted
                 findings.append(finding._replace(kind=OUT_OF_ORDER) if comes_early else finding)
         return findings
 
     def sequence(self, steps: tuple[Formula, ...], window: Window | None, cue: _Cue, as_step: bool) -> list[Finding]:
         """Match the steps in order, as early as possible. One that cannot be matched is reported and skipped."""
         findings = []
+        cue = cue._replace(opens_chain=len(steps) > 1)
         for step in steps:
             cells = self.cells(cue.cell, window)
             if (found := self.truth(step, as_step) & cells).any():
@@ -200,9 +211,7 @@ class _Diagnosis(Reading):
                 ends = [self.finish(part, cell) for part in operands if self.truth(part)[cell]] or [cell]
                 return max(ends) if isinstance(step, And) else min(ends)
             case Always(_, window) if window:
-                return max(
-                    cell, min(int(np.flatnonzero(self.cells(0, window)).max(initial=0)) + 1, len(self.starts) - 1)
-                )
+                return max(cell, min(int(np.flatnonzero(self.stated(window)).max(initial=0)) + 1, len(self.starts) - 1))
             case Eventually() | Until() | Then():
                 for part in children(step)[isinstance(step, Until) :]:
                     found = self.truth(part) & self.cells(cell, None if isinstance(step, Until) else step.window)
@@ -218,35 +227,46 @@ class _Diagnosis(Reading):
             unmet := [part for part in goal.operands if not (self.truth(part) & cells).any()]
         ):
             return [finding for part in unmet for finding in self.never(part, window, cue)]
+        stated = self.stated(window, cue.cell)
         if isinstance(goal, Proposition) and goal.absent and cells.any():
-            return [self.finding(SHOULD_BE_ABSENT, goal, cells, self.never_stops(goal, cells, window, cue))]
+            return [self.finding(SHOULD_BE_ABSENT, goal, stated, self.never_stops(goal, stated, window, cue), cells)]
         in_window = self.cells(0, window)
         if window and not (seen & in_window).any():
-            demand = f"{phrase(goal)} should be true at some time {self.during(in_window)}"
+            demand = f"{phrase(goal)} should be true at some time {self.during(self.stated(window))}"
             if seen.any():
                 is_early = seen.argmax() < in_window.argmax()
                 text = f"{demand}, but it comes too {'early' if is_early else 'late'}, {self.during(seen)}"
-                return [self.finding(TOO_EARLY if is_early else TOO_LATE, goal, seen, text)]
+                return [self.finding(TOO_EARLY if is_early else TOO_LATE, goal, seen, text, cells)]
+        elif cue.step and _name(cue.step) == _name(goal):
+            demand = f"{phrase(goal)} should become true" + (
+                f" after {seconds(self.starts[cue.cell])}" * bool(cue.cell)
+            )
         elif cue.step:
-            demand = f"{phrase(goal)} should follow {phrase(cue.step)} (from {seconds(self.starts[cue.cell])})"
+            demand = f"{phrase(goal)} should follow {phrase(cue.step)} (seen at {seconds(self.starts[cue.cell])})"
         elif cue.cell:
             demand = f"{phrase(goal)} should be true at some time after {seconds(self.starts[cue.cell])}"
         else:
             demand = f"{phrase(goal)} should be true at some time"
         if (earlier := seen & in_window).any():
             text = f"{demand}, but it is only seen before that, {self.during(earlier)}"
-            return [self.finding(OUT_OF_ORDER, goal, earlier, text)]
+            return [self.finding(OUT_OF_ORDER, goal, earlier, text, cells)]
         fault = "they are never seen together" if isinstance(goal, And) else "it is never seen"
-        whole = "" if window or cue.step or cue.cell else f" in the {seconds(self.length)} of the video"
-        return [self.finding(MISSING, goal, cells, f"{demand}, but {fault}{whole}")]
+        if (best := self.confidence(goal)[cells].max(initial=0)) >= _HINT:
+            fault = f"{fault.replace('never', 'never clearly')} ({percent(best)} confidence at best)"
+        elif not window and not cue.cell:
+            fault += f" in the video's {seconds(self.length)}"
+        return [self.finding(MISSING, goal, stated, f"{demand}, but {fault}", cells)]
 
     def never_stops(self, absence: Proposition, cells: Cells, window: Window | None, cue: _Cue) -> str:
         name = _name(absence)
         if window:
             return f"{name} should be false at some time {self.during(cells)}, but it holds all through"
         if cue.step is None:
-            return f"{name} should be false at some time, but it holds {self.during(cells)}"
-        since = "" if _name(cue.step) == name else f" after {phrase(cue.step)} (from {seconds(self.starts[cue.cell])})"
+            when = "at first" if cue.opens_chain else "at some time"
+            return f"{name} should be false {when}, but it holds {self.during(cells)}"
+        since = (
+            "" if _name(cue.step) == name else f" after {phrase(cue.step)} (seen at {seconds(self.starts[cue.cell])})"
+        )
         return f"{name} should stop being true{since}, but it holds until the end ({seconds(self.length)})"
 
     def beyond_the_end(self, formula: Formula, window: Window) -> Finding:
@@ -257,17 +277,18 @@ class _Diagnosis(Reading):
 
     def as_doubt(self, finding: Finding) -> Finding:
         """Reword a finding that only a strict reading makes."""
-        demand = finding.demand
-        cells = (self.starts < finding.end) & (self.ends > finding.start)
-        confidences = self.trace.footage.confidences[self.trace.tracks[demand.text], 0, cells]
-        if demand.absent:
-            fault = f"may be true {self.during(cells)}, when it should not be (confidence {percent(confidences.min())}"
-        else:
-            fault = f"is not clearly seen {self.during(cells)} (confidence {percent(confidences.max())}"
-        kind = SHOULD_BE_ABSENT if demand.absent else MISSING
-        return finding._replace(
-            kind=kind, text=f"{_name(demand)} {fault}{' or more' if demand.absent else ' at best'})"
-        )
+        demand, (start, end) = finding.demand, finding.due
+        due = (self.starts < end) & (self.ends > start)
+        if not is_moment(demand):
+            return finding._replace(text=f"{phrase(demand)} is not clearly met {self.during(due)}")
+        confidence = self.confidence(demand)
+        best = confidence[due].max()
+        cells = due & (confidence > best - 0.01)
+        if isinstance(demand, Proposition) and demand.absent:
+            text = f"{_name(demand)} should be false {self.during(cells)}, but may be true ({percent(1 - best)} confidence)"
+            return self.finding(SHOULD_BE_ABSENT, demand, cells, text)
+        text = f"{phrase(demand)} is seen with only {percent(best)} confidence {self.during(cells)}"
+        return self.finding(MISSING, demand, cells, text)
 
 
 def _name(formula: Formula) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from neuse_checker.footage import Floats
-from neuse_checker.logic import Clock, Phase
 from neuse_checker.script import Beat, Demands, Script
 from neuse_checker.trace import Trace, so_far, until
 from neuse_checker.worlds import Bits, share
@@ -32,12 +31,12 @@ def still_to_come(trace: Trace, script: Script) -> list[Bits]:
     return result
 
 
-def violated(trace: Trace, script: Script, progress: list[Bits]) -> Bits:
+def violated(trace: Trace, script: Script, progress: list[Bits], with_margins: bool = False) -> Bits:
     """Return where something has gone wrong that no later footage can mend."""
     broken = ~trace.everywhere
     for beat in script.beats:
         if beat.lasting and beat.window:
-            broken = broken | (trace.label(Clock(Phase.INSIDE, beat.window)) & ~_met(trace, beat.demands))
+            broken = broken | (trace.inside(beat.window, with_margins) & ~_met(trace, beat.demands))
     for hold in script.holds:
         if hold.since is None:  # one that starts at a beat can start again when that beat comes again
             kept = _met(trace, hold.demands)
@@ -51,13 +50,16 @@ def violated(trace: Trace, script: Script, progress: list[Bits]) -> Bits:
 def completion(trace: Trace, script: Script) -> Floats:
     """Return each video's expected share of the beats before any violation; with no beats, its share of the time."""
     progress = reached(trace, script)
-    if not script.holds and not any(beat.lasting for beat in script.beats):
-        return share(np.array([bits[-1] for bits in progress])).mean(axis=0)  # type: ignore[no-any-return]
-    sound = ~violated(trace, script, progress)
-    if progress:
-        return share(np.array([np.bitwise_or.reduce(bits & sound) for bits in progress])).mean(axis=0)  # type: ignore[no-any-return]
-    footage = trace.footage
-    return (share(sound).T * (footage.ends - footage.starts)).sum(axis=1) / footage.lengths  # type: ignore[no-any-return]
+    result: Floats
+    if not script.can_be_violated:
+        result = share(np.array([bits[-1] for bits in progress])).mean(axis=0)
+    elif progress:
+        sound = ~violated(trace, script, progress)
+        result = share(np.array([np.bitwise_or.reduce(bits & sound) for bits in progress])).mean(axis=0)
+    else:
+        seconds = trace.footage.ends - trace.footage.starts
+        result = (share(~violated(trace, script, progress)).T * seconds).sum(axis=1) / trace.footage.lengths
+    return result
 
 
 def _met(trace: Trace, demands: Demands) -> Bits:
@@ -71,7 +73,7 @@ def _shown(trace: Trace, beat: Beat) -> Bits:
     met = _met(trace, beat.demands)
     if beat.window is None:
         return met & met[:1] if beat.pinned else met
-    inside = trace.label(Clock(Phase.INSIDE, beat.window))
+    inside = trace.inside(beat.window)
     if not beat.lasting:
         return met & inside
     closes = inside.copy()

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
-from neuse_checker.footage import Footage
+from neuse_checker.footage import Floats, Footage
 from neuse_checker.formula import And, Formula, Proposition, Window, children, is_moment, spell
-from neuse_checker.logic import Clock, Phase, Program, lower
+from neuse_checker.logic import Program, lower
 from neuse_checker.spec import Spec
 
 Cells = NDArray[np.bool_]
@@ -28,14 +28,31 @@ class Reading:
         bits = self.trace.moment(formula) if is_moment(formula) else self.trace.evaluate(_program(formula, as_step))
         return bits[:, 0, 0]
 
-    def cells(self, first: int, window: Window | None = None) -> Cells:
+    def cells(self, first: int, window: Window | None = None, with_margins: bool = False) -> Cells:
         """Mark the cells from `first` on that lie in the window."""
         onward = np.arange(len(self.starts)) >= first
-        return onward & self.trace.label(Clock(Phase.INSIDE, window))[:, 0, 0] if window else onward
+        return onward & self.trace.inside(window, with_margins)[:, 0, 0] if window else onward
+
+    def stated(self, window: Window | None, first: int = 0) -> Cells:
+        """The same for the window as the user wrote it, which is what sentences quote."""
+        return self.cells(first, window, with_margins=True)
 
     def spans(self, cells: Cells) -> list[Span]:
-        edges = np.flatnonzero(np.diff(cells, prepend=False, append=False))
+        edges = np.flatnonzero(np.append(cells, False) != np.append(False, cells))
         return list(zip(self.starts[edges[::2]].tolist(), self.ends[edges[1::2] - 1].tolist(), strict=True))
+
+    def extent(self, cells: Cells) -> Span:
+        """Return the time from the first marked cell to the last; with none marked, the whole video."""
+        return float(self.starts[cells.argmax()]), float(self.ends[-1 - cells[::-1].argmax()])
+
+    def confidence(self, condition: Formula) -> Floats:
+        """Return, for each cell, the bar up to which a condition on one frame holds."""
+        if isinstance(condition, Proposition):
+            track = self.trace.footage.confidences[self.trace.tracks[condition.text], 0]
+            return 1 - track if condition.absent else track
+        return reduce(
+            np.minimum if isinstance(condition, And) else np.maximum, map(self.confidence, children(condition))
+        )
 
     def during(self, cells: Cells) -> str:
         """Say when the marked cells are, such as `from 2.0 s to the end (8.0 s)`."""

@@ -28,9 +28,14 @@ def rehearse(
     rows: list[int] = []
     columns: list[int] = []
     pieces: list[tuple[int, int, int, float, float]] = []
+    carried: list[tuple[int, int, int]] = []  # track, column, and the old column to copy
     for video, (layout, cells) in enumerate(plans):
         if layout.cut:
-            pieces.append((video, 0, max(int(old_times.searchsorted(layout.cut - INSTANT_SECONDS)), 1), 0, 0))
+            kept = max(int(old_times.searchsorted(layout.cut - INSTANT_SECONDS)), 1)
+            pieces.append((video, 0, kept, 0, 0))
+            carried += [
+                (tracks[demand.text], len(old_times) + len(times), kept - 1) for demand in cells[0].carried_over
+            ]
         first = len(old_times) + len(times)
         pieces.append((video, first, first + len(cells), 0, 0))
         for cell in cells:
@@ -45,6 +50,8 @@ def rehearse(
     table[count:] = 1 - table[count:]
     if old:
         table = np.concatenate([np.tile(old.confidences[:, 0], (2, 1)), table], axis=1)
+    for track, column, source in carried:
+        table[track::count, column] = table[track, source]
     lengths = np.array([layout.length for layout, _ in plans])
     arrays = Pieces._make(np.array(column) for column in zip(*pieces, strict=True))
     yield from assemble(np.concatenate([old_times, times]), table, arrays, lengths)

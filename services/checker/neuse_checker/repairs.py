@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -76,10 +77,11 @@ def best_cut(spec: Spec, old: Footage, threshold: float) -> float:
     """Return the latest of the cuts that keep the most steps, or 0 if nothing is worth keeping."""
     length = float(old.lengths[0])
     least = _LEAST_SECONDS * (max((len(script.beats) for script in spec.scripts), default=0) + 1)
-    cuts = [*_changes(spec, old, _MAX_MIDDLE_CHANGES), length]
+    edges = [time for window in spec.windows for edge in window if 0 < (time := edge.at(length)) < length]
+    cuts = sorted({*_changes(spec, old, _MAX_MIDDLE_CHANGES), *edges[:_MAX_MIDDLE_CHANGES], length})
     layouts = [Layout(cut, used, cut + used) for cut in cuts for used in [max(length - cut, least)]]
     options = [option for group in _weigh(spec, old, layouts, likeliest=True).values() for option in group]
-    guarded = any(script.holds for script in spec.scripts)
+    guarded = any(script.can_be_violated for script in spec.scripts)
     sound = (option for option in options if option.probability >= threshold and (option.kept_beats or guarded))
     return max(((option.kept_beats, option.layout.cut) for option in sound), default=(0, 0.0))[1]
 
@@ -91,10 +93,10 @@ def _changes(spec: Spec, old: Footage, most: int) -> list[float]:
     weights = abs(np.diff(confidences)).max(axis=0) + np.diff(confidences > 0.5).any(axis=0)
     order = np.argsort(-weights, kind="stable")[:most]
     times = set(old.starts[0, 1:][order[weights[order] >= _NOTABLE_CHANGE]].tolist())
-    if guarded := [script for script in spec.scripts if script.holds or any(beat.lasting for beat in script.beats)]:
+    if guarded := [script for script in spec.scripts if script.can_be_violated]:
         trace = spec.trace(old)
         for script in guarded:
-            broken = share(violated(trace, script, reached(trace, script)))[:, 0]
+            broken = share(violated(trace, script, reached(trace, script), with_margins=True))[:, 0]
             times |= {float(trace.footage.starts[0, (broken > level).argmax()]) for level in (_PLAUSIBLE, _SOUND)}
     return sorted(times - {0.0})
 
@@ -229,6 +231,5 @@ def _undominated(options: Iterable[Option]) -> list[Option]:
 
 
 def _asks_no_more(one: Option, other: Option) -> bool:
-    theirs = (step.demands for step in other.staging.steps)
-    in_order = all(step.demands in theirs for step in one.staging.steps)
-    return in_order and set(one.staging.throughout) <= set(other.staging.throughout)
+    mine, theirs = (Counter(step.demands for step in option.staging.steps) for option in (one, other))
+    return mine <= theirs and set(one.staging.throughout) <= set(other.staging.throughout)

@@ -23,11 +23,14 @@ from neuse_checker.formula import (
     Until,
     Window,
     children,
+    is_moment,
+    walk,
 )
 
 Demands = tuple[Proposition, ...]
 
 _BEAM = 24  # alternatives followed at a time
+_BUDGET = 20_000  # parts of the formula visited
 
 
 class Beat(NamedTuple):
@@ -51,6 +54,10 @@ class Script:
     beats: tuple[Beat, ...]
     holds: tuple[Hold, ...] = ()
 
+    @property
+    def can_be_violated(self) -> bool:
+        return bool(self.holds) or any(beat.lasting for beat in self.beats)
+
 
 def merge(*groups: Iterable[Proposition]) -> Demands:
     return tuple(dict.fromkeys(demand for group in groups for demand in group))
@@ -64,7 +71,8 @@ def conflicts(demands: Demands) -> bool:
 def scripts_for(formula: Formula) -> list[Script]:
     """Return scripts for a formula in normal form."""
     start = _Draft(Script((Beat((), pinned=True),)), ())
-    return list(dict.fromkeys(_without_empty_beats(draft.script) for draft in _extend(start, formula, 0)))
+    drafts = _Writer().extend(start, formula, 0)
+    return list(dict.fromkeys(_without_empty_beats(draft.script) for draft in drafts))
 
 
 class _Draft(NamedTuple):
@@ -84,56 +92,89 @@ class _Draft(NamedTuple):
         return [] if conflicts(beats[now].demands) else [_Draft(replace(self.script, beats=tuple(beats)), (now,))]
 
 
-def _extend(draft: _Draft, formula: Formula, now: int) -> list[_Draft]:
-    """Return the ways to make `formula` hold at the beat `now`."""
-    drafts: list[_Draft] = []
-    match formula:
-        case Proposition():
-            return draft.with_demands(now, (formula,))
-        case Or(operands):
-            for operand in operands:
-                drafts += _extend(draft, operand, now)
-        case And(operands):
-            drafts = [draft._replace(last=())]
-            for operand in operands:
-                drafts = [
-                    after._replace(last=tuple(dict.fromkeys(before.last + after.last)))
-                    for before in drafts
-                    for after in _extend(before, operand, now)
-                ][:_BEAM]
-        case Eventually() | Next():
-            draft, beat = draft.with_beat(Beat((), (now,), formula.window if isinstance(formula, Eventually) else None))
-            return _extend(draft, formula.operand, beat)
-        case Then(steps, window, at_once):
-            drafts = _extend(draft, steps[0], now) if at_once and not window else [draft._replace(last=(now,))]
-            for step in steps[at_once and not window :]:
-                opened = [before.with_beat(Beat((), before.last, window)) for before in drafts]
-                drafts = [after for before, beat in opened for after in _extend(before, step, beat)][:_BEAM]
-        case Until(left, right):
-            for demands in _steady(left):
-                for begun in draft.with_demands(now, demands):
-                    opened_goal, beat = begun.with_beat(Beat((), (now,)))
-                    drafts += _extend(opened_goal.with_hold(Hold(demands, now, beat)), right, beat)[
-                        : _BEAM - len(drafts)
+class _Writer:
+    def __init__(self) -> None:
+        self.budget = _BUDGET
+
+    @property
+    def beam(self) -> int:
+        """Nested alternatives multiply, so once half of the budget is spent only the first is followed."""
+        return _BEAM if self.budget > _BUDGET // 2 else 1
+
+    def extend(self, draft: _Draft, formula: Formula, now: int) -> list[_Draft]:
+        """Return the ways to make `formula` hold at the beat `now`."""
+        self.budget -= 1
+        if self.budget < 0:
+            return []
+        drafts: list[_Draft] = []
+        match formula:
+            case Proposition():
+                return draft.with_demands(now, (formula,))
+            case Or(operands):
+                for operand in operands:
+                    drafts += self.extend(draft, operand, now)
+            case And(operands):
+                drafts = [draft._replace(last=())]
+                for operand in sorted(operands, key=lambda operand: _turn(operand, operands)):
+                    drafts = [
+                        after._replace(last=tuple(dict.fromkeys(before.last + after.last)))
+                        for before in drafts
+                        for after in self.extend(before, operand, now)
+                    ][: self.beam]
+            case Eventually() | Next():
+                draft, beat = draft.with_beat(
+                    Beat((), (now,), formula.window if isinstance(formula, Eventually) else None)
+                )
+                return self.extend(draft, formula.operand, beat)
+            case Then(steps, window, at_once):
+                drafts = self.extend(draft, steps[0], now) if at_once and not window else [draft._replace(last=(now,))]
+                for step in steps[at_once and not window :]:
+                    opened = [before.with_beat(Beat((), before.last, window)) for before in drafts]
+                    drafts = [after for before, beat in opened for after in self.extend(before, step, beat)][
+                        : self.beam
                     ]
-                if len(drafts) >= _BEAM:
-                    break
-            drafts = drafts or _extend(draft, right, now)
-        case Always(And(operands), None):
-            return _extend(draft, And(tuple(Always(operand) for operand in operands)), now)
-        case Always(Or(operands), None):
-            return _extend(draft, Or(tuple(Always(operand) for operand in operands)), now)
-        case Always(Eventually(operand, None), None):
-            return _extend(draft, Eventually(Always(operand)), now)
-        case Always(operand, None):
-            for demands in _steady(operand):
-                begun_all = draft.with_demands(now, demands if now else ())
-                drafts += [begun.with_hold(Hold(demands, now)) for begun in begun_all]
-        case Always(operand, window):
-            drafts = [draft.with_beat(Beat(demands, (now,), window, lasting=True))[0] for demands in _steady(operand)]
-        case Not():
-            drafts = [draft.with_hold(Hold(demands, now))._replace(last=(now,)) for demands in _steady(formula)]
-    return drafts[:_BEAM]
+            case Until(left, right):
+                return self.extend_until(draft, left, right, now) or self.extend(draft, right, now)
+            case Always(And(operands), None):
+                return self.extend(draft, And(tuple(Always(operand) for operand in operands)), now)
+            case Always(Or(operands), None):
+                return self.extend(draft, Or(tuple(Always(operand) for operand in operands)), now)
+            case Always(Eventually(operand, None), None):
+                return self.extend(draft, Eventually(Always(operand)), now)
+            case Always(operand, None):
+                for demands in _steady(operand):
+                    begun_all = draft.with_demands(now, demands if now else ())
+                    drafts += [begun.with_hold(Hold(demands, now)) for begun in begun_all]
+            case Always(operand, window):
+                drafts = [
+                    draft.with_beat(Beat(demands, (now,), window, lasting=True))[0] for demands in _steady(operand)
+                ]
+            case Not():
+                drafts = [draft.with_hold(Hold(demands, now))._replace(last=(now,)) for demands in _steady(formula)]
+        return drafts[: self.beam]
+
+    def extend_until(self, draft: _Draft, left: Formula, right: Formula, now: int) -> list[_Draft]:
+        drafts: list[_Draft] = []
+        goals = _steady(right) if is_moment(right) and not now else []
+        planned = [
+            number for number, beat in enumerate(draft.script.beats) if beat.demands in goals and not beat.lasting
+        ]
+        for demands in _steady(left)[: self.beam]:
+            for begun in draft.with_demands(now, demands):
+                if planned and planned[0]:
+                    drafts.append(begun.with_hold(Hold(demands, now, planned[0]))._replace(last=(planned[0],)))
+                else:
+                    opened, beat = begun.with_beat(Beat((), (now,)))
+                    drafts += self.extend(opened.with_hold(Hold(demands, now, beat)), right, beat)
+        return drafts[: self.beam]
+
+
+def _turn(operand: Formula, operands: tuple[Formula, ...]) -> int:
+    """An UNTIL is filmed before its fellow demands, unless one of them brings its goal about anyway."""
+    if not isinstance(operand, Until):
+        return 1
+    others = (part for other in operands if not isinstance(other, Until) for part in walk(other))
+    return 2 if operand.right in others else 0
 
 
 def _steady(formula: Formula, negated: bool = False) -> list[Demands]:

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from neuse.errors import BadInput
 from neuse_checker import formula
 from neuse_checker.footage import Footage
-from neuse_checker.formula import Formula, Window
+from neuse_checker.formula import And, Formula, Window
 from neuse_checker.limits import MAX_PROPOSITIONS, MAX_WINDOWS
 from neuse_checker.logic import Program, lower
 from neuse_checker.parser import read_formula
@@ -32,13 +32,18 @@ class Spec:
     program: Program
 
     def trace(self, footage: Footage, bar: float | None = None) -> Trace:
-        # Scripts that come from the tableau have windows of their own.
-        own = (beat.window for script in self.scripts for beat in script.beats if beat.window)
-        return Trace(footage, self.propositions, tuple(dict.fromkeys([*self.windows, *own])), bar)
+        return Trace(footage, self.propositions, self._all_windows, bar)
 
-    @property
+    @cached_property
+    def _all_windows(self) -> tuple[Window, ...]:
+        """A script that comes from the tableau has windows of its own, between the edges of the formula's."""
+        own = (beat.window for script in self.scripts for beat in script.beats if beat.window)
+        return tuple(dict.fromkeys([*self.windows, *own]))
+
+    @cached_property
     def scripts(self) -> list[Script]:
-        return list(self.stagings or ())
+        """Those that are known to work from nothing or, failing that, guesses that kept footage may make good."""
+        return list(self.stagings or scripts_for(self.formula)[:_MAX_SCRIPTS])
 
     @cached_property
     def stagings(self) -> dict[Script, Staging] | None:
@@ -46,6 +51,10 @@ class Spec:
         if found := self._rehearsed(scripts_for(self.formula), telling_lengths(self.windows)[:_LENGTHS_TRIED]):
             return found
         try:
+            # The search is exponential in the demands that it has to juggle, so unrelated ones are tried apart first.
+            parts = _unrelated_parts(self.formula)
+            if len(parts) > 1 and not all(find_witness(lower(part), formula.windows(part)) for part in parts):
+                return None
             witness = find_witness(self.program, self.windows)
         except Undecided:
             return {}
@@ -66,6 +75,18 @@ class Spec:
             if len(found) < _MAX_SCRIPTS:
                 found.setdefault(script, staged)
         return found
+
+
+def _unrelated_parts(whole: Formula) -> list[Formula]:
+    """Group the operands of an AND so that no two groups share a proposition, the smallest group first."""
+    groups: list[tuple[set[str], tuple[Formula, ...]]] = []
+    for operand in whole.operands if isinstance(whole, And) else ():
+        names, members = {mention.text for mention in formula.mentions(operand)}, tuple[Formula, ...]([operand])
+        for group in [group for group in groups if group[0] & names]:
+            groups.remove(group)
+            names, members = names | group[0], group[1] + members
+        groups.append((names, members))
+    return [And(members) for _, members in sorted(groups, key=lambda group: len(group[0]))]
 
 
 @lru_cache(maxsize=256)

@@ -25,6 +25,7 @@ class Stretch(NamedTuple):
     demands: Demands
     start: float
     end: float
+    carried_over: Demands = ()  # demands that hold only as far as they did in the last old frame
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,9 @@ def stage(
     room = _room(script, spans, wanted, lasting, start, end)
     wanted.sort(key=lambda number: (room[number][0], not beats[number].pinned, room[number][1]))
     # What has to be kept up until the first beat must bridge the cut, so that beat cannot come at once.
-    leads_in = any(hold.until in wanted and (hold.since is None or hold.since in before) for hold in script.holds)
-    times = _times(script, wanted, room, start, end, leads_in and start > 0)
+    begun = (hold for hold in script.holds if hold.until in wanted and (hold.since is None or hold.since in before))
+    bridging = merge(*(hold.demands for hold in begun)) if start else ()
+    times = _times(script, wanted, room, start, end, leads_in=bool(bridging))
     if times is None:
         return None
 
@@ -73,11 +75,12 @@ def stage(
     cells = _tile(holds + lasting + shown, start, end)
     if any(conflicts(cell.demands) for cell in cells):
         return None
+    cells[0] = cells[0]._replace(carried_over=tuple(demand for demand in bridging if demand not in throughout))
     asked = (
         step._replace(demands=tuple(demand for demand in step.demands if demand not in throughout))
         for _, step in sorted(steps, key=lambda timed: timed[0])
     )
-    return Staging(tuple(step for step in asked if step.demands), throughout, cells)
+    return Staging(tuple(step for step in asked if step.demands), throughout, tuple(cells))
 
 
 def _span(beat: Beat, length: float) -> tuple[float, float]:
@@ -140,9 +143,9 @@ def _times(
     return times
 
 
-def _tile(stretches: list[Stretch], start: float, end: float) -> tuple[Stretch, ...]:
+def _tile(stretches: list[Stretch], start: float, end: float) -> list[Stretch]:
     edges = [start]
-    for time in sorted({time for stretch in stretches for time in stretch[1:]}):
+    for time in sorted({time for stretch in stretches for time in (stretch.start, stretch.end)}):
         if edges[-1] + INSTANT_SECONDS < time < end - INSTANT_SECONDS:
             edges.append(time)
     cells = []
@@ -151,4 +154,4 @@ def _tile(stretches: list[Stretch], start: float, end: float) -> tuple[Stretch, 
         cells.append(
             Stretch(merge(*(part.demands for part in stretches if part.start <= middle < part.end)), low, high)
         )
-    return tuple(cells)
+    return cells

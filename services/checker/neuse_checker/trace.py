@@ -15,6 +15,7 @@ from neuse_checker.logic import FALSE, TRUE, Clock, Gap, Label, Op, Phase, Progr
 from neuse_checker.worlds import Bits, share, worlds_where_true
 
 GAP_SECONDS = 0.75  # UNTIL forgives one sample at two a second, and not two
+MARGIN_SECONDS = 0.2  # what only grazes the edge of a window is not in it
 _WIDE_WORDS = 256  # from here on, one pass over the cells in Python beats several in numpy
 
 
@@ -30,6 +31,12 @@ def clock_values(phase: Phase, times: Floats, start: Floats, end: Floats) -> NDA
     return np.broadcast_to(end > start + INSTANT_SECONDS, times.shape)
 
 
+def _core(start: Floats, end: Floats, lengths: Floats) -> tuple[Floats, Floats]:
+    """Take the margins off a window. The video's own start and end have none."""
+    margin = np.minimum(MARGIN_SECONDS, (end - start) / 4)
+    return start + margin * (start > 0), end - margin * (end < lengths)
+
+
 class Trace:
     """Every array is indexed by cell, video and world.
 
@@ -42,7 +49,8 @@ class Trace:
         self, footage: Footage, propositions: Sequence[str], windows: Sequence[Window], bar: float | None = None
     ) -> None:
         self.spans = {window: footage.span(window) for window in windows}
-        self.footage = footage.split([edge for span in self.spans.values() for edge in span])
+        self._cores = {window: _core(*span, footage.lengths) for window, span in self.spans.items()}
+        self.footage = footage.split([edge for span in (*self.spans.values(), *self._cores.values()) for edge in span])
         self.tracks = {name: track for track, name in enumerate(propositions)}
         self.bar = bar
         self._known: dict[tuple[Label, bool], Bits] = {}
@@ -55,12 +63,20 @@ class Trace:
             elif not positive:
                 bits = ~self.label(label)
             elif isinstance(label, Clock):
-                start, end = self.spans[label.window]
-                bits = self.everywhere * clock_values(label.phase, self.footage.starts.T, start, end)[..., None]
+                spans = self._cores if label.phase in (Phase.INSIDE, Phase.NOT_BEGUN) else self.spans
+                bits = self._clock(label.phase, *spans[label.window])
             else:
                 bits = self.gap_after(self.moment(label.condition)) if isinstance(label, Gap) else self._changes()
             self._known[label, positive] = bits
         return self._known[label, positive]
+
+    def inside(self, window: Window, with_margins: bool = False) -> Bits:
+        return (
+            self._clock(Phase.INSIDE, *self.spans[window]) if with_margins else self.label(Clock(Phase.INSIDE, window))
+        )
+
+    def _clock(self, phase: Phase, start: Floats, end: Floats) -> Bits:
+        return self.everywhere * clock_values(phase, self.footage.starts.T, start, end)[..., None]
 
     def _proposition(self, track: int, positive: bool) -> Bits:
         confidences = self.footage.confidences[track if positive else track - len(self.tracks)].T

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from neuse.v1.checker_pb2 import PROBLEM_KIND_MISSING, Problem, Verdict
+from neuse.v1.checker_pb2 import PROBLEM_KIND_MISSING, Verdict
 from neuse_checker import paper
 from neuse_checker.diagnosis import diagnose
 from neuse_checker.engines import Engine
@@ -28,17 +28,22 @@ def default_verdict(spec: Spec, footage: Footage, engine: Engine, threshold: flo
     if verdict.satisfied and not verdict.unsure:
         verdict.summary = f"The video shows what was asked{_evidence(spec, footage)}."
         return verdict
-    findings = diagnose(spec, footage)
+    findings = diagnose(spec, footage, as_doubts=verdict.satisfied)
     fault = findings[0].text if findings else "the formula is not clearly met"
     if verdict.satisfied:
         verdict.summary = f"The video passes, but only just ({_odds(verdict)}): {fault}."
         return verdict
-    verdict.weakest = findings[0].demand.text if findings else spec.propositions[0]
+    verdict.weakest = findings[0].proposition if findings else spec.propositions[0]
     verdict.cut_seconds = best_cut(spec, footage, threshold)
-    verdict.problems.extend(
-        Problem(kind=kind, proposition=demand.text, start_seconds=start, end_seconds=end, description=_sentence(text))
-        for kind, demand, start, end, text in findings
-    )
+    for finding in findings:
+        start, end = finding.when
+        verdict.problems.add(
+            kind=finding.kind,
+            proposition=finding.proposition,
+            start_seconds=start,
+            end_seconds=end,
+            description=_sentence(finding.text),
+        )
     if others := len(findings[1:]):
         fault += "; 1 more demand is unmet" if others == 1 else f"; {others} more demands are unmet"
     verdict.summary = _sentence(
@@ -98,12 +103,16 @@ def _evidence(spec: Spec, footage: Footage) -> str:
             continue
         shown = []
         for beat, bits in zip(script.beats, progress, strict=True):
-            cells = reading.cells(0, beat.window) if beat.lasting else bits[:, 0, 0]
+            cells = reading.stated(beat.window) if beat.lasting else bits[:, 0, 0]
             start = reading.starts[cells.argmax()]
             when = reading.during(cells) if beat.lasting else f"at {seconds(start)}"
             if beat.demands:
-                shown.append((start, f"{_demands(beat.demands)} {when}"))
-        named = [text for _, text in sorted(shown, key=lambda timed: timed[0])]
+                shown.append((start, beat.demands, when))
+        named, previous = [], Demands()
+        for _, demands, when in sorted(shown, key=lambda timed: timed[0]):
+            stops = len(previous) == 1 and demands == (Proposition(previous[0].text, absent=True),) != previous
+            named.append(f"{'no longer' if stops else _demands(demands)} {when}")
+            previous = demands
         if len(named) > _MOST_NAMED:
             named[_MOST_NAMED - 2 : -1] = [f"{len(named) - _MOST_NAMED + 1} more steps"]
         kept = [_demands(hold.demands) for hold in script.holds if hold.since is None and hold.until is None]

@@ -1,0 +1,100 @@
+from random import Random
+
+import pytest
+
+from neuse.v1.checker_pb2 import ProblemKind
+from tests.checker.brute_force import random_formula, random_scores, text
+from tests.checker.footage import drawn, verify
+
+APPEARS_LATE = "ALWAYS[0%,40%] NOT a AND EVENTUALLY[50%,end] a"
+
+
+@pytest.mark.parametrize(
+    ("formula", "tracks", "problems", "cut"),
+    [
+        ("EVENTUALLY a", {"a": "........"}, ["MISSING a 0-4"], 0),
+        ("a THEN NOT a", {"a": "########"}, ["SHOULD_BE_ABSENT a 0-4"], 4),
+        (
+            "a THEN b THEN c",
+            {"a": ".##.....", "b": "........", "c": "........"},
+            ["MISSING b 0.5-4", "MISSING c 0.5-4"],
+            4,
+        ),
+        ("a THEN b THEN c", {"a": "........", "b": "..##....", "c": "........"}, ["MISSING a 0-4", "MISSING c 1-4"], 0),
+        ("a THEN b", {"a": "....##..", "b": "##......"}, ["OUT_OF_ORDER b 0-1"], 4),
+        ("EVENTUALLY (a AND b)", {"a": "##......", "b": "........"}, ["MISSING b 0-4"], 0),
+        ("EVENTUALLY[50%,end] a", {"a": "##......"}, ["TOO_EARLY a 0-1"], 0),
+        ("EVENTUALLY[0s,1s] a", {"a": ".....###"}, ["TOO_LATE a 2.5-4"], 0),
+        ("ALWAYS[50%,end] a", {"a": "......##"}, ["TOO_LATE a 2-3"], 2),
+        (APPEARS_LATE, {"a": "..########"}, ["TOO_EARLY a 1-2"], 1),
+        (APPEARS_LATE, {"a": "##########"}, ["TOO_EARLY a 0-2"], 0),
+        ("ALWAYS NOT a", {"a": "....##.."}, ["SHOULD_BE_ABSENT a 2-3"], 2),
+        ("ALWAYS[2s,end] NOT a", {"a": "..####.."}, ["SHOULD_BE_ABSENT a 2-3"], 2),
+        ("ALWAYS (a AND NOT b)", {"a": "######..", "b": "..#....."}, ["MISSING a 3-4", "SHOULD_BE_ABSENT b 1-1.5"], 1),
+        ("a UNTIL b", {"a": "###.....", "b": "........"}, ["MISSING b 0-4"], 1.5),
+        ("a UNTIL b", {"a": "###.....", "b": "......##"}, ["MISSING a 1.5-3"], 1.5),
+        ("(NOT a UNTIL b) AND EVENTUALLY a", {"a": "..##....", "b": "......##"}, ["OUT_OF_ORDER a 1-2"], 1),
+        ("ALWAYS (a IMPLIES EVENTUALLY b)", {"a": "..##....", "b": "........"}, ["MISSING b 1-4"], 4),
+        ("NOT (a THEN b)", {"a": "##......", "b": "....##.."}, ["SHOULD_BE_ABSENT b 2-3"], 2),
+        ("a THEN b", {"a": "88......", "b": "....55.."}, ["MISSING b 0-4"], 4),
+        ("a THEN b", {"a": "66......", "b": "....77.."}, ["MISSING a 0-1"], 4),
+    ],
+)
+def test_problems_and_cut(formula, tracks, problems, cut):
+    for repeats in (1, 12):
+        scores = drawn(2 * repeats, **{name: "".join(m * repeats for m in marks) for name, marks in tracks.items()})
+        verdict = verify(formula, scores)
+        assert [
+            f"{ProblemKind.Name(p.kind).removeprefix('PROBLEM_KIND_')} {p.proposition} {p.start_seconds:g}-{p.end_seconds:g}"
+            for p in verdict.problems
+        ] == problems
+        assert (verdict.weakest, verdict.cut_seconds) == (problems[0].split()[1], cut)
+
+
+@pytest.mark.parametrize(
+    ("formula", "tracks", "summary"),
+    [
+        ("a THEN NOT a", {"a": "####"}, '"a" should stop being true, but it holds until the end (2.0 s).'),
+        ("a THEN NOT a", {"a": "##.."}, 'The video shows what was asked: "a" at 0.0 s, then no longer at 1.0 s.'),
+        ("NOT a THEN a", {"a": "...."}, '"a" should become true, but it is never seen in the video\'s 2.0 s.'),
+        (
+            "NOT a THEN a",
+            {"a": "####"},
+            '"a" should be false at first, but it holds from the start to the end (2.0 s).',
+        ),
+        (
+            "EVENTUALLY a AND ALWAYS NOT b",
+            {"a": ".#..", "b": "...."},
+            'The video shows what was asked: "a" at 0.5 s, with the absence of "b" for all 2.0 s.',
+        ),
+        (
+            "EVENTUALLY a AND EVENTUALLY b",
+            {"a": ".4..", "b": "...."},
+            '"a" should be true at some time, but it is never clearly seen (40% confidence at best); '
+            "1 more demand is unmet.",
+        ),
+        (
+            "a THEN b",
+            {"a": "#...", "b": "..6."},
+            "The video passes, but only just (57% likely, where 50% passes): "
+            '"b" is seen with only 60% confidence from 1.0 s to 1.5 s.',
+        ),
+        ("EVENTUALLY[8s,end] a", {"a": "####"}, '"a" should be true from 8.0 s, but the video ends at 2.0 s.'),
+    ],
+)
+def test_summary(formula, tracks, summary):
+    assert verify(formula, drawn(**tracks)).summary == summary
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_every_failure_is_explained(seed):
+    rng = Random(seed)
+    formula = rng.choice([" AND ", " THEN "]).join(text(random_formula(rng, 2)) for _ in range(2))
+    scores = random_scores(rng, rng.randint(1, 12), (0.1, 0.5, 1))
+    verdict = verify(formula, scores)
+    assert verdict.summary.endswith(".")
+    assert bool(verdict.problems) == bool(verdict.weakest) == verdict.HasField("cut_seconds") != verdict.satisfied
+    assert 0 <= verdict.cut_seconds <= scores.duration_seconds
+    for problem in verdict.problems:
+        assert problem.kind and f'"{problem.proposition}"' in formula
+        assert 0 <= problem.start_seconds <= problem.end_seconds <= scores.duration_seconds
