@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from unicodedata import normalize
 
 from neuse_client.evaluation.folder import Evaluation
 from neuse_client.evaluation.records import ORIGINAL, Entry
@@ -95,7 +96,7 @@ class Analysis:
         labels = [" ".join(getattr(row, field).split()) for row in self.rows]
         groups = defaultdict(list)
         for index, label in enumerate(labels):
-            groups[label.casefold()].append(index)
+            groups[normalize("NFKC", label).casefold().rstrip(".")].append(index)
         keys = sorted(
             groups, key=lambda key: (not key, USUAL_ORDER.get(key, len(USUAL_ORDER)), len(key) * key.isdigit(), key)
         )

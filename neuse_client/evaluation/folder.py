@@ -61,7 +61,8 @@ def begin(folder: Path, wanted: Manifest) -> Evaluation:
         if change := next(_changes(stored, wanted), None):
             raise BadInput(f"{folder} holds another evaluation: {change}; undo that, or choose a new folder.")
         arms = list(dict.fromkeys([*stored.arms, *wanted.arms]))
-        wanted = replace(stored, rows=wanted.rows, arms=arms, budget=wanted.budget or stored.budget)
+        models, budget = wanted.models | stored.models, wanted.budget or stored.budget
+        wanted = replace(stored, rows=wanted.rows, arms=arms, models=models, budget=budget)
     elif taken := [name for name in OWN_NAMES if (folder / name).exists()]:
         raise BadInput(f"{folder} already holds a {taken[0]} that is not from an evaluation; choose another folder.")
     wanted.write(folder)
@@ -69,10 +70,11 @@ def begin(folder: Path, wanted: Manifest) -> Evaluation:
 
 
 def _changes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
-    for old, new in ((stored.settings, wanted.settings), (stored.models, wanted.models)):
-        for name in sorted(old.keys() | new.keys()):
-            if old.get(name) != new.get(name):
-                yield f"its {name.replace('_', ' ')} was {old.get(name, 'not set')}, not {new.get(name, 'unset')}"
+    old, new = stored.settings | stored.models, wanted.settings | wanted.models
+    # A server leaves out what it does not know just now, such as the model of a scorer that is starting.
+    for name in sorted(stored.settings.keys() | wanted.settings.keys() | (stored.models.keys() & wanted.models.keys())):
+        if old.get(name) != new.get(name):
+            yield f"its {name.replace('_', ' ')} was {old.get(name, 'not set')}, and is now {new.get(name, 'not set')}"
     for arm in stored.arms:
         if arm not in wanted.arms:
             editing = f" with --edit-keyframes {arm.keyframe_editor}" if arm.keyframe_editor else ""

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import csv
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from neuse_client.evaluation import charts
 from neuse_client.evaluation.analysis import Analysis
 from neuse_client.evaluation.folder import Evaluation
-from neuse_client.evaluation.records import ORIGINAL
+from neuse_client.evaluation.records import ORIGINAL, Arm
 from neuse_client.evaluation.study import tallies
 from neuse_client.files import atomic_write
 from neuse_client.report.html import write_html
@@ -65,14 +65,15 @@ def summary_json(analysis: Analysis) -> Json:
 
 def _lines(analysis: Analysis) -> Iterator[Json]:
     """Yield one line for each row and arm, or for each row where nothing is repaired."""
+    arms: Sequence[Arm | None] = analysis.manifest.arms
+    scores = {_key(label): values for label, values in analysis.imported.items()}
     for index, row in enumerate(analysis.rows):
         original = analysis.shots[ORIGINAL][index]
-        for arm in analysis.manifest.arms or [None]:
+        for arm in arms or [None]:
             name = arm.name if arm else ORIGINAL
             shot = asdict(analysis.shots[name][index])
             line = {"row": row.number, "prompt": row.prompt, "video": row.video, "theme": row.theme}
             line |= {"complexity": row.complexity, "failed": bool(shot["error"])}
-            scores = {_key(label): values for label, values in analysis.imported.items()}
             if arm is None:
                 fields = ("error", "spec", "probability", "satisfied", "summary", "weakest", "warnings", "length")
                 yield (

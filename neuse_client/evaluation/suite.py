@@ -77,11 +77,13 @@ def read_text(path: Path) -> str:
             f"{path}: line {line} is not UTF-8 text; save the file as UTF-8 (in Excel, CSV UTF-8)."
         ) from None
     if "\0" in text:
-        raise BadInput(f"{path}: this is not UTF-8 text; save the file as UTF-8 (in Excel, CSV UTF-8).")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise BadInput(f"{path}: line {line} has a null character, as UTF-16 does; save the file as UTF-8.")
     return re.sub(r"\r+\n?", lambda match: "\n" if "\n" in match[0] else "\n" * len(match[0]), text)
 
 
 def _records(text: str, suffix: str) -> Iterator[Record]:
+    text = re.sub(r"(?m)^```\w* *$", "", text)  # around a suite that was copied from a chat
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
         return _json_records(text)
     lines, is_table = text.split("\n"), suffix in (".csv", ".tsv")
@@ -115,16 +117,17 @@ def _json_records(text: str) -> Iterator[Record]:
 
 def _find_header(lines: Sequence[str], is_table: bool) -> tuple[int, str] | None:
     """Return the header's index and the delimiter. A title above it may well mention prompts, so most columns win."""
-    best, best_known = None, 0
     first = next((index for index, line in enumerate(lines) if line.strip()), 0)
+    candidates = []
     for index, line in enumerate(lines[:HEADER_WITHIN_LINES]):
         for delimiter in ",;\t|":
             names = [_column(cell) for cell in line.split(delimiter)]
-            known = len(_KNOWN.intersection(names))
-            could_be = {"prompt", "prompts", "spec"} & {*names} and (is_table or known > 1 or names == ["prompt"])
-            if could_be and (is_table or known > 1 or index == first) and known + len(names) / 1000 > best_known:
-                best, best_known = (index, delimiter if len(names) > 1 else _NO_DELIMITER), known + len(names) / 1000
-    return best
+            known = _KNOWN.intersection(names)
+            # In a list of prompts, one stray word is no header.
+            is_plausible = is_table or len(known) > 1 or (index == first and (len(names) == 1 or delimiter == "\t"))
+            if is_plausible and known.intersection(COLUMNS["prompt"] + COLUMNS["spec"]):
+                candidates.append(((len(known), len(names)), index, delimiter if len(names) > 1 else _NO_DELIMITER))
+    return max(candidates, key=lambda candidate: candidate[0])[1:] if candidates else None
 
 
 def _table_records(lines: Sequence[str], header_index: int, delimiter: str) -> Iterator[Record]:
@@ -172,6 +175,7 @@ def _row(number: int, place: str, cells: Mapping[str, Any], folder: Path) -> Row
         raise BadInput(f"{place} has no `prompt`.")
     video = text.pop("video")
     paths = tuple(_path(folder, name) for take in takes if (name := _text(take, "takes", place)))
+    text = {field: value.replace("\N{NO-BREAK SPACE}", " ") for field, value in text.items()}
     return Row(number, place, video=_path(folder, video) if video else None, takes=paths, **text)
 
 

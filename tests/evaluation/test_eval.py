@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 from neuse.errors import BadInput
-from neuse_client.evaluation.folder import locked
+from neuse_client.evaluation.analysis import Analysis
+from neuse_client.evaluation.folder import Evaluation, locked
 from tests.evaluation.helpers import results, run_eval, write_suite
 from tests.support.presenting import painted, then
 
@@ -21,7 +22,7 @@ def suite(tmp_path):
     return write_suite(
         tmp_path / "suite.jsonl",
         {"prompt": FORMULA_CELL, "spec": then("red", "blue"), "video": "good.mp4", "theme": "Nature"},
-        {"prompt": "red, blue", "spec": then("red", "blue"), "video": "bad.mp4", "theme": "nature "},
+        {"prompt": "red, blue", "spec": then("red", "blue"), "video": "bad.mp4", "theme": "nature. "},
     )
 
 
@@ -57,6 +58,8 @@ def test_given_videos_are_only_checked_and_a_failed_row_is_counted(server, clien
     assert (unseen["failed"], unseen["probability"]) == (True, None)
     assert summary["failures"] == [{"row": 3, "set": "original", "error": unseen["error"]}]
     assert len([*client.jobs.list()]) == jobs
+    themes = Analysis(Evaluation(tmp_path / "out")).by("theme")
+    assert [(theme.label, theme.count) for theme in themes] == [("Nature", 2), ("Not given", 1)]
 
     with (tmp_path / "out" / "results.csv").open(encoding="utf-8-sig", newline="") as file:
         cells = [*csv.DictReader(file)]
@@ -104,7 +107,7 @@ def test_settings_that_cannot_work_are_refused_at_once(server, tmp_path, options
 def test_a_folder_never_mixes_evaluations_but_may_gain_rows(server, suite, tmp_path):
     out = tmp_path / "out"
     assert run_eval(server, suite, "-o", out)["status"] == 1
-    with pytest.raises(BadInput, match=r"its threshold was not set, not 0\.9"):
+    with pytest.raises(BadInput, match=r"its threshold was not set, and is now 0\.9"):
         run_eval(server, suite, "-o", out, "--threshold", "0.9")
     with locked(out), pytest.raises(BadInput, match="Another neuse command"):
         run_eval(server, suite, "-o", out)

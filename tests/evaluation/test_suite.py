@@ -26,6 +26,7 @@ def rows(tmp_path, name, content):
     ("name", "content"),
     [
         ("s.csv", CLEAN),
+        ("s.csv", "```csv\n" + CLEAN.replace(" ", "\N{NO-BREAK SPACE}") + "```\n"),
         ("s.CSV", "\ufeff" + CLEAN.replace("\n", "\r\n")),
         ("s.csv", CLEAN.replace("\n", "\r")),
         ("s.csv", "Prompts\nOur prompt suite, May,\n,,\n" + CLEAN.replace("Nature\n", "Nature\n\n,,\n")),
@@ -62,7 +63,7 @@ def test_prompts_with_commas_stay_whole(tmp_path, name, head):
         ("s.csv", "text,video\na,b", "no header with a `prompt` column"),
         ("s.csv", "prompt\nok\ncafé".encode("cp1252"), "line 3 is not UTF-8"),
         ("s.csv", CLEAN.encode("utf-16"), "not UTF-8"),
-        ("s.csv", "prompt\nok".encode("utf-16-le"), "not UTF-8"),
+        ("s.csv", "prompt\nok".encode("utf-16-le"), "line 1 has a null character"),
         ("s.jsonl", '{"prompt": "ok"}\n\n{"prompt": "cut', "line 3 is not valid JSON"),
         ("s.jsonl", '{"prompt": "ok"}\n{"prompt": ["a"]}', "line 2: `prompt` must be text"),
         ("s.jsonl", '{"prompt": "\\ud83d"}', "line 1: `prompt` must be text"),
