@@ -104,12 +104,12 @@ async def test_falls_back_on_the_sdks_own_variables(chat, parse, monkeypatch):
     assert chat.headers[0]["Authorization"] == f"Bearer {KEY}"
 
 
-def test_missing_settings_are_named(monkeypatch):
+async def test_missing_settings_are_named(parse, monkeypatch):
     with pytest.raises(NotConfigured, match="NEUSE_LLM_MODEL"):
         LlmTranslator()
     monkeypatch.setenv("NEUSE_LLM_MODEL", "small-model")
     with pytest.raises(NotConfigured, match="NEUSE_LLM_API_KEY"):
-        LlmTranslator()._client()
+        await LlmTranslator().translate("A dog", parse)
 
 
 async def test_a_continuation_is_given_the_steps_and_may_not_be_empty(chat):

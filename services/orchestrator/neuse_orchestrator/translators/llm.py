@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Awaitable, Callable
 from importlib.resources import files
 from typing import TypeVar
@@ -12,9 +11,10 @@ import openai
 from openai.types.chat import ChatCompletion, ChatCompletionMessageParam
 from pydantic import BaseModel, ConfigDict, PositiveFloat, SecretStr, ValidationError
 
-from neuse.errors import BadInput, NeuseError, NotConfigured, Overloaded, Unavailable
+from neuse.errors import BadInput, NotConfigured, Unavailable
 from neuse.v1.checker_pb2 import Repair
 from neuse.v1.orchestrator_pb2 import Translation
+from neuse_common.openai_endpoint import OpenAIEndpoint, brief
 from neuse_orchestrator.translators import Parse, TranslatorSettings
 from neuse_orchestrator.translators.demands import Fact, is_restart, steps_of
 
@@ -52,10 +52,13 @@ class _Unusable(Exception):
 
 class LlmTranslator:
     def __init__(self) -> None:
-        self._settings = LlmSettings.load()
-        self.model = self._settings.llm_model
+        settings = LlmSettings.load()
+        self.model = settings.llm_model
         if not self.model:
             raise NotConfigured("The llm translator needs a model; name one in NEUSE_LLM_MODEL.")
+        self._endpoint = OpenAIEndpoint(
+            "LLM", "NEUSE_LLM", self.model, settings.llm_base_url, settings.llm_api_key, settings.llm_timeout_seconds
+        )
 
     async def translate(self, prompt: str, parse: Parse) -> Translation:
         async def accept(answer: Formula) -> Translation:
@@ -87,7 +90,7 @@ class LlmTranslator:
             {"role": "system", "content": (files(__package__) / "instructions" / f"{task}.md").read_text("utf-8")},
             {"role": "user", "content": json.dumps(request, ensure_ascii=False)},
         ]
-        async with self._client() as client:
+        async with self._endpoint.client(max_retries=1) as client:
             for _ in range(TRIES):
                 content = await self._complete(client, messages, shape)
                 try:
@@ -99,12 +102,12 @@ class LlmTranslator:
                     problem = str(error)
                 messages.append({"role": "assistant", "content": content})
                 messages.append({"role": "user", "content": f"That answer cannot be used. {problem}\nAnswer again."})
-        raise Unavailable(f"The LLM {self.model} gave no usable answer in {TRIES} tries (the last: {_brief(problem)}).")
+        raise Unavailable(f"The LLM {self.model} gave no usable answer in {TRIES} tries (the last: {brief(problem)}).")
 
     async def _complete(
         self, client: openai.AsyncOpenAI, messages: list[ChatCompletionMessageParam], shape: type[BaseModel]
     ) -> str:
-        try:
+        with self._endpoint.explained("a chat completion"):
             reply = await client.chat.completions.create(
                 model=self.model,
                 messages=messages,
@@ -113,54 +116,12 @@ class LlmTranslator:
                     "json_schema": {"name": shape.__name__, "schema": shape.model_json_schema(), "strict": True},
                 },
             )
-        except (openai.APIError, json.JSONDecodeError) as error:
-            raise self._failure(error, client.api_key) from None
         if not isinstance(reply, ChatCompletion) or not reply.choices or not reply.choices[0].message:
-            raise Unavailable("The LLM endpoint did not answer with a chat completion; check its base URL.")
+            raise self._endpoint.unexpected("a chat completion")
         choice = reply.choices[0]
         if choice.message.refusal or choice.finish_reason == "content_filter":
             raise BadInput(f"The LLM {self.model} refused the prompt; reword it, or set NEUSE_TRANSLATOR=rules.")
         return choice.message.content or ""
-
-    def _client(self) -> openai.AsyncOpenAI:
-        settings = self._settings
-        key, withheld = settings.llm_api_key.get_secret_value(), []
-        if settings.llm_base_url:  # what the environment holds for OpenAI is not for another server
-            custom = [line.partition(":")[0].strip() for line in os.getenv("OPENAI_CUSTOM_HEADERS", "").splitlines()]
-            withheld = ["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)]
-        else:
-            key = key or os.getenv("OPENAI_API_KEY", "")
-            if not key and not os.getenv("OPENAI_BASE_URL"):
-                raise NotConfigured("The llm translator needs NEUSE_LLM_API_KEY, or a server in NEUSE_LLM_BASE_URL.")
-        key = key.strip() or "unused"  # the SDK insists on one, and local servers ignore it
-        headers = dict.fromkeys(withheld, openai.omit) | {"Authorization": f"Bearer {key}"}
-        return openai.AsyncOpenAI(
-            api_key=key,
-            base_url=settings.llm_base_url or None,
-            timeout=settings.llm_timeout_seconds,
-            max_retries=1,
-            default_headers=headers,  # type: ignore[arg-type]  # the SDK honours `omit` here, but types it out
-        )
-
-    def _failure(self, error: Exception, key: str) -> NeuseError:
-        match error:
-            case openai.APITimeoutError():
-                return Unavailable(f"The LLM did not answer within {self._settings.llm_timeout_seconds:g} seconds.")
-            case openai.APIConnectionError():
-                return Unavailable("The LLM endpoint cannot be reached; check NEUSE_LLM_BASE_URL.")
-            case openai.AuthenticationError() | openai.PermissionDeniedError():
-                return NotConfigured("The LLM endpoint refused the key; check NEUSE_LLM_API_KEY.")
-            case openai.NotFoundError():
-                return NotConfigured(f"The LLM endpoint has no model {self.model}; check its name and the base URL.")
-            case openai.RateLimitError():
-                return Overloaded("The LLM endpoint is over its rate limit or its quota; try again later.")
-            case openai.APIStatusError(body={"message": str(said)}):
-                return Unavailable(
-                    f"The LLM endpoint failed with {error.status_code}: {_brief(said.replace(key, '***'))}."
-                )
-            case openai.APIStatusError():
-                return Unavailable(f"The LLM endpoint failed with {error.status_code}.")
-        return Unavailable("The LLM endpoint did not answer with a chat completion; check its base URL.")
 
 
 def _request(prompt: str, repair: Repair) -> dict[str, object]:
@@ -176,7 +137,3 @@ async def _not_empty(wording: Wording) -> Wording:
     if not wording.text.strip():
         raise _Unusable("Its text is empty.")
     return wording
-
-
-def _brief(text: str) -> str:
-    return text.strip().partition("\n")[0][:200].rstrip(".:")

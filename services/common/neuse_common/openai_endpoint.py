@@ -1,0 +1,123 @@
+"""OpenAI, or a server that speaks its API: which key goes there, and its failures as one sentence each.
+
+endpoint = OpenAIEndpoint("LLM", "NEUSE_LLM", model, base_url, api_key, timeout_seconds)
+async with endpoint.client(max_retries=1) as client:
+    with endpoint.explained("a chat completion"):
+        reply = await client.chat.completions.create(...)
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import ssl
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+
+import httpx2
+import openai
+from pydantic import HttpUrl, SecretStr, ValidationError
+
+from neuse.errors import NeuseError, NotConfigured, Overloaded, Unavailable
+from neuse_common.redaction import HIDDEN, redact
+
+OPENAI_URL = "https://api.openai.com/v1"
+CONNECT_SECONDS = 10
+_NO_KEY = "unused"  # the SDK insists on a key, and local servers ignore it
+
+
+@dataclass(frozen=True)
+class OpenAIEndpoint:
+    noun: str  # what messages call it
+    prefix: str  # of the settings that messages name: PREFIX_BASE_URL and PREFIX_API_KEY
+    model: str
+    base_url: str  # empty means the one of the `OPENAI_*` variables, which then all apply
+    api_key: SecretStr
+    timeout_seconds: float
+
+    @property
+    def url(self) -> str:
+        url = (self.base_url or os.getenv("OPENAI_BASE_URL") or OPENAI_URL).strip()
+        try:
+            HttpUrl(url)
+        except ValidationError:
+            url = ""
+        if "://" not in url:
+            name = f"{self.prefix}_BASE_URL" if self.base_url else "OPENAI_BASE_URL"
+            raise NotConfigured(f"{name} must be an address that starts with http:// or https://.")
+        return url.rstrip("/")
+
+    def key(self) -> str:
+        url, key = self.url, self.api_key.get_secret_value().strip()
+        if not self.base_url:
+            key = key or os.getenv("OPENAI_API_KEY", "").strip()
+        if not key and url == OPENAI_URL:
+            raise NotConfigured(f"The {self.noun} needs {self.prefix}_API_KEY, or a server in {self.prefix}_BASE_URL.")
+        if not (key.isascii() and key.isprintable()):
+            raise NotConfigured(f"The {self.noun}'s key has a character that no key has; check {self.prefix}_API_KEY.")
+        return key or _NO_KEY
+
+    def client(
+        self, max_retries: int, on_retry: Callable[[openai.RetryEvent], None] | None = None
+    ) -> openai.AsyncOpenAI:
+        withheld = []
+        if self.base_url:  # what the environment holds for OpenAI is not for another server
+            custom = [line.partition(":")[0].strip() for line in os.getenv("OPENAI_CUSTOM_HEADERS", "").split("\n")]
+            withheld = ["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)]
+        headers = dict.fromkeys(withheld, openai.omit) | {"Authorization": f"Bearer {self.key()}"}
+        return openai.AsyncOpenAI(
+            api_key=self.key(),
+            base_url=self.url,
+            timeout=httpx2.Timeout(self.timeout_seconds, connect=CONNECT_SECONDS),
+            max_retries=max_retries,
+            on_retry=on_retry,
+            default_headers=headers,  # type: ignore[arg-type]  # the SDK honours `omit` here, but types it out
+            # A redirect would take the request, and every header but the key, to a server that nobody chose.
+            http_client=openai.DefaultAsyncHttpxClient(verify=_tls(), follow_redirects=False),
+        )
+
+    @contextmanager
+    def explained(self, expected: str) -> Iterator[None]:
+        """Turn the SDK's errors into ours. `expected` names what a good reply is."""
+        try:
+            yield
+        except openai.APIError as error:
+            raise self._failure(error) or self.unexpected(expected) from None
+        except (json.JSONDecodeError, UnicodeDecodeError, ValidationError):
+            raise self.unexpected(expected) from None
+
+    def unexpected(self, expected: str) -> Unavailable:
+        return Unavailable(f"The {self.noun} endpoint did not answer with {expected}; check its base URL.")
+
+    def _failure(self, error: openai.APIError) -> NeuseError | None:
+        it = f"The {self.noun} endpoint"
+        match error:
+            case openai.APITimeoutError() if not isinstance(error.__cause__, httpx2.ConnectTimeout):
+                return Unavailable(f"{it} did not answer within {self.timeout_seconds:g} seconds.")
+            case openai.APIConnectionError():
+                return Unavailable(f"{it} cannot be reached; check {self.prefix}_BASE_URL.")
+            case openai.AuthenticationError() | openai.PermissionDeniedError():
+                return NotConfigured(f"{it} refused the key; check {self.prefix}_API_KEY.")
+            case openai.NotFoundError():
+                return NotConfigured(f"{it} has no model {self.model}; check its name and the base URL.")
+            case openai.RateLimitError():
+                return Overloaded(f"{it} is over its rate limit or its quota; try again later.")
+            case openai.APIStatusError(body={"message": str(said)}):
+                said = redact(said if self.key() == _NO_KEY else said.replace(self.key(), HIDDEN))
+                return Unavailable(f"{it} failed with {error.status_code}: {brief(said) or 'no reason given'}.")
+            case openai.APIStatusError():
+                return Unavailable(f"{it} failed with {error.status_code}.")
+        return None
+
+
+def brief(text: str) -> str:
+    """Return the start of someone else's message, fit to end a sentence of ours."""
+    return text.strip().partition("\n")[0][:200].rstrip(".:")
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Reading the certificates takes longer than a request to a local server."""
+    return httpx2.create_ssl_context()

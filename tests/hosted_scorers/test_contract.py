@@ -1,0 +1,9 @@
+import pytest
+
+from tests.scorer.contract import BackendContract
+
+
+class TestHosted(BackendContract):
+    @pytest.fixture
+    def backend(self, make, plugin):
+        return make(plugin)
