@@ -100,6 +100,11 @@ def evaluate(
     return 0 if all(shot.satisfied for name in analysis.finals for shot in analysis.shots[name]) else 1
 
 
+for _option in evaluate.params:
+    if isinstance(_option, click.Option) and _option.name == "generator":  # unlike in `fix`, it has no default
+        _option.help = "Generate and repair with this; without it, videos are only checked."
+
+
 def _prepare(client: Client, path: Path, folder: Path, settings: Settings) -> Prepared:
     suite = read_suite(path)
     if any(path.resolve() == (folder / name).resolve() for name in OWN_NAMES):

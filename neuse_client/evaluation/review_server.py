@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 import secrets
 import sys
-import threading
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -25,7 +25,7 @@ from neuse_client.report.footage import whole
 from neuse_client.report.html import render
 
 PREVIEW_HEIGHT = 720
-CACHED_VIDEOS = 8
+CACHED_PAIRS = 4
 MAX_ANSWER_BYTES = 64
 HEADERS = {
     "Cache-Control": "no-store",
@@ -46,8 +46,8 @@ class ReviewServer(ThreadingHTTPServer):
             raise BadInput(f"Cannot read {missing[0]}: it is no longer there.")
         self.secret = secrets.token_urlsafe(16)
         self._client = client
-        self._encoding = threading.Lock()
-        self._encoded = lru_cache(CACHED_VIDEOS)(self._encode)
+        self._encoder = ThreadPoolExecutor(1)
+        self._encoding = lru_cache(CACHED_PAIRS)(self._start_encoding)
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except OSError as error:
@@ -59,12 +59,23 @@ class ReviewServer(ThreadingHTTPServer):
 
     def videos(self, index: int) -> list[bytes]:
         """Both are ready before either is sent: an original that arrived first would give itself away."""
-        with self._encoding:
-            return [self._encoded(file) for file in self.study.pairs[index].files]
+        wanted = self._encoding(index)
+        if index + 1 < len(self.study.pairs):
+            self._encoding(index + 1)  # while this pair is watched
+        if wanted.exception():
+            self._encoding.cache_clear()  # so that a reload tries again
+        return wanted.result()
+
+    def server_close(self) -> None:
+        super().server_close()
+        self._encoder.shutdown(wait=False, cancel_futures=True)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), ConnectionError):  # browsers drop video requests all the time
             super().handle_error(request, client_address)
+
+    def _start_encoding(self, index: int) -> Future[list[bytes]]:
+        return self._encoder.submit(lambda: [self._encode(file) for file in self.study.pairs[index].files])
 
     def _encode(self, file: Path) -> bytes:
         clip = whole(self._client, self._client.media.upload(file))

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from pathlib import Path
 
-from neuse.errors import NeuseError, NotAllowed, NotConfigured, Unauthenticated
+from neuse.errors import NeuseError, NotAllowed, NotConfigured, Unauthenticated, Unreachable
 from neuse.v1.media_pb2 import Cost
 from neuse.v1.orchestrator_pb2 import Draft, Translation, Work
 from neuse_client.client import Client
@@ -23,7 +23,7 @@ from neuse_client.report.footage import as_one_video, extension
 from neuse_client.report.story import placed
 from neuse_client.results import JobResult, cost_json
 
-SETUP_FAULTS = (NotConfigured, NotAllowed, Unauthenticated)  # every other row would meet them too
+SETUP_FAULTS = (NotConfigured, NotAllowed, Unauthenticated, Unreachable)  # every other row would meet them too
 FIRST_VIDEO = Arm("best-of-n")  # the whole prompt in one clip, as anyone would ask for it
 DEFAULT_REPAIRS = 3
 SEEDS_PER_ROW = 1000

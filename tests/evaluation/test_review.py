@@ -65,7 +65,7 @@ def test_a_study_is_answered_by_keyboard_across_a_restart(server, client, page, 
         page.goto(site.url)
         prefer_the_longer(1, "51")  # a slip
         page.wait_for_load_state()
-        page.keyboard.press("b")
+        page.keyboard.press("Backspace")
         prefer_the_longer(1, "15")
         page.goto("about:blank")
     with serving(client, folder) as site:
