@@ -33,6 +33,8 @@ CREATE INDEX IF NOT EXISTS uses_by_age ON uses (used);
 class Cache:
     """Keeps nothing."""
 
+    keeps = False
+
     def get(self, keys: Sequence[Key]) -> list[bytes | None]:
         return [None] * len(keys)
 
@@ -47,6 +49,7 @@ class DiskCache(Cache):
     """Safe for threads and processes. A full disk or a damaged file costs time, never a result."""
 
     def __init__(self, path: Path, max_bytes: int) -> None:
+        self.keeps = True
         self._path = path
         self._max_bytes = max_bytes
         self._lock = threading.Lock()

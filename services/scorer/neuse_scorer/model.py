@@ -12,6 +12,7 @@ from dataclasses import astuple
 from neuse.errors import Unavailable
 from neuse_scorer import metrics
 from neuse_scorer.backend import Backend, Context, Identity, Query
+from neuse_scorer.cache import Key
 
 _NUMBER = struct.Struct("<d")
 
@@ -51,7 +52,7 @@ class SharedModel:
         metrics.STAGE_SECONDS.labels("wait").observe(time.monotonic() - asked_at)
         context.pause()
         identity = astuple(self.backend.identity())
-        keys = [
+        keys: list[dict[str, Key]] = [
             {text: ("answer", *identity, text, *(p.digest for p in query.pictures)) for text in query.propositions}
             for query in queries
         ]
@@ -69,7 +70,7 @@ class SharedModel:
                 for (query, row), values in zip(missing, answers, strict=True)
                 for text, value in zip(query.propositions, values, strict=True)
             }
-            context.cache.put(dict(new.items()))
+            context.cache.put(new)
             known |= new
         return [
             [_NUMBER.unpack(known[row[text]])[0] for text in query.propositions]

@@ -12,15 +12,18 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
 from neuse import __version__, plugins
 from neuse.errors import BadInput
 from neuse.v1 import media_pb2
 from neuse_common import video
+from neuse_common.progress import Report
 from neuse_scorer.backend import Backend, Context, Picture, Query
 from neuse_scorer.cache import DiskCache, Key
 from neuse_scorer.calibration.profile import UNCALIBRATED, Profile, find_profile
+from neuse_scorer.claims import claims, confidence
 from neuse_scorer.model import SharedModel
 from neuse_scorer.motion import window_offsets
 from neuse_scorer.sampling import GRID_PER_SECOND, Sampler, Track, View
@@ -70,17 +73,18 @@ class Pipeline:
         times = sampling.times(properties.duration)
         identity = self.model.identity(context)
         profile = self.profile()
-        windows = {text: window_offsets(text, self.settings.scorer_motion_frames) for text in propositions}
+        statements = [claim.statement for text in propositions for claim in claims(text)]
+        windows = {text: window_offsets(text, self.settings.scorer_motion_frames) for text in statements}
         method = (__version__, *astuple(identity), profile.slope, profile.intercept, *astuple(sampling))
         keys: dict[str, Key] = {text: ("track", digest, text, len(windows[text]), *method) for text in windows}
         cached = zip(keys, context.cache.get(list(keys.values())), strict=True)
         steps: dict[str, Steps] = {text: json.loads(value) for text, value in cached if value}
 
-        progress = _Progress(context, profile)
+        progress = _Progress(context.report)
         for offsets in sorted({windows[text] for text in keys if text not in steps}):
             sampler = Sampler(
                 properties.frame_times,
-                partial(self._views, path, offsets, context),
+                partial(self.views, path, offsets, context),
                 partial(self._confidences, profile, context),
                 self.backend.batch_size,
                 progress.advance,
@@ -89,13 +93,20 @@ class Pipeline:
             new = _sample(sampler, properties, texts, times, sampling.fixed_grid)
             context.cache.put({keys[text]: json.dumps(new[text]).encode() for text in new})
             steps |= new
-        return _on_common_times(propositions, steps, properties.duration)
+        scores = _on_common_times(propositions, steps, properties.duration)
+        if profile.name == UNCALIBRATED:
+            scores.warnings.append(
+                f"The scorer model {identity.model} is uncalibrated, so its confidences may lean to yes or to no; "
+                "neuse calibrate fits a profile for it."
+            )
+        return scores
 
     def close(self) -> None:
         self.model.close()
         self.cache.close()
 
-    def _views(self, path: Path, offsets: Sequence[float], context: Context, frames: Sequence[int]) -> Iterator[View]:
+    def views(self, path: Path, offsets: Sequence[float], context: Context, frames: Sequence[int]) -> Iterator[View]:
+        """Yield what the model is shown for each of some rising frame numbers."""
         properties = video.probe(path)
         size = self.backend.picture_size(properties.width, properties.height)
         starts, last = [properties.frame_times[frame] for frame in frames], properties.frame_times[-1]
@@ -109,15 +120,14 @@ class Pipeline:
 
 
 class _Progress:
-    def __init__(self, context: Context, profile: Profile) -> None:
-        self._report = context.report
-        self._stage = "Scoring frames" + (" with an uncalibrated model" if profile.name == UNCALIBRATED else "")
+    def __init__(self, report: Report) -> None:
+        self._report = report
         self._done = self._total = 0
 
     def advance(self, done: int, added: int) -> None:
         self._done += done
         self._total += added
-        self._report(media_pb2.Progress(stage=self._stage, done=self._done, total=self._total))
+        self._report(media_pb2.Progress(stage="Scoring frames", done=self._done, total=self._total))
 
 
 def _check(propositions: Sequence[str]) -> None:
@@ -144,8 +154,12 @@ def _sample(
 
 def _on_common_times(propositions: Sequence[str], steps: dict[str, Steps], duration: float) -> media_pb2.Scores:
     times = sorted({seconds for track in steps.values() for seconds, _ in track})
+    held = [
+        {text: track[bisect_right(track, seconds, key=itemgetter(0)) - 1][1] for text, track in steps.items()}
+        for seconds in times
+    ]
     scores = media_pb2.Scores(times=times, duration_seconds=duration)
     for text in propositions:
-        own_times, confidences = zip(*steps[text], strict=True)
-        scores.tracks.add(proposition=text, confidences=[confidences[bisect_right(own_times, t) - 1] for t in times])
+        parts = claims(text)
+        scores.tracks.add(proposition=text, confidences=[confidence(parts, moment) for moment in held])
     return scores

@@ -1,7 +1,9 @@
-"""The `transformers` plugin: SmolVLM2, InternVL or Qwen-VL in this process."""
+"""The `transformers` plugin: SmolVLM2, InternVL or Qwen-VL in this process. torch is imported only to run one."""
 
 from __future__ import annotations
 
+import gc
+import shutil
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,50 +12,68 @@ from neuse.v1.media_pb2 import Progress
 from neuse_scorer.backend import Backend, Context, Identity, Query
 from neuse_scorer.backends.vlm import checkpoints
 from neuse_scorer.backends.vlm.architectures import Architecture, architecture_of
+from neuse_scorer.backends.vlm.wording import WORDING
 
 if TYPE_CHECKING:
-    from neuse_scorer.backends.vlm.network import Network
+    from neuse_scorer.backends.vlm.answering import Answerer
 
 SMALL_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+LARGE_MODEL = "OpenGVLab/InternVL3-8B-hf"  # of the paper's family and size
+LARGE_MODEL_GPU_BYTES = 21 << 30  # 16 GB of weights and room to work: a 24 GB card
+GPU_BATCH = 8
 
 
 class TransformersScorer(Backend):
     _checkpoint: checkpoints.Checkpoint | None = None
-    _network: Network
+    _answerer: Answerer
 
-    @cached_property
-    def _name(self) -> str:
-        return self.settings.scorer_model or SMALL_MODEL
-
-    @cached_property
-    def _architecture(self) -> Architecture:
-        self.identity()
-        assert self._checkpoint
-        return architecture_of(self._name, self._checkpoint.config)
+    @property
+    def batch_size(self) -> int:  # type: ignore[override]
+        return GPU_BATCH if self._gpu_bytes else 1  # one frame fills a CPU, and short turns keep it responsive
 
     def identity(self) -> Identity:
         self._checkpoint = self._checkpoint or checkpoints.on_disk(self._name)
-        revision = self._checkpoint.revision if self._checkpoint else ""
-        return Identity(self._name, revision, "0", f"{self.settings.scorer_device} {self.settings.scorer_precision}")
+        if not self._checkpoint:
+            return Identity(self._name, revision="", wording="")
+        variant = f"{self.settings.scorer_device} {self.settings.scorer_precision} {bool(self._gpu_bytes)}"
+        return Identity(self._name, self._checkpoint.revision, WORDING + self._architecture.instruction, variant)
 
     def picture_size(self, width: int, height: int) -> tuple[int, int]:
         return self._architecture.picture_size(width, height)
 
     def load(self, context: Context) -> None:
-        self._checkpoint = checkpoints.on_disk(self._name) or checkpoints.download(self._name, context)
+        self._checkpoint = self._checkpoint or checkpoints.on_disk(self._name)
+        self._checkpoint = self._checkpoint or checkpoints.download(self._name, context)
+        architecture, settings = self._architecture, self.settings
         context.report(Progress(stage="Loading the model"))
-        from neuse_scorer.backends.vlm.loading import load_network
-
-        settings = self.settings
-        self._network = load_network(
-            self._checkpoint, self._architecture, settings.scorer_device, settings.scorer_precision
-        )
+        gc.disable()  # these imports make a million objects and no garbage
+        try:
+            from neuse_scorer.backends.vlm.answering import Answerer
+            from neuse_scorer.backends.vlm.loading import load_network
+        finally:
+            gc.enable()
+        network = load_network(self._checkpoint, architecture, settings.scorer_device, settings.scorer_precision)
+        self._answerer = Answerer(network, self.identity())
 
     def log_odds(self, queries: Sequence[Query], context: Context) -> list[list[float]]:
-        answers = []
-        for query in queries:
-            features = self._network.encode([picture.pixels for picture in query.pictures])
-            height, width, _ = query.pictures[0].pixels.shape
-            questions = [f" {text}? Answer yes or no." for text in query.propositions]
-            answers += self._network.ask(features[None], (width, height), "Does this image show that", questions)
-        return answers
+        return self._answerer.log_odds(queries, context)
+
+    @cached_property
+    def _name(self) -> str:
+        return self.settings.scorer_model or (LARGE_MODEL if self._gpu_bytes >= LARGE_MODEL_GPU_BYTES else SMALL_MODEL)
+
+    @cached_property
+    def _architecture(self) -> Architecture:
+        assert self._checkpoint, "the identity comes first"
+        return architecture_of(self._name, self._checkpoint.config)
+
+    @cached_property
+    def _gpu_bytes(self) -> int:
+        """The whole memory of the CUDA card in use, not what is free, so that the default is the same every day."""
+        device = self.settings.scorer_device
+        if not (device.startswith("cuda") or (device == "auto" and shutil.which("nvidia-smi"))):
+            return 0
+        import torch
+
+        index = int(device.partition(":")[2] or 0)
+        return torch.cuda.get_device_properties(index).total_memory if index < torch.cuda.device_count() else 0

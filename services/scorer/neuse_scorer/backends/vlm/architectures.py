@@ -19,6 +19,8 @@ class Architecture:
 
     placeholder: str  # what the chat template writes for a picture
     decoder: str  # the attribute of `model` that holds the language model
+    instruction = " Answer yes or no."  # follows each question
+    plain_vision_attention = False  # every patch of a picture sees every other, with no mask
 
     def __init__(self, config: dict[str, Any]) -> None:
         self.vision = config["vision_config"]
@@ -55,12 +57,38 @@ class Architecture:
 
 class SmolVlm(Architecture):
     placeholder, decoder = "<image>", "text_model"
+    instruction = ""  # it answers so unasked, and is more often right
+    plain_vision_attention = True
+
+    def picture_size(self, width: int, height: int) -> Size:
+        patch = self.vision["patch_size"]
+        scale = self.vision["image_size"] / max(width, height) / patch
+        return max(round(width * scale), 1) * patch, max(round(height * scale), 1) * patch
 
     def picture_text(self, tokens: int) -> str:
         return f"<fake_token_around_image><global-img>{self.placeholder * tokens}<fake_token_around_image>"
 
     def picture_inputs(self, pixels: Tensor) -> dict[str, Tensor]:
         return {"pixel_values": pixels[None]}
+
+    def encode(self, model: Any, pixels: Tensor) -> Tensor:
+        """Encode a picture in its own proportions, and stretch the features rather than the pixels to a square.
+
+        A 16:9 frame then has 576 patches, not 1,024, and nothing in it is distorted. For a square picture this is
+        the model's own `get_image_features`.
+        """
+        from torch.nn.functional import interpolate
+
+        tower = model.vision_model
+        square = (tower.embeddings.num_patches_per_side,) * 2
+        patches = tower.embeddings.patch_embedding(pixels)
+        grid = patches.shape[2:]
+        places = tower.embeddings.position_embedding.weight.T.unflatten(1, square)[None]
+        states = (patches + interpolate(places, grid, mode="nearest-exact")).flatten(2).mT.contiguous()
+        states = tower.post_layernorm(tower.encoder(states).last_hidden_state)
+        stretched = interpolate(states.mT.unflatten(2, grid), square, mode="nearest-exact")
+        features: Tensor = model.connector(stretched.flatten(2).mT.contiguous())
+        return features
 
 
 class InternVl(Architecture):

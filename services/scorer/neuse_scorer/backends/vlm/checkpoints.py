@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import json
 import re
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,8 +15,9 @@ from typing import Any
 from neuse.errors import NotConfigured, Unavailable
 from neuse.v1.media_pb2 import Progress
 from neuse_scorer.backend import Context
+from neuse_scorer.backends.vlm.architectures import architecture_of
 
-WANTED_FILES = ("*.json", "*.jinja", "*.safetensors", "*.txt")  # never code or pickles
+WANTED_FILES = ["*.json", "*.jinja", "model*.safetensors"]  # never code or pickles
 
 
 @dataclass(frozen=True)
@@ -75,15 +78,44 @@ def on_disk(model: str) -> Checkpoint | None:
     return None
 
 
-def download(model: str, context: Context, patterns: tuple[str, ...] = WANTED_FILES) -> Checkpoint:
-    from huggingface_hub import snapshot_download
+def download(model: str, context: Context) -> Checkpoint:
+    """Fetch a model into the Hugging Face cache. An unusable one is refused before its weights are fetched."""
+    from huggingface_hub import errors, hf_hub_download, snapshot_download
 
+    context.report(Progress(stage=f"Downloading {model}"))
     try:
-        folder = snapshot_download(model, allow_patterns=list(patterns))
-    except OSError as error:
-        raise Unavailable(f"The model {model} could not be downloaded: {error}.") from error
-    context.report(Progress(stage="Downloading the model"))
+        architecture_of(model, Checkpoint(Path(hf_hub_download(model, "config.json")).parent).config)
+        folder = snapshot_download(model, allow_patterns=WANTED_FILES, tqdm_class=_progress_bar(model, context))
+    except (errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError):
+        raise NotConfigured(f"Hugging Face has no model called {model}, or wants an HF_TOKEN for it.") from None
+    except CancelledError:
+        raise
+    except Exception as error:  # the hub's client lets through those of its several transports
+        reason = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
+        raise Unavailable(f"The model {model} could not be downloaded from Hugging Face ({reason}).") from error
     return _complete(model, Path(folder))
+
+
+def _progress_bar(model: str, context: Context) -> Any:
+    from tqdm import tqdm
+
+    furthest = 0.0  # the hub keeps one bar for bytes received and one for bytes written
+
+    class Bar(tqdm):  # type: ignore[misc]
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"file": io.StringIO(), "disable": False})
+
+        def update(self, n: float = 1) -> None:
+            context.pause()
+            super().update(n)
+
+        def display(self, *arguments: Any, **options: Any) -> None:
+            nonlocal furthest
+            if self.unit == "B" and self.n > furthest:
+                furthest = self.n
+                context.report(Progress(stage=f"Downloading {model} (MB)", done=self.n / 1e6, total=self.total / 1e6))
+
+    return Bar
 
 
 def _complete(model: str, folder: Path) -> Checkpoint:

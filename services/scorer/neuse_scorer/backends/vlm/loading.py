@@ -2,24 +2,78 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import torch
+from safetensors import SafetensorError
 from transformers import AutoModelForImageTextToText
 from transformers.utils import logging
 
+from neuse.errors import NotConfigured
 from neuse_scorer.backends.vlm.architectures import Architecture
 from neuse_scorer.backends.vlm.attention import BY_HEAD
 from neuse_scorer.backends.vlm.checkpoints import Checkpoint
+from neuse_scorer.backends.vlm.cpu_linear import Int8Linear, PackedLinear, replace_linears
 from neuse_scorer.backends.vlm.network import Network
 
 
 def load_network(checkpoint: Checkpoint, architecture: Architecture, device: str, precision: str) -> Network:
+    chosen = choose_device(device)
+    precision = choose_precision(chosen, precision)
+    whole = load_model(checkpoint, torch.float32 if precision == "int8" else getattr(torch, precision))
+    return make_fast(whole.to(chosen), checkpoint, architecture, precision)
+
+
+def load_model(checkpoint: Checkpoint, dtype: torch.dtype) -> Any:
     logging.disable_progress_bar()
     logging.set_verbosity_error()
-    if precision == "auto":
-        precision = "bfloat16" if torch.ops.mkldnn._is_mkldnn_bf16_supported() else "float32"
-    whole = AutoModelForImageTextToText.from_pretrained(
-        checkpoint.folder, dtype=getattr(torch, precision), local_files_only=True
-    )
-    if precision == "bfloat16":
-        whole.config.vision_config._attn_implementation = BY_HEAD
-    return Network(whole, checkpoint, architecture)
+    try:
+        whole, outcome = AutoModelForImageTextToText.from_pretrained(
+            checkpoint.folder, dtype=dtype, local_files_only=True, use_safetensors=True, output_loading_info=True
+        )
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        reason = str(error).partition("\n")[0].rstrip(".")
+        raise NotConfigured(f"The model in {checkpoint.folder} cannot be loaded ({reason}).") from error
+    if outcome["missing_keys"]:  # transformers would fill them with random numbers
+        raise NotConfigured(f"The model in {checkpoint.folder} lacks weights, such as {min(outcome['missing_keys'])}.")
+    return whole
+
+
+def make_fast(whole: Any, checkpoint: Checkpoint, architecture: Architecture, precision: str) -> Network:
+    network = Network(whole, checkpoint, architecture)
+    if network.device.type == "cpu" and _has_avx2():
+        bfloat16 = precision == "bfloat16" and _has_bfloat16()
+        if bfloat16 and architecture.plain_vision_attention:
+            whole.config.vision_config._attn_implementation = BY_HEAD
+        if bfloat16 or precision in ("int8", "float32"):
+            replace_linears(network.model, Int8Linear if precision == "int8" else PackedLinear)
+    return network
+
+
+def choose_device(name: str) -> torch.device:
+    counts = {"cuda": torch.cuda.device_count(), "mps": torch.mps.device_count(), "cpu": 1}
+    device = torch.device(next(kind for kind in counts if counts[kind]) if name == "auto" else name)
+    if (device.index or 0) >= counts[device.type]:
+        raise NotConfigured(f"NEUSE_SCORER_DEVICE is {name}, but PyTorch finds no such device here.")
+    return device
+
+
+def choose_precision(device: torch.device, name: str) -> str:
+    if name == "int8" and not (device.type == "cpu" and _has_avx2()):
+        raise NotConfigured("NEUSE_SCORER_PRECISION=int8 is for x86 CPUs with AVX2.")
+    if name != "auto":
+        return name
+    if device.type == "cuda":
+        return "bfloat16" if torch.cuda.get_device_capability(device) >= (8, 0) else "float16"
+    if device.type == "mps":
+        return "bfloat16" if torch.backends.mps.is_macos_or_newer(14, 0) else "float32"
+    return "bfloat16" if _has_bfloat16() else "int8" if _has_avx2() else "float32"
+
+
+def _has_avx2() -> bool:
+    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+
+
+def _has_bfloat16() -> bool:
+    # oneDNN also says yes where it can only emulate the format.
+    return bool(_has_avx2() and torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported())

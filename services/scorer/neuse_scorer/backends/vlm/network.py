@@ -28,7 +28,7 @@ class Network:
         self._decoder = getattr(self.model, architecture.decoder)
         self._decoder.config._attn_implementation = PACKED
         head = whole.get_output_embeddings().weight.detach()
-        self._yes, self._no = (head[self.prompt.answer_ids(word)].float() for word in ("yes", "no"))
+        self._yes, self._no = (head[self.prompt.answer_ids(word)].cpu().double() for word in ("yes", "no"))
         self._mean, self._spread = (
             255 * torch.tensor(checkpoint.image_config[name], device=self.device).view(3, 1, 1)
             for name in ("image_mean", "image_std")
@@ -44,10 +44,10 @@ class Network:
         return self._architecture.encode(self.model, self.normalised(pictures))
 
     @torch.inference_mode()
-    def ask(self, features: Tensor, size: Size, lead: str, questions: Sequence[str]) -> list[list[float]]:
+    def ask(self, features: Tensor, size: Size, questions: Sequence[str]) -> list[list[float]]:
         """Ask each row of rows x pictures x tokens x features every question, all in one pass."""
         rows, pictures, tokens, _ = features.shape
-        opening = self.prompt.opening(pictures, tokens, lead)
+        opening = self.prompt.opening(pictures, tokens)
         parts = [opening, *map(self.prompt.question, questions)]
         ends = list(accumulate(map(len, parts)))
         ids = torch.tensor([token for part in parts for token in part], device=self.device)
@@ -68,6 +68,6 @@ class Network:
             **self._architecture.decoder_inputs(features[..., width:], is_picture),
         ).last_hidden_state
         last = states[:, [end - 1 for end in ends[1:]], None].float().cpu().double()
-        yes, no = ((last * words.cpu()).sum(dim=-1).logsumexp(dim=-1) for words in (self._yes, self._no))
+        yes, no = ((last * words).sum(dim=-1).logsumexp(dim=-1) for words in (self._yes, self._no))
         answers: list[list[float]] = (yes - no).tolist()
         return answers

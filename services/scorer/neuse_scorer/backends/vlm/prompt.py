@@ -5,6 +5,7 @@ from __future__ import annotations
 import jinja2.sandbox
 from tokenizers import Tokenizer
 
+from neuse.errors import NotConfigured
 from neuse_scorer.backends.vlm.architectures import Architecture
 from neuse_scorer.backends.vlm.checkpoints import Checkpoint
 
@@ -25,13 +26,16 @@ class Prompt:
         self._plain = Tokenizer(self._tokenizer.model)
         self._plain.normalizer, self._plain.pre_tokenizer = self._tokenizer.normalizer, self._tokenizer.pre_tokenizer
         self.picture_id: int = self._tokenizer.token_to_id(architecture.placeholder)
-        self._closing = self._markup(self._render(1)[1])
+        if architecture.placeholder not in self._render(1)[0]:
+            raise NotConfigured(
+                f"The chat template in {checkpoint.folder} has no {architecture.placeholder} for a picture."
+            )
+        self._closing = self._markup(architecture.instruction + self._render(1)[1])
 
-    def opening(self, pictures: int, tokens_each: int, lead: str) -> list[int]:
-        """Return all up to the end of `lead`, the words with which every question begins."""
+    def opening(self, pictures: int, tokens_each: int) -> list[int]:
         text = self._render(pictures)[0]
         picture = self._architecture.picture_text(tokens_each)
-        return self._markup(text.replace(self._architecture.placeholder, picture) + lead)
+        return self._markup(text.replace(self._architecture.placeholder, picture))
 
     def question(self, text: str) -> list[int]:
         return self._words(text) + self._closing

@@ -1,0 +1,76 @@
+"""Faster stand-ins for `torch.nn.Linear` on x86 CPUs, through oneDNN with weights laid out once."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+
+ROTATION_BLOCK = 32
+WEIGHT_LEVELS = 63  # with more, AVX2's sum of two products can overflow 16 bits
+INPUT_LEVELS = 127
+INPUT_ZERO = 128
+
+
+class PackedLinear(nn.Module):
+    """The same arithmetic, without reordering the weights on every call."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 128)
+        self._bias = None if linear.bias is None else linear.bias.detach().clone()
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, "none", [], "")
+        return outputs
+
+
+class Int8Linear(nn.Module):
+    """Eight-bit products, with a scale for each token and each output, so that no token affects another.
+
+    A few features of a transformer dwarf the rest, which would round to nothing. Rotating inputs and weights alike
+    leaves their product as it was and spreads those few out.
+    """
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        weight = _rotated(linear.weight.detach().float())
+        steps = _peaks(weight) / WEIGHT_LEVELS
+        self._weight = torch.ops.onednn.qlinear_prepack(weight.div_(steps).round_().to(torch.int8), None)
+        self._steps = steps.flatten()
+        self._zeros = torch.zeros(len(weight), dtype=torch.int64)
+        self._bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias.detach().float().clone()
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        rotated = _rotated(inputs)
+        steps = _peaks(rotated) / INPUT_LEVELS
+        levels = rotated.div_(steps).add_(INPUT_ZERO + 0.5).to(torch.uint8)
+        sums: Tensor = torch.ops.onednn.qlinear_pointwise(
+            levels, 1.0, INPUT_ZERO, self._weight, self._steps, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return torch.addcmul(self._bias, sums, steps, out=sums)
+
+
+def replace_linears(model: nn.Module, kind: type[PackedLinear | Int8Linear]) -> None:
+    for parent in list(model.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, nn.Linear) and child.in_features % ROTATION_BLOCK == 0:
+                setattr(parent, name, kind(child))
+                child.to_empty(device="meta")  # free each layer as it goes, not all at the end
+
+
+def _peaks(rows: Tensor) -> Tensor:
+    return torch.maximum(rows.amax(dim=-1, keepdim=True), -rows.amin(dim=-1, keepdim=True)).clamp_(min=1e-12)
+
+
+def _rotated(rows: Tensor) -> Tensor:
+    return (rows.reshape(-1, ROTATION_BLOCK) @ _hadamard()).view(rows.shape)
+
+
+@cache
+def _hadamard() -> Tensor:
+    matrix = torch.ones(1, 1)
+    while len(matrix) < ROTATION_BLOCK:
+        matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
+    return matrix / ROTATION_BLOCK**0.5
