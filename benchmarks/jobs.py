@@ -3,7 +3,7 @@
 The four services run as separate processes with separate stores, on SQLite, with the instant scorer and generator of
 the tests. The checker and the editor are the real ones.
 
-alone   One job at a time, each of three rounds under the default policy. What the orchestrator adds is the client's
+alone   One job at a time, each of three rounds, under two of the policies. What the orchestrator adds is the client's
         time from submitting to seeing the end, less the time that the other services log for their calls, divided by
         the rounds. So it includes submitting, queueing, planning, every stored step, copying media and the watch.
 load    200 jobs from 20 clients at once. The services' logs show any job that started twice, or order sent twice.
@@ -19,6 +19,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
 from pathlib import Path
 
 import psutil
@@ -29,7 +30,9 @@ from neuse_client.results import JobResult
 from tests.support.cluster import SERVICES, Cluster
 
 SPEC = '"the picture is red" THEN "the picture is blue"'
+COLOURS = ("red", "green", "blue")
 CLIENTS = 20
+ROUNDS = 3  # of the jobs that are timed
 
 
 def work(seed: int, rounds: int) -> Work:
@@ -53,21 +56,28 @@ def seconds_in_other_services(cluster: Cluster) -> float:
     return sum(call["seconds"] for call in calls if not call["method"].startswith("BlobService"))
 
 
-def alone(cluster: Cluster, jobs: int = 30, rounds: int = 3) -> dict:
+def stepwise_work() -> list[Work]:
+    """Jobs whose every round brings new footage to copy, score and check, and that end in a render."""
+    specs = (" THEN ".join(f'"the picture is {colour}"' for colour in order) for order in permutations(COLOURS))
+    repairs = [RepairOptions(generator="instant", policy="step-by-step", segment_seconds=n) for n in range(1, 6)]
+    return [Work(goal=Goal(spec=spec), repair=repair) for spec in specs for repair in repairs]
+
+
+def alone(cluster: Cluster, works: list[Work]) -> dict:
     process, added = psutil.Process(cluster["orchestrator"].process.pid), []
     with Client(cluster.address) as client:
-        client.wait(client.jobs.submit(work(0, rounds)).id)  # imports and connections
+        client.wait(client.jobs.submit(works.pop()).id)  # imports and connections
         cpu = sum(process.cpu_times()[:2])
-        for seed in range(jobs):
+        for each in works:
             elsewhere, start = seconds_in_other_services(cluster), time.perf_counter()
-            result = client.wait(client.jobs.submit(work(seed, rounds)).id)
+            result = client.wait(client.jobs.submit(each).id)
             elapsed = time.perf_counter() - start
-            assert len(result.outcome.rounds) == rounds and not result.error, result.job
-            added.append((elapsed - seconds_in_other_services(cluster) + elsewhere) / rounds * 1000)
+            assert len(result.outcome.rounds) == ROUNDS and not result.error, result.job
+            added.append((elapsed - seconds_in_other_services(cluster) + elsewhere) / ROUNDS * 1000)
     return {
         "added_ms_per_round": round(statistics.median(added), 1),
         "added_ms_per_round_worst": round(max(added), 1),
-        "cpu_ms_per_round": round((sum(process.cpu_times()[:2]) - cpu) / jobs / rounds * 1000, 1),
+        "cpu_ms_per_round": round((sum(process.cpu_times()[:2]) - cpu) / len(works) / ROUNDS * 1000, 1),
     }
 
 
@@ -105,7 +115,14 @@ def main() -> None:
     arguments = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder)) as cluster:
-        figures = {"alone": alone(cluster), "load": load(cluster), "memory": memory(cluster, arguments.memory_jobs)}
+        figures = {
+            "alone": {
+                "step_by_step": alone(cluster, stepwise_work()),
+                "planned": alone(cluster, [work(seed, ROUNDS) for seed in range(30)]),
+            },
+            "load": load(cluster),
+            "memory": memory(cluster, arguments.memory_jobs),
+        }
     print(json.dumps(figures, indent=None if arguments.json else 2))
 
 

@@ -683,6 +683,7 @@ class Purchase(google.protobuf.message.Message):
     STATE_FIELD_NUMBER: builtins.int
     RESULT_FIELD_NUMBER: builtins.int
     ABANDONED_FIELD_NUMBER: builtins.int
+    PLAN_FIELD_NUMBER: builtins.int
     number: builtins.int
     """The generation that it is for, counted from 0."""
     task_id: builtins.str
@@ -700,6 +701,8 @@ class Purchase(google.protobuf.message.Message):
     def result(self) -> neuse.v1.generator_pb2.TaskResult:
         """Set only in the ended state."""
 
+    @property
+    def plan(self) -> global___Plan: ...
     def __init__(
         self,
         *,
@@ -710,9 +713,10 @@ class Purchase(google.protobuf.message.Message):
         state: global___PurchaseState.ValueType = ...,
         result: neuse.v1.generator_pb2.TaskResult | None = ...,
         abandoned: builtins.bool = ...,
+        plan: global___Plan | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["order", b"order", "price", b"price", "result", b"result"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["abandoned", b"abandoned", "number", b"number", "order", b"order", "price", b"price", "result", b"result", "state", b"state", "task_id", b"task_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["order", b"order", "plan", b"plan", "price", b"price", "result", b"result"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["abandoned", b"abandoned", "number", b"number", "order", b"order", "plan", b"plan", "price", b"price", "result", b"result", "state", b"state", "task_id", b"task_id"]) -> None: ...
 
 global___Purchase = Purchase
 

@@ -96,7 +96,11 @@ class BlobStore:
 
     async def pin(self, digest: str, holder: str) -> None:
         """Keep a blob, present or yet to come, until `collect` is told that its holder has let go."""
-        await self._objects.write(f"{_PINS}{_checked(digest)}.{holder}", b"")
+        key = f"{_PINS}{_checked(digest)}.{holder}"
+        try:
+            await self._objects.last_used(key)
+        except FileNotFoundError:
+            await self._objects.write(key, b"")
 
     async def read_record(self, name: str) -> bytes | None:
         try:

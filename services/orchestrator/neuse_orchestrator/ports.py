@@ -1,4 +1,4 @@
-"""The repair loop's ports over gRPC. Each call is a Question: a check just asks it, and a job makes it a step."""
+"""The repair loop's ports over gRPC. Each call is a Question: a check just asks it, and a job may store it."""
 
 from __future__ import annotations
 
@@ -132,7 +132,9 @@ class ServicePorts:
     async def quote(self, order: generator_pb2.Order) -> media_pb2.Cost:
         return await self._ask("quote", order, media_pb2.Cost, lambda: quote(self._peers, order))
 
-    async def generate(self, number: int, order: generator_pb2.Order) -> generator_pb2.TaskResult:
+    async def generate(
+        self, number: int, order: generator_pb2.Order, plan: orchestrator_pb2.Plan | None = None
+    ) -> generator_pb2.TaskResult:
         raise RuntimeError("Only a job buys footage.")
 
     async def record(self, outcome: orchestrator_pb2.Outcome) -> None:

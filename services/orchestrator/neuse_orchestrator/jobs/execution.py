@@ -14,6 +14,8 @@ from neuse.v1.orchestrator_pb2 import Job
 from neuse_common.blobs import BlobStore
 from neuse_common.interceptors import as_expected
 from neuse_common.storage import STORE_DOWN
+from neuse_orchestrator.jobs import UNFINISHED
+from neuse_orchestrator.jobs.changes import Changes
 from neuse_orchestrator.jobs.database import Database
 from neuse_orchestrator.jobs.table import JobTable, Stored
 from neuse_orchestrator.peers import Peers
@@ -36,9 +38,7 @@ class Superseded(Exception):
 
 
 class Execution:
-    def __init__(
-        self, claimed: Stored, database: Database, table: JobTable, peers: Peers, on_change: Callable[[], None]
-    ) -> None:
+    def __init__(self, claimed: Stored, database: Database, table: JobTable, peers: Peers, changes: Changes) -> None:
         self.job = claimed.job
         self.owner = claimed.owner
         self.starts = claimed.starts
@@ -49,12 +49,12 @@ class Execution:
         if claimed.cancelling:
             self.cancelled.set()
         self._version = claimed.version
-        self._database, self._table, self._on_change = database, table, on_change
+        self._database, self._table, self._changes = database, table, changes
 
     def report(self, progress: Progress) -> None:
         if progress != self.progress:
             self.progress = progress
-            self._on_change()
+            self._changes.tell(self.job.id)
 
     def announce(self, stage: str) -> None:
         """As `report`, for work that is about to be tried: an outage stays on show until a service has answered."""
@@ -66,7 +66,7 @@ class Execution:
         change = (self.job.id, self.owner, self._version, self.job.state, self.job.SerializeToString())
         if not await self.patiently(lambda: self._database.run(self._table.save, *change)):
             raise Superseded
-        self._on_change()
+        self._changes.tell(self.job.id, ended=self.job.state not in UNFINISHED)
 
     async def keep(self, digest: str) -> None:
         """Copy a file that the generator made into our store, for as long as the job is kept."""

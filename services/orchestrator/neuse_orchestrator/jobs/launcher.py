@@ -30,6 +30,8 @@ class Launcher:
         self._host, self._settings, self._peers = host, settings, peers
         self._file = host.settings.home_folder / "jobs.sqlite"
         self._shared = bool(settings.database_url.get_secret_value())
+        if host.settings.replica and not self._shared:
+            raise NotConfigured("Replicas must share a database; set NEUSE_DATABASE_URL for all of them.")
         self._launching: asyncio.Task[Jobs] | None = None
         self._collecting: asyncio.Task[None] | None = None
         self._lock = FileLock(self._file.with_suffix(".lock"), thread_local=False)

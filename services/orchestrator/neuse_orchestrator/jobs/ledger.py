@@ -65,9 +65,7 @@ def account(job: Job) -> None:
     rounds = job.outcome.rounds
     for purchase in job.purchases:
         if purchase.number == len(rounds):
-            plan = rounds.add().plan
-            plan.prompt, plan.repair.segment_seconds = purchase.order.prompt, purchase.order.seconds
-            plan.price.CopyFrom(purchase.price)
+            rounds.add(plan=purchase.plan)
         done = rounds[purchase.number]
         done.billed.CopyFrom(charged_for(job, purchase.number))
         if done.HasField("draft"):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ from neuse.errors import BadInput, NeuseError, Overloaded
 from neuse.v1 import orchestrator_pb2 as messages
 from neuse.v1.orchestrator_pb2 import Job, Work
 from neuse_orchestrator.jobs import UNFINISHED, ledger
+from neuse_orchestrator.jobs.changes import Changes
 from neuse_orchestrator.jobs.database import Database
 from neuse_orchestrator.jobs.execution import passes, pin_inputs
 from neuse_orchestrator.jobs.retention import Retention
@@ -30,18 +30,17 @@ _DEFAULT_PAGE, _MAX_PAGE = 50, 500
 _MAX_REQUEST_ID = 200
 _MAX_WORK_BYTES = 1 << 20
 _CANCEL_SECONDS = 10
-_POLL_SECONDS = 0.2  # for changes made by another replica
-_UPDATE_SECONDS = 0.05  # a watcher gets changes that follow each other faster than this as one
+_POLL_SECONDS = 0.1  # for changes made by another replica
 
 
 class Jobs:
     def __init__(self, file: Path, settings: OrchestratorSettings, peers: Peers) -> None:
         self._settings, self._peers = settings, peers
         self._database = Database(settings.database_url.get_secret_value(), file, settings.takeover_seconds)
-        self._runner = Runner(self._database, settings, peers, self._changed)
+        self._changes = Changes()
+        self._runner = Runner(self._database, settings, peers, self._changes)
         self._retention = Retention(self._database, self._runner, peers.store, file.with_suffix(".reserve"))
         self._run, self._table = self._database.run, self._runner.table
-        self._watchers: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
         self.collect = self._retention.collect
 
     async def open(self) -> None:
@@ -92,31 +91,20 @@ class Jobs:
 
     async def watch(self, prefix: str) -> AsyncIterator[Job]:
         job = await self.get(prefix)
-        job_id, changed = job.id, asyncio.Event()
-        changed.set()  # it may have changed since it was read
-        self._watchers[job_id].add(changed)
-        try:
+        with self._changes.watching(job.id) as watcher:
             yield job
             while job.state in UNFINISHED:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(_POLL_SECONDS if self._database.shared else None):
-                        await changed.wait()
-                changed.clear()
-                previous, job = job, await self.get(job_id)
+                await watcher.next_change(_POLL_SECONDS if self._database.shared else None)
+                previous, job = job, await self.get(job.id)
                 if job != previous:
                     yield job
-                    await asyncio.sleep(_UPDATE_SECONDS if job.state in UNFINISHED else 0)
-        finally:
-            self._watchers[job_id].discard(changed)
-            if not self._watchers[job_id]:
-                del self._watchers[job_id]
 
     async def cancel(self, prefix: str) -> Job:
         job = await self.get(prefix)
         await self._run(self._table.cancel, job.id)
         if execution := self._runner.executions.get(job.id):
             execution.cancelled.set()
-        self._changed(job.id)
+        self._changes.tell(job.id, ended=True)
         with suppress(TimeoutError):
             async with asyncio.timeout(_CANCEL_SECONDS):
                 async for update in self.watch(job.id):
@@ -149,7 +137,3 @@ class Jobs:
         if job.state == messages.JOB_STATE_RUNNING and (execution := self._runner.executions.get(job.id)):
             job.progress.CopyFrom(execution.progress)
         return job
-
-    def _changed(self, job_id: str) -> None:
-        for watcher in self._watchers.get(job_id, ()):
-            watcher.set()

@@ -15,7 +15,7 @@ from neuse.errors import NeuseError, NotFound, OutcomeUnknown
 from neuse.v1 import generator_pb2
 from neuse.v1 import orchestrator_pb2 as messages
 from neuse.v1.media_pb2 import Progress
-from neuse.v1.orchestrator_pb2 import Purchase
+from neuse.v1.orchestrator_pb2 import Plan, Purchase
 from neuse_orchestrator.jobs import ledger
 from neuse_orchestrator.jobs.execution import Execution, passes
 from neuse_orchestrator.ports import order_digests, quote
@@ -25,7 +25,9 @@ class _NeverOrdered(Exception):
     """The generator does not know an order that it never accepted."""
 
 
-async def buy(execution: Execution, number: int, order: generator_pb2.Order) -> generator_pb2.TaskResult:
+async def buy(
+    execution: Execution, number: int, order: generator_pb2.Order, plan: Plan | None
+) -> generator_pb2.TaskResult:
     """Return generation `number`, with a bill that includes any earlier orders for it."""
     job = execution.job
     if (purchase := ledger.current(job, number)) is None:
@@ -33,7 +35,7 @@ async def buy(execution: Execution, number: int, order: generator_pb2.Order) -> 
         price = await quote(execution.peers, order)
         ledger.check_budget(job, price)
         task_id = f"{job.id}-{number}-{secrets.token_hex(8)}"
-        purchase = job.purchases.add(number=number, task_id=task_id, order=order, price=price)
+        purchase = job.purchases.add(number=number, task_id=task_id, order=order, price=price, plan=plan)
         await _mark(execution, purchase, messages.PURCHASE_STATE_SENDING)
     if purchase.state == messages.PURCHASE_STATE_SENDING:
         await _submit(execution, purchase)

@@ -7,7 +7,6 @@ import secrets
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
 from typing import Any, NoReturn
 
 import sqlalchemy as sa
@@ -16,6 +15,7 @@ import structlog
 from neuse.errors import NeuseError, NotConfigured, Unreachable
 from neuse.v1.orchestrator_pb2 import JOB_STATE_QUEUED, JOB_STATE_RUNNING
 from neuse_orchestrator import metrics
+from neuse_orchestrator.jobs.changes import Changes
 from neuse_orchestrator.jobs.database import Database
 from neuse_orchestrator.jobs.engine import Engine
 from neuse_orchestrator.jobs.execution import Execution, patiently
@@ -33,13 +33,11 @@ _RESTART_SECONDS = 0.5  # so that trouble which recurs does not spin
 
 
 class Runner:
-    def __init__(
-        self, database: Database, settings: OrchestratorSettings, peers: Peers, on_change: Callable[[str], None]
-    ) -> None:
+    def __init__(self, database: Database, settings: OrchestratorSettings, peers: Peers, changes: Changes) -> None:
         self.engine = Engine(database)
         self.table = JobTable(database.engine, self.engine.enqueue)
         self.executions: dict[str, Execution] = {}
-        self._database, self._settings, self._peers, self._on_change = database, settings, peers, on_change
+        self._database, self._settings, self._peers, self._changes = database, settings, peers, changes
         self._loop = asyncio.get_running_loop()
         # On SQLite the file lock proves that whoever ran the jobs before is gone, and one name lets DBOS recover them.
         own_name = settings.executor_id or f"{socket.gethostname()}-{secrets.token_hex(4)}"
@@ -87,9 +85,9 @@ class Runner:
             return None
         if previous := self.executions.get(job_id):
             previous.superseded.set()
-        execution = Execution(claimed, self._database, self.table, self._peers, partial(self._on_change, job_id))
+        execution = Execution(claimed, self._database, self.table, self._peers, self._changes)
         self.executions[job_id] = execution
-        self._on_change(job_id)
+        self._changes.tell(job_id)
         log.info("job started", run=run, executor=self._executor_id)
         return execution
 

@@ -17,6 +17,7 @@ from neuse.v1.orchestrator_pb2 import JOB_STATE_CANCELLED, JOB_STATE_QUEUED, JOB
 from neuse_orchestrator.jobs import UNFINISHED
 
 FORMAT = 1
+_ID_BYTES = 5
 _REMOVING = 0  # the state of a job whose removal has begun
 
 JOBS = sa.Table(
@@ -39,6 +40,12 @@ JOBS = sa.Table(
 )
 _LISTED = JOBS.c.state != _REMOVING
 _IS_UNFINISHED = JOBS.c.state.in_(UNFINISHED)
+
+# These run several times a round, and building a statement takes longer than running it.
+_FIND = JOBS.select().where(JOBS.c.id.between(sa.bindparam("low"), sa.bindparam("high")), _LISTED).limit(2)
+_SAVE = JOBS.update().where(
+    JOBS.c.id == sa.bindparam("job_id"), JOBS.c.owner == sa.bindparam("writer"), JOBS.c.version <= sa.bindparam("next")
+)
 
 Enqueue = Callable[[sa.Connection, str, int], None]  # queues a job's run within the transaction
 
@@ -68,7 +75,7 @@ class JobTable:
     def add(self, work: Work, request_id: str) -> Stored:
         """Store and queue a new job, or return the one that has this request id."""
         while True:
-            job, now = Job(id=secrets.token_hex(5), work=work), time.time()
+            job, now = Job(id=secrets.token_hex(_ID_BYTES), work=work), time.time()
             values = {"id": job.id, "request_id": request_id or None, "format": FORMAT, "state": JOB_STATE_QUEUED}
             insert = JOBS.insert().values(**values, created=now, updated=now, job=job.SerializeToString())
             try:
@@ -87,8 +94,7 @@ class JobTable:
     def find(self, prefix: str) -> Stored:
         rows: Sequence[Any] = []
         if re.fullmatch(r"[0-9a-f]+", prefix):
-            starts_so = JOBS.c.id.between(prefix, prefix.ljust(10, "f"))
-            rows = self._rows(JOBS.select().where(starts_so, _LISTED).limit(2))
+            rows = self._rows(_FIND, low=prefix, high=prefix.ljust(2 * _ID_BYTES, "f"))
         if not rows:
             raise NotFound(f"There is no job {prefix[:40]!r}; `neuse jobs list` shows those that are kept.")
         if len(rows) > 1:
@@ -115,8 +121,8 @@ class JobTable:
 
     def save(self, job_id: str, owner: str, version: int, state: int, content: bytes) -> bool:
         """Return False if the job has another owner by now."""
-        ours = (JOBS.c.id == job_id, JOBS.c.owner == owner, JOBS.c.version <= version)
-        return self._changed(_change(*ours, version=version, state=state, job=content, starts=0))
+        values = {"version": version, "state": state, "job": content, "starts": 0, "updated": time.time()}
+        return self._changed(_SAVE, job_id=job_id, writer=owner, next=version, **values)
 
     def exchange(self, job_ids: Collection[str], news: Sequence[tuple[str, str, bytes]]) -> Sequence[Any]:
         """Publish (id, owner, progress), and return what other replicas may have changed: id, owner, cancelling."""
@@ -160,13 +166,13 @@ class JobTable:
             if connection.execute(change).rowcount:
                 self._enqueue(connection, job_id, run + 1)
 
-    def _rows(self, query: sa.Executable) -> Sequence[Any]:
+    def _rows(self, query: sa.Executable, **values: Any) -> Sequence[Any]:
         with self._engine.connect() as connection:
-            return connection.execute(query).all()
+            return connection.execute(query, values).all()
 
-    def _changed(self, statement: sa.Update | sa.Delete) -> bool:
+    def _changed(self, statement: sa.Update | sa.Delete, **values: Any) -> bool:
         with self._engine.begin() as connection:
-            return connection.execute(statement).rowcount > 0
+            return connection.execute(statement, values).rowcount > 0
 
 
 def _change(*conditions: sa.ColumnElement[bool], **values: Any) -> sa.Update:

@@ -1,7 +1,8 @@
-"""A run of a job: the repair loop, with each of its questions as a DBOS step.
+"""A run of a job: the repair loop, with its costly questions as DBOS steps.
 
 The loop runs on DBOS's event loop, and each step's work on the server's. A step's output is JSON: the answer, the error
-or the cancel that the loop got, so that a replay takes the same path.
+or the cancel that the loop got, so that a replay takes the same path. Its name stands for the whole question, so DBOS
+notices a replay that strays.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import asyncio
 import base64
 from collections.abc import Coroutine, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from dbos import DBOS, PortableWorkflowError
@@ -20,7 +22,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from neuse.errors import NeuseError, error_for
 from neuse.v1.generator_pb2 import Order, TaskResult
-from neuse.v1.orchestrator_pb2 import Outcome, Work
+from neuse.v1.orchestrator_pb2 import Outcome, Plan, Work
 from neuse_orchestrator import metrics
 from neuse_orchestrator.jobs import ending, purchasing
 from neuse_orchestrator.jobs.execution import Cancelled, Execution, Superseded, pin_inputs
@@ -32,8 +34,8 @@ Result = TypeVar("Result")
 StepOutput = dict[str, str]
 
 MAX_STARTS = 25  # with no step forward in between; such a job is probably what kills the process
-# A purchase is the ledger's to remember, and the generator's settings may be what the user mended before resuming.
-_NEVER_REUSED = ("generate", "describe", "quote")
+# What is slow, paid for or a matter of chance. The other questions are quicker to ask again than to store.
+_STEPS = ("translate", "continuation", "keyframe_instruction", "score", "verify", "generate")
 # A step that raised Superseded is replayed as PortableWorkflowError.
 _TROUBLE_OF_THE_RUN = (Superseded, PortableWorkflowError, dbos_errors.DBOSException, SQLAlchemyError)
 
@@ -46,35 +48,36 @@ class DurablePorts(ServicePorts):
         super().__init__(execution.peers, execution.report)
         self._execution = execution
         self._server_loop = server_loop
-        self._known = {
+        self._known: dict[str, StepOutput] = {
             name: output
             for name, output in earlier
-            if "answer" in (output or {}) and not name.startswith(_NEVER_REUSED)
+            if "answer" in (output or {}) and not name.startswith("generate")  # a resume may have given that order up
         }
 
     async def ask(self, question: Question[Answer]) -> Answer:
         name = question.name
 
-        async def step() -> StepOutput:
+        async def answer() -> StepOutput:
             return self._known.get(name) or await on_loop(self._server_loop, self._answer(question))
 
-        output = await DBOS.run_step_async({"name": name}, step)
+        output = await (DBOS.run_step_async({"name": name}, answer) if question.kind in _STEPS else answer())
         if "cancelled" in output:
             raise Cancelled
         if "error" in output:
             raise error_for(output["error"], output["message"])
+        self._known[name] = output
         return question.answer_type.FromString(base64.b64decode(output["answer"]))
 
-    async def generate(self, number: int, order: Order) -> TaskResult:
-        about = [Int32Value(value=number), order]
-        return await self.ask(
-            Question("generate", about, TaskResult, lambda: purchasing.buy(self._execution, number, order))
-        )
+    async def generate(self, number: int, order: Order, plan: Plan | None = None) -> TaskResult:
+        buy = partial(purchasing.buy, self._execution, number, order, plan)
+        return await self.ask(Question("generate", [Int32Value(value=number), order], TaskResult, buy))
 
     async def record(self, outcome: Outcome) -> None:
         async def work() -> Empty:
-            self._execution.job.outcome.CopyFrom(outcome)
-            await self._execution.save()
+            stored = self._execution.job.outcome
+            if outcome != stored and _extent(outcome) >= _extent(stored):  # a replay must not take the job back
+                stored.CopyFrom(outcome)
+                await self._execution.save()
             return Empty()
 
         await self.ask(Question("record", [outcome], Empty, work))
@@ -106,6 +109,10 @@ class DurablePorts(ServicePorts):
             error = ending.expected(failure)
             return {"error": error.status, "message": str(error)}
         return {"answer": base64.b64encode(answer.SerializeToString()).decode()}
+
+
+def _extent(outcome: Outcome) -> tuple[int, int]:
+    return len(outcome.rounds), sum(done.HasField("draft") for done in outcome.rounds)
 
 
 async def run_job(
