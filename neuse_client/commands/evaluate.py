@@ -146,5 +146,5 @@ def _show(analysis: Analysis, paths: list[Path]) -> None:
             passed = sum(shot.satisfied for shot in analysis.shots[name])
             say(f"{score.mean:.3f}{interval}, {passed:,} passed{f': {name}' if analysis.arms else ''}", label="Match")
     if analysis.arms:
-        say(f"{dollars(analysis.total('dollars'))}, {seconds(analysis.total('generated_seconds'))}", label="Spent")
+        say(f"{dollars(analysis.spent['dollars'])}, {seconds(analysis.spent['seconds'])}", label="Spent")
     say(", ".join(map(str, paths)), label="Wrote")

@@ -6,6 +6,7 @@ video at all has no score: it is left out of the means, and counts as not passed
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -50,6 +51,8 @@ class Analysis:
             for measure, sets in sorted(evaluation.journal.table("scores").items())
         }
         self.scores = self.values("probability")
+        bills = [order["spent"] for order in evaluation.journal.table("orders").values() if order["spent"]]
+        self.spent = {unit: math.fsum(bill[unit] for bill in bills) for unit in ("seconds", "dollars")}
 
     def values(self, field: str) -> Values:
         return {name: [getattr(shot, field) for shot in shots] for name, shots in self.shots.items()}
@@ -76,9 +79,6 @@ class Analysis:
     @property
     def mean_score(self) -> float | None:
         return mean_of(score for name in self.finals for score in self.scores[name]).mean
-
-    def total(self, field: str) -> float:
-        return sum(value or 0 for values in self.values(field).values() for value in values)
 
     def passed(self, name: str) -> Interval:
         return share_of([shot.satisfied for shot in self.shots[name]])
@@ -146,7 +146,7 @@ class Analysis:
 
     def _compare(self, label: str, values: Values, indices: Sequence[int], most: float | None = 1) -> Comparison:
         chosen = {name: [column[index] for index in indices] for name, column in values.items()}
-        limit = most or float("inf")
+        limit = most or math.inf
         means = {name: mean_of(column, 0, limit) for name, column in chosen.items()}
         changes = {name: change(chosen[ORIGINAL], chosen[name], limit) for name in self.arms}
         return Comparison(label, len(indices), means, changes)

@@ -43,7 +43,8 @@ class Estimate:
 
 
 def stopped_by_budget(result: JobResult) -> bool:
-    return "budget" in f"{result.outcome.stop_reason} {result.job.error.message}"
+    """A provider's error may speak of a budget too, but that is the account's."""
+    return "budget" in str(result.error if isinstance(result.error, BadInput) else result.outcome.stop_reason)
 
 
 class Buyer:
@@ -73,10 +74,10 @@ class Buyer:
         needs = estimate() if is_new and self._budget else Estimate({}, {})
         with self._changed:
             if is_new:
-                self._save(key, Order(earlier.attempt + 1 if earlier else 1, self._reserve(needs)))
+                self._save(key, Order(earlier.attempt + 1 if earlier else 1, self._cap(needs)))
             elif earlier and earlier.next_step == "resume":
                 rest = {unit: earlier.cap.get(unit, math.inf) - earlier.held(unit) for unit in self._budget}
-                self._reserve(Estimate(rest, rest))
+                self._cap(Estimate(rest, rest))
                 self._save(key, replace(earlier, spent=None))
             self._running += 1
         try:
@@ -88,7 +89,7 @@ class Buyer:
                 self._running -= 1
                 self._changed.notify_all()
 
-    def _reserve(self, needs: Estimate) -> Amounts:
+    def _cap(self, needs: Estimate) -> Amounts:
         def free(unit: str) -> float:
             return self._budget[unit] - self._spent[unit] - sum(self._orders[key].held(unit) for key in self._open)
 

@@ -58,7 +58,7 @@ def summary_json(analysis: Analysis) -> Json:
             }
             for name in analysis.shots
         },
-        "spent": {"seconds": analysis.total("generated_seconds"), "dollars": analysis.total("dollars")},
+        "spent": analysis.spent,
         "failures": [{"row": row.number, "set": name, "error": error} for row, name, error in analysis.failures],
     }
 

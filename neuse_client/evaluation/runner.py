@@ -128,10 +128,13 @@ class Runner:
     def _estimate(self, work: Work, generations: int) -> Estimate:
         plan = self._client.preview(work).plan
         offered = [plan.price, *(offer.price for offer in self._prepared.generator.offers)] if plan else [Cost()]
-        prices = {unit: [cost_json(price)[unit] for price in offered] for unit in self._evaluation.manifest.budget}
+        budget, most_jobs = self._evaluation.manifest.budget, len(self._prepared.rows) * len(self._evaluation.sets)
+        prices = {unit: [cost_json(price)[unit] for price in offered] for unit in budget}
         return Estimate(
-            least={unit: min(amounts) for unit, amounts in prices.items()},
-            most={unit: max(amounts) * generations * PRICE_MARGIN for unit, amounts in prices.items()},
+            least={unit: min(prices[unit]) for unit in budget},
+            most={
+                unit: max(max(prices[unit]) * generations * PRICE_MARGIN, budget[unit] / most_jobs) for unit in budget
+            },
         )
 
     def _work(self, row: Row, video: Path | None, spec: str, repair: RepairOptions | None) -> Work:

@@ -91,7 +91,7 @@ def _clip(clip: Clip, source: Source) -> Any:
 
 def _save(client: Client, story: Story, digest: str, folder: Path) -> Path:
     # The name may come from another user of a shared server, so it keeps nothing that means something in a path.
-    name = Path(re.sub(r"[^\w.-]+", "_", story.source_names.get(digest, "")).strip("._") or "source")
+    name = Path(re.sub(r"[^\w.-]+", "_", story.source_names.get(digest, "")).strip("._-") or "source")
     suffix = name.suffix if re.fullmatch(r"\.3?[a-zA-Z]\w{1,3}", name.suffix) else extension(client, digest)
     stem = name.name.removesuffix(suffix)[:60]
     path = next(path for path in _names(folder, stem, suffix) if _free(path) or _holds(path, digest))
