@@ -54,7 +54,7 @@ def test_quotes_and_escapes():
         ("NOT " * 65 + '"a"', "more than 64 deep"),
         ("(" * 20_000 + '"a"', "more than 64 deep"),
         (" UNTIL ".join(['"a"'] * 3000), "more than 64 deep"),
-        (" THEN ".join(['"a"'] * 3000), "2,000 operators"),
+        (" THEN ".join(['"a"'] * 3000), "too many steps in a row"),
         (" THEN ".join(['(EVENTUALLY "a" AND EVENTUALLY "b")'] * 40), "2,000 operators"),
         (" OR ".join(f'"p{number}"' for number in range(33)), "33 propositions, and the limit is 32"),
     ],

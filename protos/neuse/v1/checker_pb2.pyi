@@ -372,7 +372,11 @@ class ListRepairsResponse(google.protobuf.message.Message):
     REPAIRS_FIELD_NUMBER: builtins.int
     @property
     def repairs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Repair]:
-        """Cuts after a violation are left out. Empty if nothing fits the bounds."""
+        """A cut is left out if no repair there reaches a probability of 0.5, as after a
+        violation. One cut may have several repairs: asking for fewer steps counts on
+        more of the kept footage. Empty if nothing fits the bounds. With no video there
+        is a repair for each segment length, of probability 0 if one segment cannot do.
+        """
 
     def __init__(
         self,
@@ -398,7 +402,9 @@ class Repair(google.protobuf.message.Message):
     PROBABILITY_FIELD_NUMBER: builtins.int
     cut_seconds: builtins.float
     resume_seconds: builtins.float
-    """Where the old video takes over again. Unset means that its ending is dropped."""
+    """Where the old video takes over again, which may be the cut itself. Unset means
+    that its ending is dropped.
+    """
     segment_seconds: builtins.float
     """One of the request's segment_seconds."""
     used_seconds: builtins.float
@@ -483,7 +489,9 @@ class Edit(google.protobuf.message.Message):
 
     CLIPS_FIELD_NUMBER: builtins.int
     @property
-    def clips(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[neuse.v1.media_pb2.Clip]: ...
+    def clips(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[neuse.v1.media_pb2.Clip]:
+        """At least one."""
+
     def __init__(
         self,
         *,
@@ -521,7 +529,8 @@ class Rating(google.protobuf.message.Message):
     """What Verify would answer for the joined scores."""
     completion: builtins.float
     """The expected share of the formula's steps that the edit shows in order before
-    any violation. It tells apart edits that all fail.
+    any violation; with no steps, the share of its length before one. Never below
+    the probability. It tells apart edits that all fail.
     """
     def __init__(
         self,

@@ -45,11 +45,13 @@ def parse(request: ParseRequest) -> ParseResponse:
     spec = _satisfiable(request.spec)
     if request.paper:
         paper.paper_program(spec)
-    response = ParseResponse(spec=spec.text, propositions=spec.propositions)
-    if staging := next(iter((spec.stagings or {}).values()), None):
-        response.steps.extend(Step(demands=_demands(step.demands)) for step in staging.steps)
-        response.throughout.extend(_demands(staging.throughout))
-    return response
+    steps, throughout = spec.outline
+    return ParseResponse(
+        spec=spec.text,
+        propositions=spec.propositions,
+        steps=[Step(demands=_demands(step)) for step in steps],
+        throughout=_demands(throughout),
+    )
 
 
 def verify(request: VerifyRequest) -> VerifyResponse:
@@ -134,10 +136,10 @@ def _repair(segment: float, option: Option) -> Repair:
         resume_seconds=resume,
         segment_seconds=segment,
         used_seconds=used,
-        throughout=_demands(option.staging.throughout),
+        throughout=_demands(option.throughout),
         probability=option.probability,
     )
-    for demands, start, end, _ in option.staging.steps:
+    for demands, start, end, _ in option.steps:
         step = repair.steps.add(demands=_demands(demands))
         if end - start < used - INSTANT_SECONDS:
             step.start_seconds, step.end_seconds = start - cut, end - cut

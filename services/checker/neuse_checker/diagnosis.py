@@ -154,15 +154,12 @@ class _Diagnosis(Reading):
         is_absence = isinstance(part, Proposition) and part.absent
         when = ("at any time" if is_absence else "all the time") if cells.all() else self.during(cells)
         spans, (start, end) = self.spans(wrong), self.spans(cells)[0]
-        if isinstance(part, Proposition) and is_absence and part.text in self.wanted and window:
-            if len(spans) == 1 and spans[0][1] == end < self.length:
-                text = (
-                    f"{_name(part)} should not be true before {seconds(end)}, but it begins at {seconds(spans[0][0])}"
-                )
-                return [self.finding(TOO_EARLY, part, wrong, text)]
-        return [
-            self.lapse(part, wrong, when, comes_late=len(spans) == 1 and spans[0][0] == start and spans[0][1] < end)
-        ]
+        is_once = len(spans) == 1
+        is_wanted_later = is_absence and mentions(part)[0].text in self.wanted and end < self.length
+        if is_once and is_wanted_later and spans[0][1] == end:
+            text = f"{_name(part)} should not be true before {seconds(end)}, but it begins at {seconds(spans[0][0])}"
+            return [self.finding(TOO_EARLY, part, wrong, text)]
+        return [self.lapse(part, wrong, when, comes_late=is_once and spans[0][0] == start and spans[0][1] < end)]
 
     def until(self, left: Formula, right: Formula, cue: _Cue) -> list[Finding]:
         arrivals = self.truth(right) & self.cells(cue.cell)
@@ -285,7 +282,8 @@ class _Diagnosis(Reading):
         best = confidence[due].max()
         cells = due & (confidence > best - 0.01)
         if isinstance(demand, Proposition) and demand.absent:
-            text = f"{_name(demand)} should be false {self.during(cells)}, but may be true ({percent(1 - best)} confidence)"
+            text = f"{_name(demand)} should be false {self.during(cells)}"
+            text += f", but may be true ({percent(1 - best)} confidence)"
             return self.finding(SHOULD_BE_ABSENT, demand, cells, text)
         text = f"{phrase(demand)} is seen with only {percent(best)} confidence {self.during(cells)}"
         return self.finding(MISSING, demand, cells, text)

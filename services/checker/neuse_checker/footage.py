@@ -122,6 +122,7 @@ def assemble(times: Floats, table: Floats, pieces: Pieces, lengths: Floats) -> I
     waiting = np.argsort(-sizes, kind="stable")
     while len(waiting):
         size = int(sizes[waiting[0]])
-        videos, waiting = np.split(waiting, [max(_BATCH_CELLS // size, 1)])
+        count = max(_BATCH_CELLS // size, 1)
+        videos, waiting = waiting[:count], waiting[count:]
         index = offsets[videos, None] + np.minimum(np.arange(size), sizes[videos, None] - 1)
         yield videos, Footage(starts[index], lengths[videos], table[:, cells[index]])

@@ -3,7 +3,9 @@
 MAX_CHARACTERS = 50_000
 MAX_PROPOSITIONS = 32
 MAX_NESTING = 64
-MAX_OPERATORS = 2_000  # once THEN, UNTIL and the windows are written out in plain temporal logic
+# These two count plain temporal logic, with THEN, UNTIL and the windows written out.
+MAX_OPERATORS = 2_000
+MAX_DEPTH = 260  # STORM takes about 6 kB of stack for each level, and a thread may have as little as 2 MB
 MAX_WINDOWS = 64
 MAX_SAMPLES = 10_000
 MAX_SAMPLES_A_SECOND = 300

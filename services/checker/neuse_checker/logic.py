@@ -28,7 +28,7 @@ from neuse_checker.formula import (
     is_moment,
     wants_presence,
 )
-from neuse_checker.limits import MAX_OPERATORS
+from neuse_checker.limits import MAX_DEPTH, MAX_OPERATORS
 
 
 class Phase(Enum):
@@ -117,6 +117,7 @@ class _Lowering:
         self.paper = paper
         self.nodes = [Node(Op.CONSTANT), Node(Op.CONSTANT, positive=False)]
         self.sizes = [0, 0]  # operators, when written out as text
+        self.depths = [0, 0]
         self.numbers: dict[Node, int] = {}
 
     def add(self, op: Op, *operands: int, label: Label | None = None) -> int:
@@ -125,10 +126,14 @@ class _Lowering:
             size = sum(self.sizes[operand] for operand in operands) + (max(len(operands) - 1, 1) if operands else 0)
             if size > MAX_OPERATORS:
                 raise BadInput(f"The formula comes to more than {MAX_OPERATORS:,} operators, which is the limit.")
+            depth = max((self.depths[operand] + 1 for operand in operands), default=0)
+            if depth > MAX_DEPTH:
+                raise BadInput(f"The formula has too many steps in a row: the limit is about {MAX_DEPTH // 2}.")
             dual = Node(_DUALS[op], tuple(n ^ 1 for n in operands)) if operands else node._replace(positive=False)
             self.numbers |= {node: len(self.nodes), dual: len(self.nodes) + 1}
             self.nodes += [node, dual]
             self.sizes += [size, size]
+            self.depths += [depth, depth]
         return self.numbers[node]
 
     def label(self, label: Label) -> int:

@@ -1,4 +1,4 @@
-"""The paper's model and diagnosis: a fresh coin for each proposition in each frame. docs/paper.md says how we read it."""
+"""The paper's model and diagnosis: a fresh coin for each proposition in each frame. See docs/paper.md."""
 
 from __future__ import annotations
 

@@ -50,16 +50,13 @@ def violated(trace: Trace, script: Script, progress: list[Bits], with_margins: b
 def completion(trace: Trace, script: Script) -> Floats:
     """Return each video's expected share of the beats before any violation; with no beats, its share of the time."""
     progress = reached(trace, script)
-    result: Floats
     if not script.can_be_violated:
-        result = share(np.array([bits[-1] for bits in progress])).mean(axis=0)
-    elif progress:
-        sound = ~violated(trace, script, progress)
-        result = share(np.array([np.bitwise_or.reduce(bits & sound) for bits in progress])).mean(axis=0)
-    else:
-        seconds = trace.footage.ends - trace.footage.starts
-        result = (share(~violated(trace, script, progress)).T * seconds).sum(axis=1) / trace.footage.lengths
-    return result
+        return np.asarray(share(np.array([bits[-1] for bits in progress])).mean(axis=0))
+    sound = ~violated(trace, script, progress)
+    if progress:
+        return np.asarray(share(np.array([np.bitwise_or.reduce(bits & sound) for bits in progress])).mean(axis=0))
+    seconds = trace.footage.ends - trace.footage.starts
+    return np.asarray((share(sound).T * seconds).sum(axis=1) / trace.footage.lengths)
 
 
 def _met(trace: Trace, demands: Demands) -> Bits:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache, reduce
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,11 +48,10 @@ class Reading:
     def confidence(self, condition: Formula) -> Floats:
         """Return, for each cell, the bar up to which a condition on one frame holds."""
         if isinstance(condition, Proposition):
-            track = self.trace.footage.confidences[self.trace.tracks[condition.text], 0]
+            track: Floats = self.trace.footage.confidences[self.trace.tracks[condition.text], 0]
             return 1 - track if condition.absent else track
-        return reduce(
-            np.minimum if isinstance(condition, And) else np.maximum, map(self.confidence, children(condition))
-        )
+        parts = np.array([self.confidence(part) for part in children(condition)])
+        return np.asarray(parts.min(axis=0) if isinstance(condition, And) else parts.max(axis=0))
 
     def during(self, cells: Cells) -> str:
         """Say when the marked cells are, such as `from 2.0 s to the end (8.0 s)`."""

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from neuse_checker.footage import INSTANT_SECONDS, Floats, Footage
+from neuse_checker.footage import INSTANT_SECONDS, Footage, Indices
 from neuse_checker.progress import reached, still_to_come, violated
 from neuse_checker.rehearsal import rehearse
-from neuse_checker.script import Script
+from neuse_checker.script import Demands, Script
 from neuse_checker.spec import Spec
-from neuse_checker.staging import Layout, Staging, Stretch, stage
-from neuse_checker.worlds import share
+from neuse_checker.staging import Layout, Stretch, stage
+from neuse_checker.worlds import Bits, share
 
 _SOUND = 0.5  # below this chance at best, a cut comes after a violation
 _PLAUSIBLE = 0.15  # below this chance, a step does not count as possibly done
+_NEARLY_SURE = 0.9
 _WORTH_A_STEP = 0.01  # the least gain for which a repair may ask for more than another
 _NOTABLE_CHANGE = 0.05
 _LEAST_SECONDS = 0.5  # of new footage, for each step
@@ -26,7 +27,9 @@ _MAX_CHANGES = 24
 _MAX_MIDDLE_CHANGES = 8
 _MAX_SHORTER_USES = 4
 _MAX_COUNTS = 6  # of steps done, for each cut
-_LONG_VIDEO_CELLS = 20_000  # samples times propositions; past this, the bounds above shrink in proportion
+_USUAL_WORK = 20_000  # in confidences; past this, the bounds on changes shrink in proportion
+_BEAT_WORK = 300  # planning one beat for one segment length costs about as much as this many confidences
+_BATCH_GUESSES = 256
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,23 @@ class Bounds:
 
 class Option(NamedTuple):
     layout: Layout
-    staging: Staging
+    steps: tuple[Stretch, ...]
+    throughout: Demands
     probability: float
-    kept_beats: int  # how many of the script's beats the footage before the cut is counted on for
+
+
+class _Guess(NamedTuple):
+    """Which beats of a script the old footage is counted on to show, before the new footage and after it."""
+
+    layout: Layout
+    script: Script
+    before: frozenset[int]
+    after: frozenset[int]
+
+    @property
+    def kept_beats(self) -> int:
+        windows = (beat.window for beat in self.script.beats if beat.lasting and beat.window)
+        return len(self.before) + sum(window.start.at(self.layout.length) < self.layout.cut for window in windows)
 
 
 def list_options(spec: Spec, old: Footage | None, bounds: Bounds) -> list[tuple[float, Option]]:
@@ -52,7 +69,12 @@ def list_options(spec: Spec, old: Footage | None, bounds: Bounds) -> list[tuple[
         for place in _places(spec, old, bounds)
         for segment in segments
     }
-    options = _weigh(spec, old, list(dict.fromkeys(layout for layouts in uses.values() for layout in layouts)))
+    options: dict[Layout, list[Option]] = {}
+    every_layout = list(dict.fromkeys(layout for layouts in uses.values() for layout in layouts))
+    guesses = _guesses(spec, old, every_layout, _plausible_counts)
+    for first in range(0, len(guesses), _BATCH_GUESSES):
+        for option in _try(spec, old, guesses[first : first + _BATCH_GUESSES]):
+            options.setdefault(option.layout, []).append(option)
     result = []
     for (segment, _), layouts in uses.items():
         found = [
@@ -64,12 +86,13 @@ def list_options(spec: Spec, old: Footage | None, bounds: Bounds) -> list[tuple[
         if old is None or any(option.probability >= _SOUND for option in found):
             kept = _undominated(option for option in found if old is None or option.probability >= _PLAUSIBLE)
             result += [(segment, option) for option in kept]
-    if old is None and spec.stagings:  # a first clip is needed even if it cannot reach a late window
-        staging, listed = next(iter(spec.stagings.values())), {segment for segment, _ in result}
+    if old is None:  # a first clip is needed even if it cannot reach a late window
+        listed = {segment for segment, _ in result}
+        steps, throughout = spec.outline
         for segment in (segment for segment in segments if segment not in listed):
             used = min(segment, bounds.max_length)
-            untimed = tuple(Stretch(step.demands, 0, used) for step in staging.steps)
-            result.append((segment, Option(Layout(0, used, used), Staging(untimed, staging.throughout, ()), 0, 0)))
+            untimed = tuple(Stretch(demands, 0, used) for demands in steps)
+            result.append((segment, Option(Layout(0, used, used), untimed, throughout, 0)))
     return result
 
 
@@ -78,18 +101,30 @@ def best_cut(spec: Spec, old: Footage, threshold: float) -> float:
     length = float(old.lengths[0])
     least = _LEAST_SECONDS * (max((len(script.beats) for script in spec.scripts), default=0) + 1)
     edges = [time for window in spec.windows for edge in window if 0 < (time := edge.at(length)) < length]
-    cuts = sorted({*_changes(spec, old, _MAX_MIDDLE_CHANGES), *edges[:_MAX_MIDDLE_CHANGES], length})
+    most = _affordable(_MAX_MIDDLE_CHANGES, spec, old, 1)
+    cuts = sorted({*_changes(spec, old, most), *edges[:most], length})
     layouts = [Layout(cut, used, cut + used) for cut in cuts for used in [max(length - cut, least)]]
-    options = [option for group in _weigh(spec, old, layouts, likeliest=True).values() for option in group]
-    guarded = any(script.can_be_violated for script in spec.scripts)
-    sound = (option for option in options if option.probability >= threshold and (option.kept_beats or guarded))
-    return max(((option.kept_beats, option.layout.cut) for option in sound), default=(0, 0.0))[1]
+    guesses = [
+        guess
+        for guess in _guesses(spec, old, layouts, _likeliest_counts)
+        if guess.kept_beats or guess.script.can_be_violated
+    ]
+    guesses.sort(key=lambda guess: (guess.kept_beats, guess.layout.cut), reverse=True)
+    for batch in (guesses[:1], guesses[1:]):  # the first usually does
+        for option in _try(spec, old, batch):
+            if option.probability >= threshold:
+                return option.layout.cut
+    return 0
+
+
+def _affordable(most: int, spec: Spec, old: Footage, segments: int) -> int:
+    work = old.confidences.size + _BEAT_WORK * segments * sum(len(script.beats) for script in spec.scripts)
+    return max(min(most, most * _USUAL_WORK // work), 2)
 
 
 def _changes(spec: Spec, old: Footage, most: int) -> list[float]:
     """Return the times at which the most changes. Those of the first violation always count."""
     confidences = old.confidences[:, 0]
-    most = max(min(most, most * _LONG_VIDEO_CELLS // confidences.size), 2)
     weights = abs(np.diff(confidences)).max(axis=0) + np.diff(confidences > 0.5).any(axis=0)
     order = np.argsort(-weights, kind="stable")[:most]
     times = set(old.starts[0, 1:][order[weights[order] >= _NOTABLE_CHANGE]].tolist())
@@ -115,10 +150,11 @@ def _places(spec: Spec, old: Footage | None, bounds: Bounds) -> list[tuple[float
             if edge.share < 1:  # the cut at which the new footage starts just where the window does
                 wishes += [edge.at(segment) / (1 - edge.share) for segment in bounds.segments]
         wishes = list(dict.fromkeys(round(wish, 6) for wish in wishes if _LEAST_SECONDS <= wish < length))
-        cuts = sorted({0, length, *_changes(spec, old, _MAX_CHANGES), *wishes[:_MAX_CHANGES]})
+        most = _affordable(_MAX_CHANGES, spec, old, len(bounds.segments))
+        cuts = sorted({0, length, *_changes(spec, old, most), *wishes[:most]})
     places: list[tuple[float, float | None]] = [(cut, None) for cut in cuts]
     if bounds.keep_ending:
-        joints = [0, *_changes(spec, old, _MAX_MIDDLE_CHANGES)]
+        joints = [0, *_changes(spec, old, _affordable(_MAX_MIDDLE_CHANGES, spec, old, len(bounds.segments)))]
         for cut in joints if bounds.cut is None else cuts:
             places += [(cut, resume) for resume in sorted({cut, *joints}) if cut <= resume <= length - _LEAST_SECONDS]
     return places
@@ -150,79 +186,82 @@ def _uses(
     return [Layout(cut, used, kept + used, resume) for used in uses]
 
 
-def _weigh(
-    spec: Spec, old: Footage | None, layouts: list[Layout], likeliest: bool = False
-) -> dict[Layout, list[Option]]:
-    """Stage each script in each layout, for each number of beats that may be done, and check the formula on each."""
-    staged = []
+def _guesses(
+    spec: Spec, old: Footage | None, layouts: list[Layout], counts: Callable[[Script, list[float]], list[int]]
+) -> list[_Guess]:
+    """`counts` says how many beats to take as done, given each one's chance in falling order."""
+    guesses = []
     blanks = [(layout, [Stretch((), layout.cut, layout.cut + layout.used)]) for layout in layouts]
     for numbers, footage in rehearse(old, spec.propositions, blanks):
         trace = spec.trace(footage)
-        batch = [layouts[number] for number in numbers]
-        videos, last_cell = np.arange(len(batch)), trace.footage.starts.shape[1] - 1
+        batch = [layouts[number] for number in numbers.tolist()]
         cuts = np.array([layout.cut for layout in batch])[:, None] - INSTANT_SECONDS
         # Nothing is known of the new footage, so its first cell has the progress of what comes before and after it.
-        blank = np.minimum((trace.footage.starts < cuts).sum(axis=1), last_cell)
+        blank = (trace.footage.starts < cuts).sum(axis=1), np.arange(len(batch))
+        resumes = any(layout.resume is not None for layout in batch)
         for script in spec.scripts:
-            shape = (len(script.beats), len(batch))
-            done = np.reshape([share(bits[blank, videos]) for bits in reached(trace, script)], shape)
-            ahead = np.zeros(shape)
-            if any(layout.resume is not None for layout in batch):
-                ahead = np.reshape([share(bits[blank, videos]) for bits in still_to_come(trace, script)], shape)
-            for layout, before, after in zip(batch, done.T, ahead.T, strict=True):
-                staged += _stagings(script, layout, before, after, likeliest)
-    probabilities = np.zeros(len(staged))
-    for numbers, footage in rehearse(
-        old, spec.propositions, [(option.layout, option.staging.cells) for option in staged]
-    ):
-        probabilities[numbers] = spec.trace(footage).probabilities(spec.program)
-    options: dict[Layout, list[Option]] = {}
-    for option, probability in zip(staged, probabilities.tolist(), strict=True):
-        options.setdefault(option.layout, []).append(option._replace(probability=probability))
-    return options
+            events = [number for number, beat in enumerate(script.beats) if not beat.lasting]
+            done = _chances(reached(trace, script), blank)
+            ahead = _chances(still_to_come(trace, script), blank) if resumes else done
+            for layout, before, after in zip(batch, done, ahead, strict=True):
+                ranked = sorted(events, key=before.__getitem__, reverse=True)
+                endings = [frozenset[int]()]
+                if layout.resume is not None:
+                    endings = [frozenset(n for n in events if after[n] >= level) for level in (_SOUND, _NEARLY_SURE)]
+                for count in counts(script, [before[number] for number in ranked]) if layout.cut else [0]:
+                    kept = frozenset(ranked[:count])
+                    guesses += [_Guess(layout, script, kept, ending - kept) for ending in dict.fromkeys(endings)]
+    return guesses
 
 
-def _stagings(script: Script, layout: Layout, done: Floats, ahead: Floats, likeliest: bool) -> list[Option]:
-    """`done` and `ahead` are each beat's chance of being shown before the new footage, and after it."""
-    beats, chances = script.beats, done.tolist()
-    begun = sum(
-        bool(beat.lasting and beat.window and beat.window.start.at(layout.length) < layout.cut) for beat in beats
+def _chances(beats: list[Bits], cells: tuple[Indices, Indices]) -> list[list[float]]:
+    """Return, for each video, each beat's share of the worlds in the given cell."""
+    if not beats:
+        return [[] for _ in cells[0]]
+    chances: list[list[float]] = share(np.array([bits[cells] for bits in beats])).T.tolist()
+    return chances
+
+
+def _likeliest_counts(script: Script, chances: list[float]) -> list[int]:
+    likely = sum(chance >= _SOUND for chance in chances)
+    return [likely, likely - 1] if script.holds and likely else [likely]
+
+
+def _plausible_counts(script: Script, chances: list[float]) -> list[int]:
+    sure, likely, possible = (
+        sum(chance >= level for chance in chances) for level in (1 - _WORTH_A_STEP, _SOUND, _PLAUSIBLE)
     )
-    ranked = sorted((number for number, beat in enumerate(beats) if not beat.lasting), key=lambda n: -chances[n])
-    if not layout.cut:
-        counts = [0]
-    else:
-        sure, likely, possible = (
-            sum(chances[n] >= level for n in ranked) for level in (1 - _WORTH_A_STEP, 0.5, _PLAUSIBLE)
-        )
-        # Even a step that is surely done may have to be done again, if what it began has lapsed.
-        fewest = max(sure - 1, 0) if script.holds or sure == len(ranked) else sure
-        if likeliest:
-            counts = [likely, likely - 1] if script.holds and likely else [likely]
-        else:
-            counts = sorted({fewest, *sorted(range(fewest, possible + 1), key=lambda n: abs(n - likely))[:_MAX_COUNTS]})
-    endings = [frozenset[int]()]
-    if layout.resume is not None:
-        endings = list(dict.fromkeys(frozenset(np.flatnonzero(ahead >= level).tolist()) for level in (0.5, 0.9)))
-    options = []
-    for count in counts:
-        before = frozenset(ranked[:count])
-        for after in endings:
-            if (staging := stage(script, layout, before, after - before)) and (staging.steps or staging.throughout):
-                options.append(Option(layout, staging, 0, count + begun))
-    return options
+    # Even a step that is surely done may have to be done again, if what it began has lapsed.
+    fewest = max(sure - 1, 0) if script.holds or sure == len(chances) else sure
+    return sorted({fewest, *sorted(range(fewest, possible + 1), key=lambda count: abs(count - likely))[:_MAX_COUNTS]})
+
+
+def _try(spec: Spec, old: Footage | None, guesses: list[_Guess]) -> list[Option]:
+    """Stage each guess, and check the formula on the video that it would give. The order is kept."""
+    staged = [
+        (layout, staging)
+        for layout, script, before, after in guesses
+        if (staging := stage(script, layout, before, after)) and (staging.steps or staging.throughout)
+    ]
+    probabilities = np.zeros(len(staged))
+    for numbers, footage in rehearse(old, spec.propositions, [(layout, staging.cells) for layout, staging in staged]):
+        probabilities[numbers] = spec.trace(footage).probabilities(spec.program)
+    return [
+        Option(layout, staging.steps, staging.throughout, probability)
+        for (layout, staging), probability in zip(staged, probabilities.tolist(), strict=True)
+    ]
 
 
 def _is_worth_buying(option: Option, segment: float, bounds: Bounds) -> bool:
     """Whether the footage used has time for its steps. A whole segment, or a whole video, has to do."""
     used = option.layout.used + INSTANT_SECONDS
-    return used >= min(_LEAST_SECONDS * len(option.staging.steps), segment, bounds.max_length)
+    return used >= min(_LEAST_SECONDS * len(option.steps), segment, bounds.max_length)
 
 
 def _undominated(options: Iterable[Option]) -> list[Option]:
     """Drop a repair if one that uses at least as much footage asks for no more and is as likely to do."""
     kept: list[Option] = []
-    for option in sorted(options, key=lambda one: (-one.layout.used, len(one.staging.steps), -one.probability)):
+    for option in sorted(options, key=lambda one: (-one.layout.used, len(one.steps), -one.probability)):
         if not any(
             other.probability + _WORTH_A_STEP >= option.probability and _asks_no_more(other, option) for other in kept
         ):
@@ -231,5 +270,5 @@ def _undominated(options: Iterable[Option]) -> list[Option]:
 
 
 def _asks_no_more(one: Option, other: Option) -> bool:
-    mine, theirs = (Counter(step.demands for step in option.staging.steps) for option in (one, other))
-    return mine <= theirs and set(one.staging.throughout) <= set(other.staging.throughout)
+    mine, theirs = (Counter(step.demands for step in option.steps) for option in (one, other))
+    return mine <= theirs and set(one.throughout) <= set(other.throughout)

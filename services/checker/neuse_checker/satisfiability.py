@@ -17,7 +17,7 @@ from neuse_checker.logic import Clock, Gap, Label, Mark, Op, Program
 from neuse_checker.script import Beat, Demands, Hold, Script
 from neuse_checker.trace import clock_values
 
-_BUDGET = 400_000  # nodes unfolded
+_BUDGET = 100_000  # nodes unfolded
 _START, _END = Edge(0, 0), Edge(1, 0)
 
 _Owed = frozenset[int]  # the nodes that must hold from the next state on
@@ -72,7 +72,7 @@ class _Search:
             if isinstance(label, Clock)
         }
         path = self.search([{label: bool(values[at]) for label, values in clocks.items()} for at in range(len(times))])
-        return path and _script(path, [Window(edges[low], edges[high]) for low, high in pairwise(bounds)]) or None
+        return (path and _script(path, [Window(edges[low], edges[high]) for low, high in pairwise(bounds)])) or None
 
     def search(self, places: Sequence[Mapping[Label, bool]]) -> _Path | None:
         start = (0, frozenset({self.program.root}))

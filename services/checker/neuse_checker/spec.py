@@ -15,7 +15,7 @@ from neuse_checker.logic import Program, lower
 from neuse_checker.parser import read_formula
 from neuse_checker.rehearsal import rehearse
 from neuse_checker.satisfiability import Undecided, find_witness, telling_lengths
-from neuse_checker.script import Script, scripts_for
+from neuse_checker.script import Demands, Script, scripts_for
 from neuse_checker.staging import Layout, Staging, stage
 from neuse_checker.trace import Trace
 
@@ -44,6 +44,13 @@ class Spec:
     def scripts(self) -> list[Script]:
         """Those that are known to work from nothing or, failing that, guesses that kept footage may make good."""
         return list(self.stagings or scripts_for(self.formula)[:_MAX_SCRIPTS])
+
+    @property
+    def outline(self) -> tuple[list[Demands], Demands]:
+        """What a video made from nothing must show in order, and what it must keep up throughout."""
+        for staging in (self.stagings or {}).values():
+            return [step.demands for step in staging.steps], staging.throughout
+        return [beat.demands for script in self.scripts[:1] for beat in script.beats if beat.demands], ()
 
     @cached_property
     def stagings(self) -> dict[Script, Staging] | None:

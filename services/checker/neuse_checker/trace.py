@@ -76,7 +76,8 @@ class Trace:
         )
 
     def _clock(self, phase: Phase, start: Floats, end: Floats) -> Bits:
-        return self.everywhere * clock_values(phase, self.footage.starts.T, start, end)[..., None]
+        bits: Bits = self.everywhere * clock_values(phase, self.footage.starts.T, start, end)[..., None]
+        return bits
 
     def _proposition(self, track: int, positive: bool) -> Bits:
         confidences = self.footage.confidences[track if positive else track - len(self.tracks)].T

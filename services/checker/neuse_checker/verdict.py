@@ -61,7 +61,8 @@ def paper_verdict(spec: Spec, footage: Footage, engine: Engine, threshold: float
         return verdict
     track, frame = paper.weakest_and_frame(frames, probability)
     verdict.weakest, verdict.cut_seconds = spec.propositions[track], footage.starts[0, frame]
-    fault = f"{phrase(Proposition(verdict.weakest))} is the weakest proposition, and matters most at {seconds(verdict.cut_seconds)}"
+    name = phrase(Proposition(verdict.weakest))
+    fault = f"{name} is the weakest proposition, and matters most at {seconds(verdict.cut_seconds)}"
     verdict.problems.add(
         kind=PROBLEM_KIND_MISSING,
         proposition=verdict.weakest,
