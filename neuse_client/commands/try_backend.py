@@ -107,6 +107,8 @@ def _buy(client: GeneratorClient, task: str, order: Order | None) -> TaskResult:
                 if not isinstance(error, NotFound | OutcomeUnknown):
                     click.echo(way_back, err=True)
                 raise
+    except OutcomeUnknown as error:
+        raise OutcomeUnknown(f"Outcome unknown: {error} Look at your account there before you try again.") from None
     except KeyboardInterrupt:
         with suppress(NotFound):
             if not client.cancel(task).result.HasField("failure"):

@@ -1,6 +1,7 @@
 """The real pipeline classes, with small random weights."""
 
 import asyncio
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,10 +9,13 @@ from PIL import Image
 
 from neuse.errors import NotConfigured
 from neuse.v1.generator_pb2 import Order
+from neuse_client.client import Client
+from neuse_client.options import RepairOptions
 from neuse_common.video import frames
 from neuse_generator.footage import write_video
 from neuse_generator.pipelines import GIB, chosen_offload
 from tests.generators.desk import until
+from tests.support.hosting import hosted
 from tests.support.providers.openai_images import OpenAIImagesProvider
 
 
@@ -29,6 +33,23 @@ async def test_the_seed_the_prompt_and_each_keyframe_decide_the_footage(tiny_wei
         for number, change in enumerate([{}, {}, *changes])
     ]
     assert digests[0] == digests[1] and len(set(digests)) == len(changes) + 1
+
+
+async def test_each_model_generates_and_repairs_through_the_whole_loop(tiny_weights, tmp_path, monkeypatch):
+    never = 'EVENTUALLY ("the picture is red" AND "the picture is blue")'
+    monkeypatch.setenv("NEUSE_SCORER", "colours")
+    async with hosted(tmp_path, "scorer", "checker", "generator", "orchestrator") as server:
+        with Client(server.host.own_address) as client:
+            for name in ("cogvideox", "wan", "ltx"):
+                made, repaired = tmp_path / f"{name}.mp4", tmp_path / f"{name}-repaired.mp4"
+                once = RepairOptions(generator=name, max_repairs=0, segment_seconds=1, seed=1)
+                cut = replace(once, max_repairs=1, cut_seconds=0.5)
+                first = await asyncio.to_thread(client.generate, "red", spec=never, output=made, repair=once)
+                second = await asyncio.to_thread(client.fix, made, spec=never, output=repaired, repair=cut)
+                for result in (first.to_json(), second.to_json()):
+                    assert result["rounds"][0]["footage"] and result["spent"] == {"seconds": 1, "dollars": 0}
+                assert second.to_json()["rounds"][0]["cut_seconds"] == pytest.approx(0.5, abs=0.13)
+                assert next(frames(repaired)).rgb().shape == (32, 64, 3)
 
 
 async def test_steps_are_reported_and_a_cancel_stops_them(tiny_weights, open_desk, monkeypatch):

@@ -54,7 +54,7 @@ async def test_an_order_with_no_clear_answer_is_never_sent_again(provider, desk,
     for number, fault in enumerate([500, 502, 503, 504, 408, 409, 303, "drop", "garbage"], 1):
         provider.create_faults = [fault]
         for call in (desk.submit(order, f"{fault}"), desk.submit(order, f"{fault}"), desk.wait(f"{fault}")):
-            assert "Outcome unknown" in await failure_of(call, OutcomeUnknown)
+            assert "may or may not" in await failure_of(call, OutcomeUnknown)
         assert len(provider.creates) == number
 
 
@@ -129,7 +129,7 @@ async def test_a_failed_download_loses_nothing(provider, desk, order):
     errors = []
     while provider.file_faults:
         errors.append(await failure_of(desk.wait(), Unavailable))
-    assert "without paying again" in errors[0] and "signature" not in errors[0]
+    assert "could not be fetched" in errors[0] and "signature" not in errors[0]
     assert await desk.colours((await desk.wait()).footage) == ["red", "blue"]
     assert len(provider.creates) == 1
     assert not [request for request in provider.file_requests if KEY in str(request.headers)]

@@ -39,7 +39,7 @@ def test_a_grainy_frame_still_fits_in_a_data_uri():
 
 def test_a_huge_image_is_refused_before_it_is_decoded():
     with pytest.raises(BadInput, match="pixels"):
-        keyframes.read(b"P6 10000 10000 255\n")
+        keyframes.read(b"P6 9000 9000 255\n")
 
 
 @pytest.fixture

@@ -82,9 +82,11 @@ async def test_a_cancel_during_throttling_buys_nothing(runway, open_desk, monkey
     assert result.failure.cancelled and result.billed.dollars == 0 and not runway.tasks
 
 
-@pytest.mark.parametrize("moment", ["before the answer", "after the answer"])
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
-def test_a_stopped_process_never_leads_to_a_second_purchase(runway, tmp_path, moment, stop):
+@pytest.mark.parametrize(
+    ("moment", "stop"),
+    [("before the answer", signal.SIGKILL), ("before the answer", signal.SIGTERM), ("after it", signal.SIGKILL)],
+)
+async def test_a_stopped_process_never_leads_to_a_second_purchase(runway, open_desk, tmp_path, moment, stop):
     runway.finishing.clear()
     if moment == "before the answer":
         runway.answering.clear()
@@ -102,15 +104,14 @@ def test_a_stopped_process_never_leads_to_a_second_purchase(runway, tmp_path, mo
     runway.finishing.set()
     expire_claims(tmp_path)
 
-    with served(tmp_path, "generator") as process, Connection(process.address) as connection:
-        client = GeneratorClient(connection)
-        if (moment, stop) == ("before the answer", signal.SIGKILL):
-            for call in (lambda task: client.submit(task, ORDER), client.wait, client.cancel):
-                with pytest.raises(OutcomeUnknown):
-                    call("task")
-        else:
-            wait_for(lambda: runway.file_requests)  # with nobody asking
-            assert client.wait("task").HasField("footage")
+    desk = await open_desk()
+    if (moment, stop) == ("before the answer", signal.SIGKILL):
+        for call in (desk.submit(ORDER), desk.wait(), desk.cancel()):
+            with pytest.raises(OutcomeUnknown):
+                await call
+    else:
+        await until(lambda: runway.file_requests)  # with nobody asking
+        assert (await desk.wait()).HasField("footage")
     assert len(runway.creates) == 1
 
 

@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 from contextlib import ExitStack
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -36,14 +35,14 @@ HOSTED = {
 
 
 @pytest.fixture(scope="module")
-def world(tmp_path_factory, tiny_settings):
-    """One server that offers everything, and its providers. No key may be left in its home or its log."""
+def world(tmp_path_factory):
+    """One server that offers the hosted plugins, and its providers. No key may be left in its home or its log."""
     home = tmp_path_factory.mktemp("home")
     with ExitStack() as stack:
         providers = {name: stack.enter_context(kind()) for name, kind in HOSTED.items()}
         env = {name: value for provider in providers.values() for name, value in provider.env.items()}
-        env |= {"NEUSE_SCORER": "colours", "NEUSE_GENERATORS": ",".join([*HOSTED, "cogvideox", "wan", "ltx"])}
-        yield stack.enter_context(served(home, env=env | tiny_settings)).address, providers
+        env |= {"NEUSE_SCORER": "colours", "NEUSE_GENERATORS": ",".join(HOSTED)}
+        yield stack.enter_context(served(home, env=env)).address, providers
     assert not [path for path in home.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
 
 
@@ -83,20 +82,6 @@ def test_each_hosted_generator_repairs_a_video(server, providers, red, out, name
     assert result.satisfied and [colour_of(pictures[0]), colour_of(pictures[-1])] == ["red", "blue"]
     assert pictures[-1].shape == (48, 64, 3) and pictures[-1][..., 2].min() > 150  # no bars
     assert colour_of(providers[name].tasks[0].first_frame) == "red" and len(providers[name].creates) == 1
-
-
-@pytest.mark.parametrize("name", ["cogvideox", "wan", "ltx"])
-def test_each_local_model_generates_and_repairs(server, out, tmp_path, name):
-    never = 'EVENTUALLY ("the picture is red" AND "the picture is blue")'
-    once = RepairOptions(generator=name, max_repairs=0, segment_seconds=1, seed=1)
-    with Client(server) as client:
-        made = client.generate("red then blue", spec=never, output=tmp_path / "made.mp4", repair=once)
-        repair = replace(once, max_repairs=1, cut_seconds=0.5)
-        repaired = client.fix(tmp_path / "made.mp4", spec=never, output=out, repair=repair)
-    for result in (made.to_json(), repaired.to_json()):
-        assert result["rounds"][0]["footage"] and result["spent"] == {"seconds": 1, "dollars": 0}
-    assert repaired.to_json()["rounds"][0]["cut_seconds"] == pytest.approx(0.5, abs=0.13)
-    assert (probe(out).width, probe(out).height) == (64, 32)
 
 
 @pytest.mark.parametrize("keyframe_editor", [None, "openai-images"])

@@ -113,17 +113,10 @@ def ltx():
 
 
 def omnigen():
+    layers = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 4, "num_key_value_heads": 4}
+    positions = {"pos_embed_max_size": 64, "rope_scaling": {"long_factor": [1, 1], "short_factor": [1, 1]}}
     transformer = diffusers.OmniGenTransformer2DModel(
-        hidden_size=16,
-        num_attention_heads=4,
-        num_key_value_heads=4,
-        intermediate_size=16,
-        num_layers=1,
-        pad_token_id=0,
-        vocab_size=8,
-        time_step_dim=4,
-        pos_embed_max_size=64,
-        rope_scaling={"long_factor": [1, 1], "short_factor": [1, 1]},
+        num_layers=1, pad_token_id=0, vocab_size=8, time_step_dim=4, **layers, **positions
     )
     vae = diffusers.AutoencoderKL(
         down_block_types=("DownEncoderBlock2D",) * 4,

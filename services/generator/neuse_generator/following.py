@@ -64,9 +64,9 @@ class Follower:
                     words = providers.describe(error)
                     if isinstance(error, BadInput):
                         return Lost(f"its reply is not a video ({words})", dollars=state.dollars)
-                    raise self._paused(f"The footage from {self._name} could not be fetched ({words})") from None
+                    raise Unavailable(f"The footage from {self._name} could not be fetched ({words}).") from None
             await asyncio.sleep(self._pause * failed_fetches)  # the next poll renews an expired link
-        raise self._paused(f"{self._name} has not finished after {MAX_WAIT_SECONDS // 3600} hours")
+        raise Unavailable(f"{self._name} has not finished after {MAX_WAIT_SECONDS // 3600} hours.")
 
     async def _poll(self, reference: str) -> State:
         failures = denials = 0
@@ -86,7 +86,7 @@ class Follower:
                         f"{self._name} refused the key while the task was under way ({words})."
                     ) from None
                 if failures == MAX_FAILED_POLLS:
-                    raise self._paused(f"{self._name} does not say how the task stands ({words})") from None
+                    raise Unavailable(f"{self._name} does not say how the task stands ({words}).") from None
             self._control.report(f"Waiting for {self._name} to answer")
             await asyncio.sleep(self._pause)
 
@@ -112,7 +112,3 @@ class Follower:
         with store.scratch_file() as path:
             await footage.fetch(state.content, path, self._workshop.settings.max_footage_bytes)
             return await footage.stored_clip(store, await store.put_file(path), self._order)
-
-    @staticmethod
-    def _paused(problem: str) -> Unavailable:
-        return Unavailable(f"{problem}; the order stands, and resuming the job picks it up without paying again.")

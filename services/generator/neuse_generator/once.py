@@ -73,7 +73,4 @@ class PaidStep:
             await self.ledger.keep(self.task, self.name, unknown=providers.describe(error))
 
     def _unknown(self, reason: str) -> OutcomeUnknown:
-        return OutcomeUnknown(
-            f"Outcome unknown: {self.provider} may or may not have taken the order ({reason}), so it was not sent "
-            "again; look at your account there before you buy again."
-        )
+        return OutcomeUnknown(f"{self.provider} may or may not have taken the order ({reason}); it was not sent again.")
