@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import grpc
 
 from neuse.connection import Endpoint
-from neuse.errors import Unreachable
+from neuse.errors import NeuseError, Unreachable
 from neuse.statuses import error_from
 from neuse.v1.media_pb2 import Progress
 
@@ -44,7 +44,7 @@ class Connection:
         self.timeout = timeout
         self.channel = self.endpoint.channel()
         self._daemon_checked_at = float("-inf")
-        self._lost = False
+        self._lost = self._closed = False
 
     def call(self, method: Callable[..., Response], request: Any, timeout: float | None = None) -> Response:
         with self._translated_errors():
@@ -78,6 +78,8 @@ class Connection:
         return last
 
     def close(self) -> None:
+        """Calls under way in other threads end in a NeuseError, and never reconnect."""
+        self._closed = True
         self.channel.close()
 
     def __enter__(self) -> Self:
@@ -88,15 +90,21 @@ class Connection:
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
+        self._check_open()
         if self._daemon:
             self._ensure_running(self._daemon)
         try:
             yield
         except grpc.RpcError as failure:
+            self._check_open()
             where = "the local daemon" if self._daemon else f"the server at {self.endpoint.address}"
             error = error_from(failure, where)
             self._lost |= isinstance(error, Unreachable)
             raise error from None
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise NeuseError("The connection has been closed.") from None
 
     def _ensure_running(self, daemon: LocalDaemon) -> None:
         if self._lost or time.monotonic() - self._daemon_checked_at > _RECHECK_SECONDS:

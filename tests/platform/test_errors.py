@@ -97,6 +97,17 @@ def test_a_server_lost_during_a_call_is_unreachable(puppet_process, monkeypatch,
             next(responses)
 
 
+async def test_closing_ends_calls_without_inviting_a_retry():
+    async with puppet_server() as server:
+        connection = Connection(server.address)
+        responses, scorer = order(connection, "hold"), ScorerClient(connection)
+        await asyncio.to_thread(next, responses)
+        connection.close()
+        for call in (lambda: next(responses), scorer.info):
+            with pytest.raises(errors.NeuseError, match="has been closed"):
+                await asyncio.to_thread(call)
+
+
 async def test_a_deadline_stops_the_work():
     labels = {"method": "ScorerService/Score", "status": "DEADLINE_EXCEEDED"}
     before = REGISTRY.get_sample_value("neuse_calls_total", labels) or 0

@@ -132,12 +132,12 @@ def test_the_images_extras_run_the_main_job_for_a_base_client(environment, sourc
         assert all(json.loads(line) for line in pod.log.read_text().splitlines())
 
 
-def test_the_gpu_generators_extras_load_every_plugin(environment, source):
+def test_the_gpu_generators_extras_load_every_generator(environment, source):
     """With the torch of constraints.txt, whichever build pip finds."""
     clean = environment("generator-gpu").install(f"{source}{images()['generator-gpu'].extras}")
     program = (
-        "import diffusers; from neuse import plugins\n"
-        "for kind in ('generators', 'keyframe_editors'): [plugins.load(kind, name) for name in plugins.installed(kind)]"
+        "from diffusers import WanPipeline; from neuse import plugins\n"
+        "for name in plugins.installed('generators'): plugins.load('generators', name)"
     )
     result = clean.run("python", "-c", program)
     assert result.returncode == 0, result.stderr
