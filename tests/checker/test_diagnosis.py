@@ -9,6 +9,11 @@ from tests.checker.footage import drawn, verify
 APPEARS_LATE = "ALWAYS[0%,40%] NOT a AND EVENTUALLY[50%,end] a"
 
 
+def brief(problem):
+    kind = ProblemKind.Name(problem.kind).removeprefix("PROBLEM_KIND_")
+    return f"{kind} {problem.proposition} {problem.start_seconds:g}-{problem.end_seconds:g}"
+
+
 @pytest.mark.parametrize(
     ("formula", "tracks", "problems", "cut"),
     [
@@ -44,10 +49,7 @@ def test_problems_and_cut(formula, tracks, problems, cut):
     for repeats in (1, 12):
         scores = drawn(2 * repeats, **{name: "".join(m * repeats for m in marks) for name, marks in tracks.items()})
         verdict = verify(formula, scores)
-        assert [
-            f"{ProblemKind.Name(p.kind).removeprefix('PROBLEM_KIND_')} {p.proposition} {p.start_seconds:g}-{p.end_seconds:g}"
-            for p in verdict.problems
-        ] == problems
+        assert list(map(brief, verdict.problems)) == problems
         assert (verdict.weakest, verdict.cut_seconds) == (problems[0].split()[1], cut)
 
 

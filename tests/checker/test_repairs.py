@@ -70,6 +70,11 @@ def test_from_nothing():
     assert [(steps(r), r.probability) for r in repairs("EVENTUALLY[8s,10s] a", None)] == [("a", 0)]
 
 
+def test_a_step_in_a_narrow_window_is_given_more_than_its_margin():
+    [repair] = repairs("a THEN b THEN EVENTUALLY[end-1s,end] c THEN a THEN b", None)
+    assert (steps(repair), repair.probability) == ("a b c a b", 1)
+
+
 def test_a_share_moves_with_the_length():
     """Five more seconds would leave `a` in the first half, so fewer are used."""
     found = repairs("EVENTUALLY[50%,end] a AND EVENTUALLY b", drawn(a="000000##00", b="0000000000"), cut_seconds=5)

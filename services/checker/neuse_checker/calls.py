@@ -87,7 +87,7 @@ def list_repairs(request: ListRepairsRequest) -> ListRepairsResponse:
 def rate_edits(request: RateEditsRequest) -> RateEditsResponse:
     spec = read_spec(request.spec)
     ratings = np.zeros((2, len(request.edits)))
-    for edits, footage in read_edits(request.edits, request.sources, spec.propositions):
+    for edits, footage in read_edits(request.edits, request.sources, spec.propositions, len(spec.windows)):
         trace = spec.trace(without_glitches(footage))
         probabilities = trace.probabilities(spec.program)
         ratings[0, edits] = probabilities

@@ -111,8 +111,13 @@ class Pieces(NamedTuple):
     start: Floats  # and in its video
 
 
-def assemble(times: Floats, table: Floats, pieces: Pieces, lengths: Floats) -> Iterator[tuple[Indices, Footage]]:
-    """Yield the videos in batches of similar size, each batch with the numbers of its videos."""
+def assemble(
+    times: Floats, table: Floats, pieces: Pieces, lengths: Floats, windows: int
+) -> Iterator[tuple[Indices, Footage]]:
+    """Yield the videos in batches of similar size, each batch with the numbers of its videos.
+
+    The batches leave room for the cells that a Trace adds, at both edges of each window and of its margins.
+    """
     counts = pieces.last - pieces.first
     piece = np.repeat(np.arange(len(counts)), counts)
     cells = np.arange(len(piece)) - (counts.cumsum() - counts - pieces.first)[piece]
@@ -122,7 +127,7 @@ def assemble(times: Floats, table: Floats, pieces: Pieces, lengths: Floats) -> I
     waiting = np.argsort(-sizes, kind="stable")
     while len(waiting):
         size = int(sizes[waiting[0]])
-        count = max(_BATCH_CELLS // size, 1)
+        count = max(_BATCH_CELLS // (size + 4 * windows), 1)
         videos, waiting = waiting[:count], waiting[count:]
         index = offsets[videos, None] + np.minimum(np.arange(size), sizes[videos, None] - 1)
         yield videos, Footage(starts[index], lengths[videos], table[:, cells[index]])

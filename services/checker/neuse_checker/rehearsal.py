@@ -13,7 +13,7 @@ Plan = tuple[Layout, Sequence[Stretch]]
 
 
 def rehearse(
-    old: Footage | None, propositions: Sequence[str], plans: Sequence[Plan]
+    old: Footage | None, propositions: Sequence[str], windows: int, plans: Sequence[Plan]
 ) -> Iterator[tuple[Indices, Footage]]:
     """Yield the repaired videos in batches, with the two sets of tracks that a Trace reads as bounds.
 
@@ -54,4 +54,4 @@ def rehearse(
         table[track::count, column] = table[track, source]
     lengths = np.array([layout.length for layout, _ in plans])
     arrays = Pieces._make(np.array(column) for column in zip(*pieces, strict=True))
-    yield from assemble(np.concatenate([old_times, times]), table, arrays, lengths)
+    yield from assemble(np.concatenate([old_times, times]), table, arrays, lengths, windows)

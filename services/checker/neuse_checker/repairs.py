@@ -192,7 +192,7 @@ def _guesses(
     """`counts` says how many beats to take as done, given each one's chance in falling order."""
     guesses = []
     blanks = [(layout, [Stretch((), layout.cut, layout.cut + layout.used)]) for layout in layouts]
-    for numbers, footage in rehearse(old, spec.propositions, blanks):
+    for numbers, footage in rehearse(old, spec.propositions, len(spec.windows), blanks):
         trace = spec.trace(footage)
         batch = [layouts[number] for number in numbers.tolist()]
         cuts = np.array([layout.cut for layout in batch])[:, None] - INSTANT_SECONDS
@@ -244,7 +244,9 @@ def _try(spec: Spec, old: Footage | None, guesses: list[_Guess]) -> list[Option]
         if (staging := stage(script, layout, before, after)) and (staging.steps or staging.throughout)
     ]
     probabilities = np.zeros(len(staged))
-    for numbers, footage in rehearse(old, spec.propositions, [(layout, staging.cells) for layout, staging in staged]):
+    for numbers, footage in rehearse(
+        old, spec.propositions, len(spec.windows), [(layout, staging.cells) for layout, staging in staged]
+    ):
         probabilities[numbers] = spec.trace(footage).probabilities(spec.program)
     return [
         Option(layout, staging.steps, staging.throughout, probability)

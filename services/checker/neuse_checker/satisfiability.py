@@ -11,7 +11,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from neuse_checker.footage import Footage
+from neuse_checker.footage import INSTANT_SECONDS, Footage
 from neuse_checker.formula import Edge, Proposition, Window
 from neuse_checker.logic import Clock, Gap, Label, Mark, Op, Program
 from neuse_checker.script import Beat, Demands, Hold, Script
@@ -64,7 +64,7 @@ class _Search:
         edges = {0.0: _START, length: _END}
         for window, span in spans.items():
             edges = {round(float(time[0]), 9): edge for time, edge in zip(span, window, strict=True)} | edges
-        bounds = sorted(time for time in edges if time < length - 1e-8) + [length]  # noqa: RUF005
+        bounds = [*sorted(time for time in edges if time < length - INSTANT_SECONDS), length]
         times = np.array([time for low, high in pairwise(bounds) for time in (low, (low + high) / 2)])
         clocks = {
             label: clock_values(label.phase, times, *spans[label.window])
@@ -72,7 +72,7 @@ class _Search:
             if isinstance(label, Clock)
         }
         path = self.search([{label: bool(values[at]) for label, values in clocks.items()} for at in range(len(times))])
-        return (path and _script(path, [Window(edges[low], edges[high]) for low, high in pairwise(bounds)])) or None
+        return _script(path, [Window(edges[low], edges[high]) for low, high in pairwise(bounds)]) if path else None
 
     def search(self, places: Sequence[Mapping[Label, bool]]) -> _Path | None:
         start = (0, frozenset({self.program.root}))

@@ -56,7 +56,7 @@ def read_scores(scores: Scores, propositions: Sequence[str]) -> Footage:
 
 
 def read_edits(
-    edits: Sequence[Edit], sources: Mapping[str, Scores], propositions: Sequence[str]
+    edits: Sequence[Edit], sources: Mapping[str, Scores], propositions: Sequence[str], windows: int
 ) -> Iterator[tuple[Indices, Footage]]:
     """Yield in batches what `neuse_common.timeline.join_scores` gives for each edit."""
     numbers: dict[str, int] = {}
@@ -91,4 +91,6 @@ def read_edits(
     if sizes.max() > MAX_SAMPLES or sizes.sum() > MAX_RATED_SAMPLES:
         raise BadInput(f"An edit may hold {MAX_SAMPLES:,} samples, and the edits of one call {MAX_RATED_SAMPLES:,}.")
     table = np.concatenate([source.confidences[:, 0] for source in read], axis=1)
-    yield from assemble(np.concatenate([source.starts[0] for source in read]), table, pieces, np.array(lengths))
+    yield from assemble(
+        np.concatenate([source.starts[0] for source in read]), table, pieces, np.array(lengths), windows
+    )

@@ -74,7 +74,7 @@ class Spec:
         ]
         passed: list[int] = []
         for numbers, footage in rehearse(
-            None, self.propositions, [(layout, staged.cells) for _, layout, staged in tries]
+            None, self.propositions, len(self.windows), [(layout, staged.cells) for _, layout, staged in tries]
         ):
             passed += numbers[Trace(footage, self.propositions, self.windows).probabilities(self.program) == 1].tolist()
         found: dict[Script, Staging] = {}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from neuse_checker.footage import INSTANT_SECONDS
 from neuse_checker.script import Beat, Demands, Script, conflicts, merge
+from neuse_checker.trace import MARGIN_SECONDS
 
 _BEAT_SECONDS = 0.5  # the shortest event that a verdict is sure to count
 
@@ -130,16 +131,19 @@ def _times(
     least = min([_BEAT_SECONDS, *((high - low) / slots for low, high in room.values())])
     if least <= INSTANT_SECONDS:
         return None
+    needs = dict.fromkeys(wanted, least)
+    for number in (number for number in wanted if script.beats[number].window):  # it has to outlast the margin
+        needs[number] = max(least, min(1.25 * MARGIN_SECONDS, room[number][1] - room[number][0]))
     latest, limit = {}, end
     for number in reversed(wanted):
-        latest[number] = limit = min(limit, room[number][1]) - least
+        latest[number] = limit = min(limit, room[number][1]) - needs[number]
     times, earliest = {}, start + least * leads_in
     for slot, number in enumerate(wanted, start=leads_in):
         even = start if script.beats[number].pinned else start + slot * (end - start) / slots
         times[number] = max(min(even, latest[number]), room[number][0], earliest)
         if times[number] > latest[number] + INSTANT_SECONDS:
             return None
-        earliest = times[number] + least
+        earliest = times[number] + needs[number]
     return times
 
 

@@ -80,7 +80,7 @@ class Trace:
         return bits
 
     def _proposition(self, track: int, positive: bool) -> Bits:
-        confidences = self.footage.confidences[track if positive else track - len(self.tracks)].T
+        confidences: Floats = self.footage.confidences[track if positive else track - len(self.tracks)].T
         if self.bar is not None:
             return (confidences > self.bar if positive else 1 - confidences >= self.bar)[..., None]
         bits = worlds_where_true(track, confidences)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache, reduce
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +26,7 @@ class FastEngine:
         count = len(chances)
         clocks = list(zip(*(values.tolist() for values in frames.clocks.values()), strict=True)) or [()] * count
         tables, holds = _tables(program, frames.propositions, tuple(frames.clocks), frozenset(clocks))
-        futures = np.zeros(len(holds))
+        futures: NDArray[Any] = np.zeros(len(holds))
         futures[0] = 1
         for frame in reversed(range(count)):
             futures = np.bincount(tables[clocks[frame]], (futures[:, None] * chances[frame]).ravel(), len(holds))
