@@ -1,9 +1,11 @@
 """Jobs under `kill -9`: `python -m benchmarks.faults [--json] [--kills N] [--seed N]`.
 
-The four services run as separate processes with separate stores, and then as the local daemon, which takes a fifth of
-the kills. Three clients keep jobs of three paid generations each in flight, through the real Runway plugin and SDK.
+The orchestrator, the scorer, the checker, the generator and the local daemon take a fifth of the kills each; the first
+three are reported together as "others". Outside the daemon, the services are separate processes with separate stores.
+Three clients keep jobs of three paid generations each in flight, through the real Runway plugin and SDK.
 The provider is a loopback double that takes 30 ms to answer a create call and 150 ms to make a video. The seed picks
-each victim and a moment within 0.4 s of the last recovery; what the victim is doing just then is up to the scheduler.
+the order of the victims, and a moment within 0.6 s of the first purchase after each recovery; what the victim is
+doing just then is up to the scheduler.
 
 Every order carries a seed of its own, so the provider's books show one that was bought twice. A job may end as
 "outcome unknown" only if the generator died between recording that it would send a create call and recording the
@@ -120,7 +122,7 @@ def _let_work_resume(provider: TimedProvider, chance: random.Random) -> None:
     time.sleep(0.05)  # for the last requests of a killed process
     bought = len(provider.tasks)
     wait_for(lambda: len(provider.tasks) > bought)
-    time.sleep(chance.uniform(0, 0.4))
+    time.sleep(chance.uniform(0, 0.6))
 
 
 def audit(results: list[JobResult], provider: RunwayProvider, home: Path) -> Counter[str]:
@@ -149,20 +151,29 @@ def audit(results: list[JobResult], provider: RunwayProvider, home: Path) -> Cou
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
 
-    chance, daemon_kills = random.Random(arguments.seed), arguments.kills // 5
-    victims = list(itertools.islice(itertools.cycle(SERVICES), arguments.kills - daemon_kills))
-    chance.shuffle(victims)
-    with tempfile.TemporaryDirectory() as folder:
-        counts = kill_services(Path(folder), victims, chance)
-        counts.update(kill_daemon(Path(folder, "daemon"), daemon_kills, chance))
-    figures = {"kills": arguments.kills, "victims": {**Counter(victims), "daemon": daemon_kills}, **counts}
-    print(json.dumps(figures) if arguments.json else "\n".join(f"{name:<30}{value}" for name, value in figures.items()))
+    chance, share = random.Random(arguments.seed), -(-arguments.kills // 5)
+    others = [name for name in SERVICES if name != "generator"] * share
+    chance.shuffle(others)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        figures = {
+            "others": {"kills": len(others), **kill_services(folder / "others", others, chance)},
+            "generator": {"kills": share, **kill_services(folder / "generator", ["generator"] * share, chance)},
+            "daemon": {"kills": share, **kill_daemon(folder / "daemon", share, chance)},
+        }
+    figures["total"] = {key: sum(column[key] for column in figures.values()) for key in figures["others"]}
+    if arguments.json:
+        print(json.dumps(figures))
+        return
+    print(f"{'victim':<28}" + "".join(f"{victim:>11}" for victim in figures))
+    for key in figures["total"]:
+        print(f"{key:<28}" + "".join(f"{column[key]:>11}" for column in figures.values()))
 
 
 if __name__ == "__main__":

@@ -40,6 +40,12 @@ def test_a_video_that_needs_no_repair_comes_back_byte_for_byte(client, provider,
     assert not provider.creates
 
 
+def test_calls_for_the_other_services_are_relayed_with_their_media(client, tmp_path):
+    client.editor.splice([(video(tmp_path, "blue", 3), 0, 1), (video(tmp_path, "red", 3), 0, 1)], tmp_path / "out.mp4")
+    red = client.scorer.score(tmp_path / "out.mp4", ["the picture is red"], fps=1).tracks[0].confidences
+    assert [confidence > 0.5 for confidence in red] == [False, True]
+
+
 def test_a_request_id_makes_one_job_however_many_send_it(client, provider, tmp_path):
     work = paid_work(client, tmp_path)
     with ThreadPoolExecutor(6) as threads:

@@ -20,6 +20,7 @@ from neuse_orchestrator import translators
 from neuse_orchestrator.jobs.launcher import Launcher
 from neuse_orchestrator.peers import Peers
 from neuse_orchestrator.ports import ServicePorts
+from neuse_orchestrator.relay import register_relays
 from neuse_orchestrator.repair.loop import preview
 from neuse_orchestrator.repair.policies import POLICIES
 from neuse_orchestrator.settings import OrchestratorSettings
@@ -38,6 +39,7 @@ class Orchestrator(Service, orchestrator_pb2_grpc.OrchestratorServiceServicer):
 
     def register(self, server: grpc.aio.Server) -> None:
         orchestrator_pb2_grpc.add_OrchestratorServiceServicer_to_server(self, server)
+        register_relays(server, self._peers, self.host.services)
 
     async def start(self) -> None:
         await self._launcher.start()
