@@ -26,7 +26,7 @@ lint: install check-stubs
 	$(BIN)/buf lint
 
 bench: install
-	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.interfaces --model
 
 # Newer generators write stubs that demand the newest protobuf from everyone who embeds the client.
 .venv-stubs/.installed:

@@ -76,7 +76,9 @@ class SimulatedStudio(CheckerPorts):
     async def continuation(self, goal: orchestrator_pb2.Goal, repair: checker_pb2.Repair) -> str:
         return ", then ".join(demand.proposition for step in repair.steps for demand in step.demands) or "go on"
 
-    async def generate(self, number: int, order: generator_pb2.Order) -> generator_pb2.TaskResult:
+    async def generate(
+        self, number: int, order: generator_pb2.Order, plan: orchestrator_pb2.Plan
+    ) -> generator_pb2.TaskResult:
         random = np.random.default_rng([*self.seed, number, 0])
         requested = re.findall(r"event \d+", order.prompt)
         factor = self.conditions.continuation_factor if order.first_frame else 1

@@ -33,8 +33,12 @@ def status(as_json: bool) -> None:
 def stop(as_json: bool) -> None:
     """Stop the daemon. Unfinished jobs go on when it next starts."""
     local = LocalDaemon()
+    was_running = local.status() is not None
     local.stop()
-    _show(local, None, as_json)
+    if was_running and not as_json:
+        click.echo("The daemon has stopped.")
+    else:
+        _show(local, None, as_json)
 
 
 @daemon.command(hidden=True)

@@ -45,7 +45,7 @@ class Studio(CheckerPorts):
     async def quote(self, order):
         return _price(order.seconds)
 
-    async def generate(self, number, order):
+    async def generate(self, number, order, plan):
         assert number == len(self.orders)
         self.orders.append(order)
         video = order.take or self.script[number]

@@ -47,7 +47,7 @@ async def _next_plan(bench: Workbench) -> Plan:
 
 
 async def _run_round(bench: Workbench, plan: Plan) -> None:
-    result = await bench.ports.generate(len(bench.outcome.rounds), await orders.order_for(bench, plan))
+    result = await bench.ports.generate(len(bench.outcome.rounds), await orders.order_for(bench, plan), plan)
     done = bench.add_round(Round(plan=plan, billed=result.billed, failure=result.failure.message))
     if result.HasField("footage"):
         done.footage.CopyFrom(result.footage)

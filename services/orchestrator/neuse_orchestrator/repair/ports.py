@@ -38,7 +38,9 @@ class Ports(Protocol):
 
     async def quote(self, order: generator_pb2.Order) -> media_pb2.Cost: ...
 
-    async def generate(self, number: int, order: generator_pb2.Order) -> generator_pb2.TaskResult:
+    async def generate(
+        self, number: int, order: generator_pb2.Order, plan: orchestrator_pb2.Plan
+    ) -> generator_pb2.TaskResult:
         """Buy the job's generation `number`, counted from 0, at most once, and wait for it."""
 
     async def record(self, outcome: orchestrator_pb2.Outcome) -> None:
