@@ -39,7 +39,7 @@ class Checkpoint:
 
     @property
     def missing(self) -> list[str]:
-        needed = [self.folder / name for name in ("config.json", "tokenizer.json", "tokenizer_config.json")]
+        needed = [self.folder / name for name in ("config.json", "tokenizer.json")]
         return [path.name for path in (*needed, *self.weights) if not path.exists()] + [
             name
             for name, found in (("chat_template.jinja", self.template), ("preprocessor_config.json", self.image_config))

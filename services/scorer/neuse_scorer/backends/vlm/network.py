@@ -10,11 +10,15 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from neuse_scorer.backends.vlm.architectures import Architecture, Size
 from neuse_scorer.backends.vlm.attention import PACKED
 from neuse_scorer.backends.vlm.checkpoints import Checkpoint
 from neuse_scorer.backends.vlm.prompt import Prompt
+
+# Not cuDNN's, which compiles anew for each length of question.
+ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Network:
@@ -39,11 +43,13 @@ class Network:
         return ((pixels - self._mean) / self._spread).to(self.dtype).contiguous()
 
     @torch.inference_mode()
+    @sdpa_kernel(ATTENTION_KERNELS)
     def encode(self, pictures: Sequence[NDArray[np.uint8]]) -> Tensor:
         """Return pictures x tokens x features, for pictures of one size."""
         return self._architecture.encode(self.model, self.normalised(pictures))
 
     @torch.inference_mode()
+    @sdpa_kernel(ATTENTION_KERNELS)
     def ask(self, features: Tensor, size: Size, questions: Sequence[str]) -> list[list[float]]:
         """Ask each row of rows x pictures x tokens x features every question, all in one pass."""
         rows, pictures, tokens, _ = features.shape
