@@ -104,7 +104,7 @@ def fill(disk):
     assert full.value.errno == errno.ENOSPC
 
 
-def test_a_full_disk_makes_a_job_wait_and_gc_still_works(small_disk, provider, tmp_path):
+def test_a_full_disk_makes_a_job_wait_and_gc_still_works_from_cold(small_disk, provider, tmp_path):
     with Node(tmp_path / "all", env=provider.env | {"NEUSE_HOME": str(small_disk)}) as node:
         client = Client(node.start().ready().address)
         work = paid_work(client, tmp_path)
@@ -122,6 +122,11 @@ def test_a_full_disk_makes_a_job_wait_and_gc_still_works(small_disk, provider, t
         assert client.jobs.collect_garbage(0).removed_jobs == 1
         (small_disk / "filler").unlink()
         assert client.wait(job_id).satisfied and len(provider.creates) == 2
+
+        node.kill(signal.SIGTERM)
+        fill(small_disk)
+        node.start().ready()
+        assert client.jobs.get(job_id) and client.jobs.collect_garbage(0).removed_blobs > 0
 
 
 def test_a_disk_that_fills_at_any_step_loses_no_job(small_disk, provider, tmp_path):

@@ -90,7 +90,7 @@ def test_cancel_reaches_the_provider_and_resume_buys_anew(client, provider, tmp_
     provider.finishing.clear()
     provider.held = "queued"
     job_id = client.jobs.submit(paid_work(client, tmp_path)).id
-    watch_until(client, job_id, accepted)
+    assert watch_until(client, job_id, accepted).outcome.spent.dollars == pytest.approx(TWO_SECONDS)
     job = client.jobs.cancel(job_id)
     assert job.state == CANCELLED and provider.cancels == provider.tasks
     assert job.outcome.spent.dollars == 0 and job.outcome.video.digest == job.work.video.digest

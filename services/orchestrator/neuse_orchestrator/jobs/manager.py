@@ -45,11 +45,11 @@ class Jobs:
 
     async def open(self) -> None:
         try:
-            await self._runner.start()
+            async with self._retention.using_reserve():
+                await self._runner.start()
         except Exception:
             await self.close()
             raise
-        await self._retention.set_space_aside()
 
     async def close(self) -> None:
         await self._runner.stop()
@@ -76,7 +76,7 @@ class Jobs:
         return stored.job
 
     async def get(self, prefix: str) -> Job:
-        return self._with_progress((await self._run(self._table.find, prefix)).job)
+        return self._live((await self._run(self._table.find, prefix)).job)
 
     async def page(self, size: int, token: str) -> messages.ListJobsResponse:
         if size < 0 or not re.fullmatch(r"[0-9]{0,18}", token):
@@ -87,7 +87,7 @@ class Jobs:
             for draft in (job.outcome.before, job.outcome.after, *(done.draft for done in job.outcome.rounds)):
                 if draft.HasField("scores"):
                     draft.ClearField("scores")
-        return messages.ListJobsResponse(jobs=map(self._with_progress, jobs), next_page_token=str(following or ""))
+        return messages.ListJobsResponse(jobs=map(self._live, jobs), next_page_token=str(following or ""))
 
     async def watch(self, prefix: str) -> AsyncIterator[Job]:
         job = await self.get(prefix)
@@ -133,7 +133,8 @@ class Jobs:
             if not passes(error):
                 raise
 
-    def _with_progress(self, job: Job) -> Job:
+    def _live(self, job: Job) -> Job:
+        job.outcome.spent.CopyFrom(ledger.charged(job.purchases))  # an order under way counts already
         if job.state == messages.JOB_STATE_RUNNING and (execution := self._runner.executions.get(job.id)):
             job.progress.CopyFrom(execution.progress)
         return job
