@@ -33,8 +33,8 @@ def test_covering_and_cropping_a_padded_frame_gives_the_frame_back(shape, size):
 
 def test_a_grainy_frame_still_fits_in_a_data_uri():
     grain = Image.fromarray(np.random.default_rng(0).integers(0, 256, (1080, 1920, 3), np.uint8))
-    assert len(keyframes.data_uri(grain)) <= 5_000_000
-    assert keyframes.data_uri(grain.resize((64, 36))).startswith("data:image/png")
+    assert len(keyframes.data_uri(keyframes.png(grain))) <= 5_000_000
+    assert keyframes.data_uri(keyframes.png(grain.resize((64, 36)))).startswith("data:image/png")
 
 
 def test_a_huge_image_is_refused_before_it_is_decoded():

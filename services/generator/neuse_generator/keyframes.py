@@ -16,6 +16,7 @@ from neuse_generator.plugin import Size
 MAX_PIXELS = 8192 * 8192
 SAME_SHAPE = 0.03  # shapes within this log-ratio count as alike, as 1280x720 and 832x480 do
 BLEED_PIXELS = 4
+MAX_URI_LENGTH = 5_000_000
 
 
 def closest(sizes: Iterable[Size], shape: Size, area: int) -> Size:
@@ -67,11 +68,11 @@ def png(image: Image.Image) -> bytes:
     return file.getvalue()
 
 
-def data_uri(image: Image.Image, max_length: int = 5_000_000) -> str:
-    """Return a lossless image if that fits the provider's limit, and else a fine JPEG."""
-    uri = "data:image/png;base64," + base64.b64encode(png(image)).decode()
-    if len(uri) <= max_length:
+def data_uri(png_file: bytes) -> str:
+    """Return the lossless image if that fits the providers' limit, and else a fine JPEG."""
+    uri = "data:image/png;base64," + base64.b64encode(png_file).decode()
+    if len(uri) <= MAX_URI_LENGTH:
         return uri
     file = io.BytesIO()
-    image.save(file, "JPEG", quality=95)
+    read(png_file).save(file, "JPEG", quality=95)
     return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()

@@ -69,6 +69,7 @@ class Shot:
     first_frame: Image | None = None
     last_frame: Image | None = None
     seed: int | None = None
+    pngs: Sequence[bytes] = ()  # `keyframes` as files, for a hosted generator
 
     @property
     def keyframes(self) -> list[Image]:

@@ -88,7 +88,10 @@ class Task:
 
     async def _buy(self, generator: HostedGenerator) -> TaskResult:
         async def prepare() -> Send:
-            return partial(generator.create, await self._shot())
+            # Slow work comes before the claim: a crash between that and the request leaves the outcome unknown.
+            shot = await self._shot()
+            pngs = [await asyncio.to_thread(keyframes.png, frame) for frame in shot.keyframes]
+            return partial(generator.create, replace(shot, pngs=pngs))
 
         reference = await self._once(self._create, prepare)
         self._control.placed.set()

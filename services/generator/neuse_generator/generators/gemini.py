@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 import base64
 from typing import Any
 
 from google import genai
 
-from neuse_generator import keyframes, providers
+from neuse_generator import providers
 from neuse_generator.generators.google_client import http_options
 from neuse_generator.plugin import FULL_HD, HD, Failed, Finished, HostedGenerator, Model, Running, Shot, State
 
@@ -29,8 +28,8 @@ class Gemini(HostedGenerator):
         self._interactions: Any = self._client.aio.interactions  # its slow import, while off the event loop
 
     async def create(self, shot: Shot) -> str:
-        images = [await asyncio.to_thread(keyframes.png, frame) for frame in shot.keyframes]
-        parts = [{"type": "image", "mime_type": "image/png", "data": base64.b64encode(png).decode()} for png in images]
+        images = [base64.b64encode(png).decode() for png in shot.pngs]
+        parts = [{"type": "image", "mime_type": "image/png", "data": image} for image in images]
         config: dict[str, Any] = {"video_config": {"task": "image_to_video" if images else "text_to_video"}}
         if shot.seed is not None:
             config["seed"] = shot.seed

@@ -39,7 +39,7 @@ class Pika(HostedGenerator):
         fields: dict[str, Any] = {"prompt": shot.prompt, "resolution": shot.size.resolution}
         if shot.seed is not None:
             fields["seed"] = shot.seed
-        frames = [await asyncio.to_thread(keyframes.data_uri, frame) for frame in shot.keyframes]
+        frames = [await asyncio.to_thread(keyframes.data_uri, png) for png in shot.pngs]
         seconds = round(shot.seconds)
         if shot.last_frame:
             mode, fields = "pikaframes", {**fields, "image_urls": frames, "transitions": [{"duration": seconds}]}

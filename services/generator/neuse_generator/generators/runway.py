@@ -29,12 +29,14 @@ class Runway(HostedGenerator):
     )
 
     def __init__(self) -> None:
-        self._client = AsyncRunwayML(
+        client = AsyncRunwayML(
             api_key=providers.required_key("The runway generator", "RUNWAYML_API_SECRET"),
             base_url=providers.base_url("RUNWAYML_BASE_URL") or "https://api.dev.runwayml.com",
             max_retries=0,
             http_client=providers.http_client(httpx),
         )
+        # The SDK imports each of these on first use, which should not be while an order is claimed.
+        self._from_text, self._from_image, self._tasks = client.text_to_video, client.image_to_video, client.tasks
 
     async def create(self, shot: Shot) -> str:
         fields: dict[str, Any] = {
@@ -46,16 +48,16 @@ class Runway(HostedGenerator):
         if shot.seed is not None:
             fields["seed"] = shot.seed
         if shot.first_frame is None:
-            return str((await self._client.text_to_video.create(**fields)).id or "")
+            return str((await self._from_text.create(**fields)).id or "")
         frames = [
-            {"position": position, "uri": await asyncio.to_thread(keyframes.data_uri, frame)}
-            for position, frame in zip(("first", "last"), shot.keyframes, strict=False)
+            {"position": position, "uri": await asyncio.to_thread(keyframes.data_uri, png)}
+            for position, png in zip(("first", "last"), shot.pngs, strict=False)
         ]
         fields["prompt_image"] = frames if shot.last_frame else frames[0]["uri"]
-        return str((await self._client.image_to_video.create(**fields)).id or "")
+        return str((await self._from_image.create(**fields)).id or "")
 
     async def poll(self, reference: str) -> State:
-        task: Any = await self._client.tasks.retrieve(reference)
+        task: Any = await self._tasks.retrieve(reference)
         if task.status in ("PENDING", "THROTTLED"):
             return Running(queued=True)
         if task.status == "RUNNING":
@@ -71,5 +73,5 @@ class Runway(HostedGenerator):
     async def cancel(self, reference: str, state: Running) -> bool:
         if state.nearly_done:
             return False
-        await self._client.tasks.delete(reference)
+        await self._tasks.delete(reference)
         return True

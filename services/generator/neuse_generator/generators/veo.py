@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
 from typing import Any
 
@@ -12,7 +11,7 @@ from google.auth.exceptions import GoogleAuthError
 from google.genai import types
 
 from neuse.errors import NotConfigured
-from neuse_generator import keyframes, providers
+from neuse_generator import providers
 from neuse_generator.generators.google_client import http_options
 from neuse_generator.plugin import FULL_HD, HD, Failed, Finished, HostedGenerator, Model, Running, Shot, State
 
@@ -33,10 +32,7 @@ class Veo(HostedGenerator):
         self._client = genai.Client(enterprise=True, http_options=options, **_account())
 
     async def create(self, shot: Shot) -> str:
-        images = [
-            types.Image(image_bytes=await asyncio.to_thread(keyframes.png, frame), mime_type="image/png")
-            for frame in shot.keyframes
-        ]
+        images = [types.Image(image_bytes=png, mime_type="image/png") for png in shot.pngs]
         config = types.GenerateVideosConfig(
             number_of_videos=1,
             duration_seconds=round(shot.seconds),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
@@ -11,7 +10,7 @@ from pydantic import Field, PositiveInt
 
 from neuse.errors import NotConfigured
 from neuse_common.settings import EnvironmentSettings
-from neuse_generator import keyframes, providers
+from neuse_generator import providers
 from neuse_generator.plugin import HD, Failed, Finished, HostedGenerator, Model, Running, Shot, Size, State
 from neuse_generator.settings import COMMA_SEPARATED, Dollars, Sizes
 
@@ -72,8 +71,7 @@ class VideosApi(HostedGenerator):
             fields["seed"] = shot.seed
         parts: dict[str, Any] = {name: (None, str(value).encode()) for name, value in fields.items()}
         if shot.first_frame:
-            image = await asyncio.to_thread(keyframes.png, shot.first_frame)
-            parts["input_reference"] = ("frame.png", image, "image/png")
+            parts["input_reference"] = ("frame.png", shot.pngs[0], "image/png")
         reply = await self._client.post(self._url, files=parts)
         if reply.status_code == 400 and not shot.first_frame and "input_reference" in reply.text:
             reply = await self._client.post(self._url, json=fields)  # SGLang takes a form only with an image
