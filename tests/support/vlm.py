@@ -9,10 +9,21 @@ from transformers import AutoConfig, AutoModelForImageTextToText
 
 from neuse_scorer.backends.vlm.prompt import Prompt
 
-MARKUP = (
-    "<|im_start|> <|im_end|> <end_of_utterance> <image> <fake_token_around_image> <global-img> "
-    "<img> </img> <IMG_CONTEXT> <|vision_start|> <|vision_end|> <|image_pad|> <|video_pad|>"
-).split()
+MARKUP = [
+    "<|im_start|>",
+    "<|im_end|>",
+    "<end_of_utterance>",
+    "<image>",
+    "<fake_token_around_image>",
+    "<global-img>",
+    "<img>",
+    "</img>",
+    "<IMG_CONTEXT>",
+    "<|vision_start|>",
+    "<|vision_end|>",
+    "<|image_pad|>",
+    "<|video_pad|>",
+]
 PICTURE_MARKUP = {
     "smolvlm": "<image>",
     "internvl": "<IMG_CONTEXT>\n",

@@ -29,7 +29,12 @@ def load_model(checkpoint: Checkpoint, dtype: torch.dtype) -> Any:
     logging.set_verbosity_error()
     try:
         whole, outcome = AutoModelForImageTextToText.from_pretrained(
-            checkpoint.folder, dtype=dtype, local_files_only=True, use_safetensors=True, output_loading_info=True
+            checkpoint.folder,
+            dtype=dtype,
+            local_files_only=True,
+            use_safetensors=True,
+            use_kernels=False,  # by default transformers fetches compiled code from the hub while it loads
+            output_loading_info=True,
         )
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
