@@ -66,6 +66,7 @@ def test_a_failed_run_keeps_the_profile_and_a_good_one_keeps_a_copy(calibrate, c
     result = calibrate(clips)
     assert Path(result["replaced"]).read_bytes() == first != profile.read_bytes()
     assert result["current"]["log_loss"] == pytest.approx(-math.log(31 / 32))
+    assert "suits this data better" in result["warnings"][0]  # it had more pairs, so it may be surer
 
 
 def test_an_output_file_leaves_the_scorer_as_it_was(calibrate, coco, tmp_path, home):

@@ -18,6 +18,8 @@ from neuse_scorer.calibration.profile import UNCALIBRATED, Profile, saved_path
 from neuse_scorer.pipeline import Pipeline
 from neuse_scorer.settings import ScorerSettings
 
+CLEARLY_BETTER = 0.9  # a ratio of log losses
+
 
 def calibrate_on(
     data: Labelled, labels: Path, output: Path | None, plots_file: Path | None, report: Report
@@ -43,6 +45,12 @@ def calibrate_on(
     profile = outcome.profile(f"fitted to {labels.name}", identity, fitted_on)
     saving.save_plots(plots.draw(outcome, f"{identity.model} on {fitted_on}"), plots_file)
     replaced = saving.save_profile(profile, target, home)
+    figures, warnings = outcome.figures(current), list(data.warnings)
+    if current and figures["current"]["log_loss"] < CLEARLY_BETTER * figures["after"]["log_loss"]:
+        warnings.append(
+            "The profile in use so far suits this data better than the new one does when held out; unless it was "
+            "fitted on the same data, label more or go back to it."
+        )
     return {
         "model": identity.model,
         "fitted_on": fitted_on,
@@ -54,12 +62,12 @@ def calibrate_on(
         "intercept": profile.intercept,
         "threshold": float(sigmoid(outcome.mapping.threshold)),
         "most_accurate_threshold": float(sigmoid(outcome.sweep.most_accurate)),
-        **outcome.figures(current),
+        **figures,
         "profile": str(target),
         "in_use": target.resolve() == used.resolve(),
         "replaced": replaced and str(replaced),
         "plots": str(plots_file),
-        "warnings": list(data.warnings),
+        "warnings": warnings,
     }
 
 
