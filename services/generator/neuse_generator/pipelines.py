@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -92,6 +93,8 @@ class Pipelines:
 
     def load(self, checkpoint: Checkpoint, step: Step) -> Any:
         step(f"Loading {checkpoint.weights}", 0, 0)
+        # Or transformers may fetch compiled code from the hub for a text encoder; diffusers passes on no switch.
+        os.environ.setdefault("USE_HUB_KERNELS", "0")
         import diffusers
         import torch
 
