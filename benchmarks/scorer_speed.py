@@ -20,6 +20,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from unittest import mock
 
+import neuse_scorer  # noqa: F401  # it tells torch how threads wait, as in a server
+
+# isort: split
 import numpy as np
 import torch
 
