@@ -9,6 +9,10 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from neuse.connection import Endpoint
+from neuse.errors import BadInput
+from neuse.v1.generator_pb2 import Order
+from neuse_client import Client
 from neuse_common import video
 from tests.platform.pods import render, running_pods
 from tests.support.hosting import REPOSITORY, run_neuse, scrape
@@ -64,6 +68,17 @@ def test_the_generator_and_the_editor_alone(tmp_path, painted):
     assert video.probe(tmp_path / "joined.mp4").message().duration_seconds == pytest.approx(4, abs=0.01)
 
 
+def assert_passes_calls_on(neuse, unseen, folder):
+    """The orchestrator's address serves for the other services too, though each has a store of its own."""
+    scores = neuse.scorer.score(unseen, ["the picture is blue"])
+    assert neuse.checker.verify(scores, 'EVENTUALLY "the picture is blue"').verdict.satisfied
+    assert neuse.editor.splice([(unseen, 1, 3)], folder / "middle.mp4").info.duration_seconds == pytest.approx(2)
+    neuse.generator.submit("mine", Order(generator="instant", prompt="red", seconds=1))
+    assert neuse.media.probe(neuse.generator.wait("mine").footage.digest).duration_seconds == pytest.approx(1)
+    with pytest.raises(BadInput):
+        neuse.checker.parse("THEN")
+
+
 def test_all_four_under_mutual_tls(tmp_path, painted, ours):
     tls = {"NEUSE_TLS_CA": str(ours.ca), "NEUSE_TLS_CERT": str(ours.cert), "NEUSE_TLS_KEY": str(ours.key)}
     context = ssl.create_default_context(cafile=ours.ca)
@@ -73,8 +88,11 @@ def test_all_four_under_mutual_tls(tmp_path, painted, ours):
         prompt = "The picture is red, then the picture is blue."
         example("orchestrator", pods["orchestrator"], flawed, prompt, painted("blue"), fixed, env=tls)
         env = {**tls, "NEUSE_TOKEN": TOKEN, "NEUSE_SERVER": pods["orchestrator"].address("grpc")}
-        result = run_neuse("fix", flawed, "--spec", SPEC, "-g", "instant", "-o", fixed, "--json", env=env)
+        exports = ["--report", tmp_path / "report.html", "--compare", tmp_path / "compare.mp4"]
+        result = run_neuse("fix", flawed, "--spec", SPEC, "-g", "instant", "-o", fixed, *exports, "--json", env=env)
         assert result.returncode == 0, result.stderr
+        with Client(Endpoint(env["NEUSE_SERVER"], TOKEN, ours.ca, ours.cert, ours.key)) as neuse:
+            assert_passes_calls_on(neuse, painted("green blue"), tmp_path)
         pages = [scrape(f"https://{pod.address('metrics')}", "token-of-the-scraper", context) for pod in pods.values()]
 
     for name, pod in pods.items():
