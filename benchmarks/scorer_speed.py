@@ -67,7 +67,7 @@ def real_models(scratch):
 def random_models(scratch, clips):
     from transformers import AutoConfig, AutoModelForImageTextToText
 
-    def made(checkpoint, dtype):
+    def made(dtype):
         torch.manual_seed(0)
         with torch.device("cuda"):
             return AutoModelForImageTextToText.from_config(AutoConfig.from_pretrained(scratch), dtype=dtype).eval()
@@ -77,9 +77,9 @@ def random_models(scratch, clips):
     (scratch / "model.safetensors").touch()
     checkpoint = checkpoints.Checkpoint(scratch)
     pipeline = Pipeline(ScorerSettings(scorer_model=str(scratch)), scratch)
-    with mock.patch.object(loading, "load_model", made):
+    with mock.patch.object(loading, "load_model", return_value=made(torch.bfloat16)):
         pipeline.model.load(Context())
-    return pipeline, checkpoint, {name: made(checkpoint, getattr(torch, name)) for name in ("float32", "bfloat16")}
+    return pipeline, checkpoint, {name: made(getattr(torch, name)) for name in ("float32", "bfloat16")}
 
 
 def run_reference(reference, size, clip, texts, full):

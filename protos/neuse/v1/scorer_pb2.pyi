@@ -39,10 +39,14 @@ class ScorerServiceInfoResponse(google.protobuf.message.Message):
     """The scorer plugin in use."""
     model: builtins.str
     revision: builtins.str
+    """Names the weights. Empty until the model has been downloaded."""
     calibration: builtins.str
-    """Names the mapping from the model's log-odds to confidences."""
+    """Names the mapping from the model's log-odds to confidences: "uncalibrated" if
+    no profile fits the model, and empty while the revision is.
+    """
     max_propositions: builtins.int
     max_samples: builtins.int
+    """Of the even grid, before any samples are added."""
     def __init__(
         self,
         *,
@@ -69,11 +73,11 @@ class ScoreRequest(google.protobuf.message.Message):
     NO_CACHE_FIELD_NUMBER: builtins.int
     digest: builtins.str
     samples_per_second: builtins.float
-    """Zero means the server's default."""
+    """Zero means 2, which is also the least unless fixed_grid is set."""
     fixed_grid: builtins.bool
-    """Report exactly the times k / samples_per_second. Otherwise the scorer adds
-    samples where answers change, so that a glitch under 0.2 s holds for less than
-    0.3 s of the result and an event of 0.5 s for more.
+    """Report exactly the times k / samples_per_second. Otherwise the scorer adds the
+    last frame, and samples where answers change, so that a glitch under 0.2 s holds
+    for less than 0.3 s of the result and an event of 0.5 s for more.
     """
     no_cache: builtins.bool
     """Neither read nor write the cache."""

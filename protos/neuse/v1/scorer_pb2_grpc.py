@@ -59,6 +59,7 @@ class ScorerServiceServicer(object):
     def Score(self, request, context):
         """Sends progress, then the scores as the last message. The same video and
         settings give the same scores. Cancelling the call stops the inference.
+        Calls take turns at the model; RESOURCE_EXHAUSTED if too many are in flight.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

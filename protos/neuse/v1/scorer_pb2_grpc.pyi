@@ -31,6 +31,7 @@ class ScorerServiceStub:
     ]
     """Sends progress, then the scores as the last message. The same video and
     settings give the same scores. Cancelling the call stops the inference.
+    Calls take turns at the model; RESOURCE_EXHAUSTED if too many are in flight.
     """
 
 class ScorerServiceAsyncStub:
@@ -46,6 +47,7 @@ class ScorerServiceAsyncStub:
     ]
     """Sends progress, then the scores as the last message. The same video and
     settings give the same scores. Cancelling the call stops the inference.
+    Calls take turns at the model; RESOURCE_EXHAUSTED if too many are in flight.
     """
 
 class ScorerServiceServicer(metaclass=abc.ABCMeta):
@@ -65,6 +67,7 @@ class ScorerServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[collections.abc.Iterator[neuse.v1.scorer_pb2.ScoreResponse], collections.abc.AsyncIterator[neuse.v1.scorer_pb2.ScoreResponse]]:
         """Sends progress, then the scores as the last message. The same video and
         settings give the same scores. Cancelling the call stops the inference.
+        Calls take turns at the model; RESOURCE_EXHAUSTED if too many are in flight.
         """
 
 def add_ScorerServiceServicer_to_server(servicer: ScorerServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

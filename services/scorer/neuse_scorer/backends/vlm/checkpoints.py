@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from neuse.errors import NotConfigured, Unavailable
+from neuse.errors import NeuseError, NotConfigured, Unavailable
 from neuse.v1.media_pb2 import Progress
 from neuse_scorer.backend import Context
 from neuse_scorer.backends.vlm.architectures import architecture_of
@@ -88,7 +88,7 @@ def download(model: str, context: Context) -> Checkpoint:
         folder = snapshot_download(model, allow_patterns=WANTED_FILES, tqdm_class=_progress_bar(model, context))
     except (errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError):
         raise NotConfigured(f"Hugging Face has no model called {model}, or wants an HF_TOKEN for it.") from None
-    except CancelledError:
+    except (CancelledError, NeuseError):
         raise
     except Exception as error:  # the hub's client lets through those of its several transports
         reason = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
@@ -97,7 +97,7 @@ def download(model: str, context: Context) -> Checkpoint:
 
 
 def _progress_bar(model: str, context: Context) -> Any:
-    from tqdm import tqdm
+    from tqdm import tqdm  # type: ignore[import-untyped]
 
     furthest = 0.0  # the hub keeps one bar for bytes received and one for bytes written
 

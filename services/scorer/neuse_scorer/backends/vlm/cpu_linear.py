@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from functools import cache
 
 import torch
 from torch import Tensor, nn
 
+TYPICAL_TOKENS = 128
 ROTATION_BLOCK = 32
 WEIGHT_LEVELS = 63  # with more, AVX2's sum of two products can overflow 16 bits
 INPUT_LEVELS = 127
@@ -16,10 +19,10 @@ INPUT_ZERO = 128
 class PackedLinear(nn.Module):
     """The same arithmetic, without reordering the weights on every call."""
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, linear: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 128)
-        self._bias = None if linear.bias is None else linear.bias.detach().clone()
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach().to(dtype), TYPICAL_TOKENS)
+        self._bias = None if linear.bias is None else linear.bias.detach().to(dtype)
 
     def forward(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, "none", [], "")
@@ -52,12 +55,12 @@ class Int8Linear(nn.Module):
         return torch.addcmul(self._bias, sums, steps, out=sums)
 
 
-def replace_linears(model: nn.Module, kind: type[PackedLinear | Int8Linear]) -> None:
-    for parent in list(model.modules()):
-        for name, child in parent.named_children():
-            if isinstance(child, nn.Linear) and child.in_features % ROTATION_BLOCK == 0:
-                setattr(parent, name, kind(child))
-                child.to_empty(device="meta")  # free each layer as it goes, not all at the end
+def replace_linears(model: nn.Module, kind: Callable[[nn.Linear], nn.Module]) -> None:
+    for name, child in model.named_children():
+        if isinstance(child, nn.Linear) and child.in_features % ROTATION_BLOCK == 0:
+            setattr(model, name, kind(child))
+        else:
+            replace_linears(child, kind)
 
 
 def _peaks(rows: Tensor) -> Tensor:
@@ -73,4 +76,4 @@ def _hadamard() -> Tensor:
     matrix = torch.ones(1, 1)
     while len(matrix) < ROTATION_BLOCK:
         matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
-    return matrix / ROTATION_BLOCK**0.5
+    return matrix / math.sqrt(ROTATION_BLOCK)

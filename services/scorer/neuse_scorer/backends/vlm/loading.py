@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -20,15 +21,25 @@ from neuse_scorer.backends.vlm.network import Network
 def load_network(checkpoint: Checkpoint, architecture: Architecture, device: str, precision: str) -> Network:
     chosen = choose_device(device)
     precision = choose_precision(chosen, precision)
-    whole = load_model(checkpoint, torch.float32 if precision == "int8" else getattr(torch, precision))
-    return make_fast(whole.to(chosen), checkpoint, architecture, precision)
+    dtype = torch.float32 if precision == "int8" else getattr(torch, precision)
+    whole = load_model(checkpoint, "auto")  # only maps the files: each weight is read once, into its final form
+    if chosen.type == "cpu" and precision == "bfloat16" and _has_bfloat16():
+        replace_linears(whole.model, partial(PackedLinear, dtype=dtype))
+        if architecture.plain_vision_attention:
+            whole.config.vision_config._attn_implementation = BY_HEAD
+    elif precision == "int8":
+        replace_linears(whole.model, Int8Linear)
+    for weight in whole.model.parameters():  # not the buffers, which hold rotary frequencies in full precision
+        weight.data = weight.data.to(chosen, dtype)
+    whole.model.to(chosen)
+    return Network(whole, checkpoint, architecture)
 
 
-def load_model(checkpoint: Checkpoint, dtype: torch.dtype) -> Any:
+def load_model(checkpoint: Checkpoint, dtype: torch.dtype | str) -> Any:
     logging.disable_progress_bar()
     logging.set_verbosity_error()
     try:
-        whole, outcome = AutoModelForImageTextToText.from_pretrained(
+        loaded: Any = AutoModelForImageTextToText.from_pretrained(
             checkpoint.folder,
             dtype=dtype,
             local_files_only=True,
@@ -39,20 +50,10 @@ def load_model(checkpoint: Checkpoint, dtype: torch.dtype) -> Any:
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise NotConfigured(f"The model in {checkpoint.folder} cannot be loaded ({reason}).") from error
+    whole, outcome = loaded
     if outcome["missing_keys"]:  # transformers would fill them with random numbers
         raise NotConfigured(f"The model in {checkpoint.folder} lacks weights, such as {min(outcome['missing_keys'])}.")
     return whole
-
-
-def make_fast(whole: Any, checkpoint: Checkpoint, architecture: Architecture, precision: str) -> Network:
-    network = Network(whole, checkpoint, architecture)
-    if network.device.type == "cpu" and _has_avx2():
-        bfloat16 = precision == "bfloat16" and _has_bfloat16()
-        if bfloat16 and architecture.plain_vision_attention:
-            whole.config.vision_config._attn_implementation = BY_HEAD
-        if bfloat16 or precision in ("int8", "float32"):
-            replace_linears(network.model, Int8Linear if precision == "int8" else PackedLinear)
-    return network
 
 
 def choose_device(name: str) -> torch.device:

@@ -25,8 +25,8 @@ class Network:
     def __init__(self, whole: Any, checkpoint: Checkpoint, architecture: Architecture) -> None:
         """Take over a transformers model for image and text. Of its output head only yes and no are kept."""
         self.prompt = Prompt(checkpoint, architecture)
-        self.device: torch.device = whole.device
-        self.dtype: torch.dtype = whole.dtype
+        self.device: torch.device = whole.model.device
+        self.dtype: torch.dtype = whole.model.dtype
         self.model = whole.model
         self._architecture = architecture
         self._decoder = getattr(self.model, architecture.decoder)

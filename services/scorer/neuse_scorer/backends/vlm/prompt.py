@@ -25,7 +25,7 @@ class Prompt:
         # The same vocabulary with no added tokens, so that a user's "<image>" is seven characters.
         self._plain = Tokenizer(self._tokenizer.model)
         self._plain.normalizer, self._plain.pre_tokenizer = self._tokenizer.normalizer, self._tokenizer.pre_tokenizer
-        self.picture_id: int = self._tokenizer.token_to_id(architecture.placeholder)
+        self.picture_id = self._markup(architecture.placeholder)[0]
         if architecture.placeholder not in self._render(1)[0]:
             raise NotConfigured(
                 f"The chat template in {checkpoint.folder} has no {architecture.placeholder} for a picture."
