@@ -110,7 +110,7 @@ def test_a_check_shows_one_video_as_h264_whatever_came_in(client, tmp_path):
     (video,) = re.findall(r'src="data:video/mp4;base64,([^"]+)"', text)
     assert b"avc1" in base64.b64decode(video)
     assert "Does not show the prompt" in text
-    assert "<rect" in text  # the stretch in which blue is missing
+    assert 'class="wrong"' in text  # the stretch in which blue is missing
 
 
 def test_a_video_too_large_for_the_page_leaves_the_filmstrip(client, repaired, tmp_path, monkeypatch):
