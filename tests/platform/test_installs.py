@@ -109,7 +109,7 @@ def test_the_base_install_is_light_and_says_what_to_add(environment, wheel, take
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_a_full_install_runs_the_main_job(environment, origin, wheel, source, takes):
-    requirement = f"{wheel}[all]" if origin == "wheel" else f"neuse[all] @ git+{source.as_uri()}"
+    requirement = f"{wheel}[all]" if origin == "wheel" else f"neuse[all] @ git+file://localhost{source}"
     assert_repairs(environment(origin).install(requirement), takes)
 
 
