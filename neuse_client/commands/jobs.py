@@ -108,13 +108,10 @@ def resume(job_id: str, buy_again: bool, detach: bool, server: str | None, as_js
     with Client(server) as client:
         job = client.jobs.get(job_id)
         output, exports = _checked(job, **outputs)
-        client.jobs.resume(job.id, buy_again=buy_again)
+        job = client.jobs.resume(job.id, buy_again=buy_again)
         if not detach:
             return follow(client, job.id, output, as_json, exports, cancel_on_interrupt=True)
-    if as_json:
-        options.print_json({"job": job.id})
-    else:
-        click.echo(job.id)
+    _show(JobResult(job), as_json, [], {})
     return 0
 
 

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import pytest
 
 from neuse_client.client import Client
@@ -6,7 +8,7 @@ from tests.support.cluster import Cluster
 from tests.support.providers.runway import RunwayProvider
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def _provider():
     with RunwayProvider() as provider:
         yield provider
@@ -24,7 +26,7 @@ def provider(_provider):
     return _provider
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def _cluster(tmp_path_factory, _provider):
     env = _provider.env | {"NEUSE_GENERATORS": "takes,instant,runway", "NEUSE_MAX_RUNNING_JOBS": "2"}
     with Cluster(tmp_path_factory.mktemp("cluster"), env) as cluster:
@@ -43,13 +45,21 @@ def client(cluster):
         yield client
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def postgresql():
     with servers.postgresql() as server:
         yield server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def seaweedfs():
     with servers.seaweedfs() as server:
         yield server
+
+
+@pytest.fixture(scope="package", autouse=True)
+def _head_start(request):
+    """SeaweedFS stalls writes for its first 15 s, which can pass while other tests run."""
+    if any("seaweedfs" in test.fixturenames for test in request.session.items):
+        with suppress(pytest.skip.Exception):
+            request.getfixturevalue("seaweedfs")

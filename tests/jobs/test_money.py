@@ -32,6 +32,7 @@ def test_an_unknown_outcome_stops_the_job_until_the_user_buys_again(client, clus
     assert isinstance(failed.error, OutcomeUnknown) and "outcome unknown" in str(failed.error)
     assert failed.outcome.spent.dollars == failed.outcome.rounds[0].billed.dollars == pytest.approx(TWO_SECONDS)
     assert failed.outcome.video.digest == failed.job.work.video.digest
+    assert failed.outcome.rounds[0].plan.prompt == provider.tasks[0].prompt
     with pytest.raises(NotConfigured, match="--buy-again"):
         client.jobs.resume(failed.job.id)
     assert len(provider.creates) == 1

@@ -93,9 +93,8 @@ class SeaweedFs:
     def start(self):
         command = [require_program("weed"), *SEAWEED, *(f"{flag}={port}" for flag, port in self._ports.items())]
         log = self._folder / "weed.log"
-        env = os.environ | {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}  # a second volume would take 15 s to appear
         with log.open("ab") as file:
-            self._process = subprocess.Popen(command, cwd=self._folder, env=env, stdout=file, stderr=file)
+            self._process = subprocess.Popen(command, cwd=self._folder, stdout=file, stderr=file)
         store = S3Store(
             self.BUCKET,
             endpoint=self.endpoint,

@@ -94,7 +94,8 @@ class ServicePorts:
 
     async def verify(self, request: checker_pb2.VerifyRequest) -> checker_pb2.Verdict:
         reply = await self._check("verify", self._peers.checking.Verify, request, checker_pb2.VerifyResponse)
-        return reply.verdict
+        verdict: checker_pb2.Verdict = reply.verdict
+        return verdict
 
     async def list_repairs(self, request: checker_pb2.ListRepairsRequest) -> checker_pb2.ListRepairsResponse:
         method = self._peers.checking.ListRepairs
@@ -133,7 +134,7 @@ class ServicePorts:
         return await self._ask("quote", order, media_pb2.Cost, lambda: quote(self._peers, order))
 
     async def generate(
-        self, number: int, order: generator_pb2.Order, plan: orchestrator_pb2.Plan | None = None
+        self, number: int, order: generator_pb2.Order, plan: orchestrator_pb2.Plan
     ) -> generator_pb2.TaskResult:
         raise RuntimeError("Only a job buys footage.")
 

@@ -19,6 +19,13 @@ Result = TypeVar("Result")
 
 _THREADS = 4
 _POSTGRESQL_OPTIONS = {"connect_timeout": "10", "keepalives_idle": "10", "tcp_user_timeout": "30000"}
+_SQLITE_PRAGMAS = (
+    "busy_timeout=30000",
+    "auto_vacuum=FULL",  # the file shrinks when jobs are removed; takes effect only before the first table
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "foreign_keys=ON",
+)
 
 
 class Database:
@@ -85,8 +92,7 @@ def _postgresql_url(text: str) -> sa.URL:
 
 def _prepare_sqlite(connection: sqlite3.Connection, record: Any) -> None:
     connection.isolation_level = "IMMEDIATE"
-    # auto_vacuum lets the file shrink when jobs are removed, and takes effect only before the first table.
-    for pragma in ("busy_timeout=30000", "auto_vacuum=FULL", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
 
 

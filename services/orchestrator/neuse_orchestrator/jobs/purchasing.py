@@ -25,9 +25,7 @@ class _NeverOrdered(Exception):
     """The generator does not know an order that it never accepted."""
 
 
-async def buy(
-    execution: Execution, number: int, order: generator_pb2.Order, plan: Plan | None
-) -> generator_pb2.TaskResult:
+async def buy(execution: Execution, number: int, order: generator_pb2.Order, plan: Plan) -> generator_pb2.TaskResult:
     """Return generation `number`, with a bill that includes any earlier orders for it."""
     job = execution.job
     if (purchase := ledger.current(job, number)) is None:

@@ -68,7 +68,7 @@ class DurablePorts(ServicePorts):
         self._known[name] = output
         return question.answer_type.FromString(base64.b64decode(output["answer"]))
 
-    async def generate(self, number: int, order: Order, plan: Plan | None = None) -> TaskResult:
+    async def generate(self, number: int, order: Order, plan: Plan) -> TaskResult:
         buy = partial(purchasing.buy, self._execution, number, order, plan)
         return await self.ask(Question("generate", [Int32Value(value=number), order], TaskResult, buy))
 

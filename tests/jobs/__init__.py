@@ -1,0 +1,1 @@
+"""A package, so that the servers which these tests share stop when they are over."""
