@@ -68,9 +68,8 @@ def show_verdict(verdict: Verdict) -> None:
         word, colour = f"{word}, but unsure", "yellow"
     say(f"{word} (probability {verdict.probability:.2f}, passes at {verdict.threshold:g}).", f"bold {colour}")
     say(verdict.summary)
-    if len(verdict.problems) > 1:
-        for problem in verdict.problems:
-            say(f"  - {problem.description}")
+    for problem in verdict.problems[1:]:  # the summary tells the first
+        say(problem.description, label="Also")
 
 
 def show_check(result: CheckResult) -> None:

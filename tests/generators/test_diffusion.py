@@ -73,6 +73,14 @@ async def test_with_no_gpu_no_weights_are_downloaded_and_no_edit_is_bought(open_
     assert not images.creates
 
 
+async def test_a_model_that_cannot_run_ends_its_task_and_bills_nothing(open_desk, monkeypatch):
+    monkeypatch.setattr("torch.accelerator.is_available", lambda: False)
+    monkeypatch.setattr("diffusers.DiffusionPipeline.from_pretrained", lambda *_, **__: pytest.fail("it was loaded"))
+    result = await (await open_desk()).buy(Order(generator="cogvideox", prompt="red", seconds=1))
+    assert "NEUSE_DIFFUSERS_DEVICE=cpu" in result.failure.message and not result.failure.worth_retrying
+    assert result.billed.seconds == 0
+
+
 @pytest.mark.parametrize(("free", "offload"), [(80, "none"), (24, "model"), (12, "sequential")])
 def test_offloading_follows_the_free_memory(free, offload):
     assert chosen_offload([9 * GIB, 11 * GIB, GIB], free * GIB) == offload

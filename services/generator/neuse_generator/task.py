@@ -131,7 +131,12 @@ class Task:
         self._control.placed.set()
         store = self._workshop.store
         with store.scratch_file(".mp4") as path:
-            await self._locally(self._order.generator, partial(generator.generate, shot, path))
+            try:
+                await self._locally(self._order.generator, partial(generator.generate, shot, path))
+            except NeuseError as error:
+                if self._record["edit_dollars"]:  # the task stays open, so that a resume reuses the paid edit
+                    raise
+                return await self._end(TaskFailure(message=str(error)))
             clip = await footage.stored_clip(store, await store.put_file(path), self._order)
         return await self._end(clip, self._order.seconds, self._record["footage_dollars"])
 
