@@ -81,6 +81,16 @@ def test_problems_and_cut(formula, tracks, problems, cut):
             "The video passes, but only just (57% likely, where 50% passes): "
             '"b" is seen with only 60% confidence from 1.0 s to 1.5 s.',
         ),
+        (
+            "(a AND NOT b) THEN b",
+            {"a": "##..", "b": "...."},
+            '"b" should follow "a" (seen at 0.0 s), but it is never seen in the video\'s 2.0 s.',
+        ),
+        (
+            "(a AND NOT b) THEN b",
+            {"a": "##..", "b": "..##"},
+            'The video shows what was asked: "a" at 0.0 s, then "b" at 1.0 s.',
+        ),
         ("EVENTUALLY[8s,end] a", {"a": "####"}, '"a" should be true from 8.0 s, but the video ends at 2.0 s.'),
     ],
 )

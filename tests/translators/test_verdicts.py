@@ -55,7 +55,7 @@ async def test_verdict(prompt, seen, satisfied, parse):
         (OVEN, {"open": (1, 5), "pie": (0, 0)}, 5, "The woman puts a pie in, then the woman closes the oven."),
         ("An owl perches on a post, then flies away", {}, 5, "The owl flies away."),
         (LATE, {"lamp": (0, 0)}, 2.5, "A lamp appears."),
-        ("A cat sleeps until a dog jumps", {"dog": (0, 0)}, 5, "A cat sleeps until a dog jumps."),
+        ("A cat sleeps until a dog jumps", {"dog": (0, 0)}, 5, "A dog jumps."),
         ("Always a candle burning, and a moth landing on a table", {"moth": (0, 0)}, 5,
          "A moth landing on a table. The whole time, a candle is burning."),
     ],

@@ -31,7 +31,7 @@ from neuse_checker.formula import (
     wants_presence,
 )
 from neuse_checker.logic import Mark
-from neuse_checker.reading import Cells, Reading, Span, percent, phrase, seconds
+from neuse_checker.reading import Cells, Reading, Span, gist, percent, phrase, seconds
 from neuse_checker.spec import Spec
 
 _HINT = 0.3  # a missing event that reaches this confidence may be there after all
@@ -262,7 +262,9 @@ class _Diagnosis(Reading):
             when = "at first" if cue.opens_chain else "at some time"
             return f"{name} should be false {when}, but it holds {self.during(cells)}"
         since = (
-            "" if _name(cue.step) == name else f" after {phrase(cue.step)} (seen at {seconds(self.starts[cue.cell])})"
+            ""
+            if name in map(_name, mentions(cue.step))
+            else f" after {phrase(cue.step)} (seen at {seconds(self.starts[cue.cell])})"
         )
         return f"{name} should stop being true{since}, but it holds until the end ({seconds(self.length)})"
 
@@ -302,4 +304,4 @@ def _opening(step: Formula) -> Formula:
 
 def _closing(step: Formula) -> Formula:
     """Return what is seen last of a step."""
-    return _closing(children(step)[-1]) if isinstance(step, Until | Then | Eventually | Always | Next) else step
+    return _closing(children(step)[-1]) if isinstance(step, Until | Then | Eventually | Always | Next) else gist(step)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neuse_checker.footage import Floats, Footage
-from neuse_checker.formula import And, Formula, Proposition, Window, children, is_moment, spell
+from neuse_checker.formula import And, Formula, Proposition, Window, children, is_moment, spell, wants_presence
 from neuse_checker.logic import Program, lower
 from neuse_checker.spec import Spec
 
@@ -78,6 +78,13 @@ def seconds(time: float) -> str:
 
 def percent(probability: float) -> str:
     return f"{probability:.0%}"
+
+
+def gist(step: Formula) -> Formula:
+    """Return what a viewer would know a step by: the things in it, and not those that it lacks."""
+    if not isinstance(step, And) or not (seen := [part for part in step.operands if wants_presence(part)]):
+        return step
+    return And(tuple(seen)) if len(seen) > 1 else seen[0]
 
 
 def phrase(formula: Formula) -> str:

@@ -11,7 +11,7 @@ from neuse_checker.engines import Engine
 from neuse_checker.footage import Footage
 from neuse_checker.formula import And, Proposition
 from neuse_checker.progress import reached, violated
-from neuse_checker.reading import Reading, percent, phrase, seconds
+from neuse_checker.reading import Reading, gist, percent, phrase, seconds
 from neuse_checker.repairs import best_cut
 from neuse_checker.script import Demands
 from neuse_checker.spec import Spec
@@ -112,7 +112,7 @@ def _evidence(spec: Spec, footage: Footage) -> str:
         named, previous = [], Demands()
         for _, demands, when in sorted(shown, key=lambda timed: timed[0]):
             stops = len(previous) == 1 and demands == (Proposition(previous[0].text, absent=True),) != previous
-            named.append(f"{'no longer' if stops else _demands(demands)} {when}")
+            named.append(f"{'no longer' if stops else phrase(gist(And(demands)))} {when}")
             previous = demands
         if len(named) > _MOST_NAMED:
             named[_MOST_NAMED - 2 : -1] = [f"{len(named) - _MOST_NAMED + 1} more steps"]
