@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 TYPICAL_TOKENS = 128
-ROTATION_BLOCK = 32
+ROTATION_BLOCK = 64
 WEIGHT_LEVELS = 63  # with more, AVX2's sum of two products can overflow 16 bits
 INPUT_LEVELS = 127
 INPUT_ZERO = 128

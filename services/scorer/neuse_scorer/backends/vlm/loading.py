@@ -32,6 +32,8 @@ def load_network(checkpoint: Checkpoint, architecture: Architecture, device: str
     for weight in whole.model.parameters():  # not the buffers, which hold rotary frequencies in full precision
         weight.data = weight.data.to(chosen, dtype)
     whole.model.to(chosen)
+    if chosen.type == "cuda" and torch.__version__ >= "2.10":
+        _sum_in_one_order()
     return Network(whole, checkpoint, architecture)
 
 
@@ -74,6 +76,13 @@ def choose_precision(device: torch.device, name: str) -> str:
     if device.type == "mps":
         return "bfloat16" if torch.backends.mps.is_macos_or_newer(14, 0) else "float32"
     return "bfloat16" if _has_bfloat16() else "int8" if _has_avx2() else "float32"
+
+
+def _sum_in_one_order() -> None:
+    """Stop cuBLAS from splitting the sums of a small batch, which would make a score depend on what was cached."""
+    torch.backends.cuda.preferred_blas_library("cublaslt")
+    torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = (False, False)
+    torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = (False, False)
 
 
 def _has_avx2() -> bool:

@@ -17,8 +17,9 @@ from neuse_scorer.backends.vlm.attention import PACKED
 from neuse_scorer.backends.vlm.checkpoints import Checkpoint
 from neuse_scorer.backends.vlm.prompt import Prompt
 
-# Not cuDNN's, which compiles anew for each length of question.
-ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+# On CUDA, flash attention rounds by the batch's size, and cuDNN's compiles anew for each length of question.
+CUDA_KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+OTHER_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]
 
 
 class Network:
@@ -29,6 +30,7 @@ class Network:
         self.dtype: torch.dtype = whole.model.dtype
         self.model = whole.model
         self._architecture = architecture
+        self._kernels = CUDA_KERNELS if self.device.type == "cuda" else OTHER_KERNELS
         self._decoder = getattr(self.model, architecture.decoder)
         self._decoder.config._attn_implementation = PACKED
         head = whole.get_output_embeddings().weight.detach()
@@ -43,13 +45,12 @@ class Network:
         return ((pixels - self._mean) / self._spread).to(self.dtype).contiguous()
 
     @torch.inference_mode()
-    @sdpa_kernel(ATTENTION_KERNELS)
     def encode(self, pictures: Sequence[NDArray[np.uint8]]) -> Tensor:
         """Return pictures x tokens x features, for pictures of one size."""
-        return self._architecture.encode(self.model, self.normalised(pictures))
+        with sdpa_kernel(self._kernels):
+            return self._architecture.encode(self.model, self.normalised(pictures))
 
     @torch.inference_mode()
-    @sdpa_kernel(ATTENTION_KERNELS)
     def ask(self, features: Tensor, size: Size, questions: Sequence[str]) -> list[list[float]]:
         """Ask each row of rows x pictures x tokens x features every question, all in one pass."""
         rows, pictures, tokens, _ = features.shape
@@ -66,13 +67,14 @@ class Network:
         own = torch.cat([torch.arange(len(part)) for part in parts[1:]]) + shared.max() + 1
         positions = torch.cat([shared, own.expand(*shared.shape[:-1], -1)], dim=-1).to(self.device)
 
-        states = self._decoder(
-            inputs_embeds=embeddings,
-            position_ids=positions.expand(*positions.shape[:-2], rows, -1),
-            use_cache=False,
-            ends=ends,
-            **self._architecture.decoder_inputs(features[..., width:], is_picture),
-        ).last_hidden_state
+        with sdpa_kernel(self._kernels):
+            states = self._decoder(
+                inputs_embeds=embeddings,
+                position_ids=positions.expand(*positions.shape[:-2], rows, -1),
+                use_cache=False,
+                ends=ends,
+                **self._architecture.decoder_inputs(features[..., width:], is_picture),
+            ).last_hidden_state
         last = states[:, [end - 1 for end in ends[1:]], None].float().cpu().double()
         yes, no = ((last * words).sum(dim=-1).logsumexp(dim=-1) for words in (self._yes, self._no))
         answers: list[list[float]] = (yes - no).tolist()
