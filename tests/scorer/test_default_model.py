@@ -31,11 +31,13 @@ def test_it_is_calibrated_and_tells_colours(pipeline, clean):
     assert [max(range(3), key=track.confidences.__getitem__) for track in scores.tracks] == [0, 1, 2]
 
 
-def test_an_answer_is_the_same_alone_and_in_company(pipeline, clean, tmp_path):
-    view = (Picture(next(video.frames(clean)).rgb(*pipeline.backend.picture_size(16, 9))),)
+def test_an_answer_is_the_same_alone_and_in_company(pipeline, clean):
+    size = pipeline.backend.picture_size(16, 9)
+    views = [(Picture(frame.rgb(*size)),) for frame in video.frames_at(clean, [0, 1])]
+    asked = ("<image><end_of_utterance>", *PROPOSITIONS)
+    together, _ = pipeline.backend.log_odds([Query(view, asked) for view in views], Context())
     context = Context(cache=pipeline.cache)
-    [together] = pipeline.backend.log_odds([Query(view, ("<image><end_of_utterance>", *PROPOSITIONS))], context)
-    alone = [pipeline.backend.log_odds([Query(view, (text,))], context)[0][0] for text in PROPOSITIONS]
+    alone = [pipeline.backend.log_odds([Query(views[0], (text,))], context)[0][0] for text in PROPOSITIONS]
     assert together[1:] == pytest.approx(alone, abs=1e-6)
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 SMALL_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 LARGE_MODEL = "OpenGVLab/InternVL3-8B-hf"  # of the paper's family and size
 LARGE_MODEL_GPU_BYTES = 21 << 30  # 16 GB of weights and room to work: a 24 GB card
-GPU_BATCH = 8
+GPU_BATCH, CPU_BATCH = 8, 2  # frames
 
 
 class TransformersScorer(Backend):
@@ -29,7 +29,7 @@ class TransformersScorer(Backend):
 
     @property
     def batch_size(self) -> int:  # type: ignore[override]
-        return GPU_BATCH if self._gpu_bytes else 1  # one frame fills a CPU, and short turns keep it responsive
+        return GPU_BATCH if self._gpu_bytes else CPU_BATCH
 
     def identity(self) -> Identity:
         self._checkpoint = self._checkpoint or checkpoints.on_disk(self._name)
@@ -53,7 +53,7 @@ class TransformersScorer(Backend):
         finally:
             gc.enable()
         network = load_network(self._checkpoint, architecture, settings.scorer_device, settings.scorer_precision)
-        self._answerer = Answerer(network, self.identity())
+        self._answerer = Answerer(network, self.identity(), self.batch_size)
 
     def log_odds(self, queries: Sequence[Query], context: Context) -> list[list[float]]:
         return self._answerer.log_odds(queries, context)

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from neuse.errors import Overloaded
 from neuse_scorer.backend import Context, Identity, Picture, Query
+from neuse_scorer.backends.vlm.lanes import open_lanes
 from neuse_scorer.backends.vlm.network import Network
 from neuse_scorer.backends.vlm.wording import question
 from neuse_scorer.cache import Key
@@ -21,11 +22,18 @@ QUESTIONS_A_PASS = 24  # bounds memory, and how long a cancel waits
 
 
 class Answerer:
-    def __init__(self, network: Network, identity: Identity) -> None:
+    def __init__(self, network: Network, identity: Identity, batch_size: int) -> None:
         self._network = network
         self._identity = astuple(identity)
+        has_cores_to_share = network.device.type == "cpu" and torch.get_num_threads() >= batch_size
+        self._lanes = open_lanes(batch_size) if has_cores_to_share else None
 
     def log_odds(self, queries: Sequence[Query], context: Context) -> list[list[float]]:
+        if self._lanes and len(queries) > 1:
+            return list(self._lanes.map(lambda query: self._together([query], context)[0], queries))
+        return self._together(queries, context)
+
+    def _together(self, queries: Sequence[Query], context: Context) -> list[list[float]]:
         alike = defaultdict(list)
         for place, query in enumerate(queries):
             alike[query.propositions, len(query.pictures), query.pictures[0].pixels.shape].append(place)

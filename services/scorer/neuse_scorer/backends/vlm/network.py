@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -19,7 +21,6 @@ from neuse_scorer.backends.vlm.prompt import Prompt
 
 # On CUDA, flash attention rounds by the batch's size, and cuDNN's compiles anew for each length of question.
 CUDA_KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-OTHER_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]
 
 
 class Network:
@@ -30,7 +31,9 @@ class Network:
         self.dtype: torch.dtype = whole.model.dtype
         self.model = whole.model
         self._architecture = architecture
-        self._kernels = CUDA_KERNELS if self.device.type == "cuda" else OTHER_KERNELS
+        self._kernels: Callable[[], AbstractContextManager[object]] = (
+            partial(sdpa_kernel, CUDA_KERNELS) if self.device.type == "cuda" else nullcontext
+        )
         self._decoder = getattr(self.model, architecture.decoder)
         self._decoder.config._attn_implementation = PACKED
         head = whole.get_output_embeddings().weight.detach()
@@ -47,7 +50,7 @@ class Network:
     @torch.inference_mode()
     def encode(self, pictures: Sequence[NDArray[np.uint8]]) -> Tensor:
         """Return pictures x tokens x features, for pictures of one size."""
-        with sdpa_kernel(self._kernels):
+        with self._kernels():
             return self._architecture.encode(self.model, self.normalised(pictures))
 
     @torch.inference_mode()
@@ -67,7 +70,7 @@ class Network:
         own = torch.cat([torch.arange(len(part)) for part in parts[1:]]) + shared.max() + 1
         positions = torch.cat([shared, own.expand(*shared.shape[:-1], -1)], dim=-1).to(self.device)
 
-        with sdpa_kernel(self._kernels):
+        with self._kernels():
             states = self._decoder(
                 inputs_embeds=embeddings,
                 position_ids=positions.expand(*positions.shape[:-2], rows, -1),
