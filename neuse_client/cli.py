@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import sys
@@ -71,6 +72,8 @@ def neuse(server: str | None) -> None:
 
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # failures reach the user as one sentence of ours
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks a character must not fail the command
+        sys.stdout.reconfigure(errors="replace")
     try:
         sys.exit(neuse.main(prog_name="neuse", standalone_mode=False))
     except click.ClickException as error:
@@ -78,9 +81,15 @@ def main() -> None:
         _exit(BadInput(error.format_message()))
     except click.Abort:
         sys.exit(130)
+    except UnicodeEncodeError:
+        _fail(BadInput("The prompt, the formula or another argument is not valid UTF-8 text."))
     except NeuseError as error:
-        click.echo(f"Error: {error}", err=True)
-        _exit(error)
+        _fail(error)
+
+
+def _fail(error: NeuseError) -> None:
+    click.echo(f"Error: {error}", err=True)
+    _exit(error)
 
 
 def _exit(error: NeuseError) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import stat
 import subprocess
 import sys
@@ -90,6 +91,7 @@ class LocalDaemon:
                 # -P keeps files in the user's folder from being imported in place of ours.
                 [sys.executable, "-P", "-m", "neuse_client", "daemon", "run"],
                 env={**os.environ, "NEUSE_HOME": str(self.home), "_NEUSE_FINGERPRINT": fingerprint()},
+                cwd=_folder_of_relative_settings() or self.home,  # the user's folder may be deleted or unmounted
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -133,9 +135,18 @@ class LocalDaemon:
 
 
 def fingerprint() -> str:
-    settings = sorted(
-        (name, value)
-        for name, value in os.environ.items()
-        if name.startswith(_SETTING_PREFIXES) and name not in _NOT_SETTINGS
-    )
-    return hashlib.sha256(repr((neuse.__version__, neuse.__file__, sys.prefix, settings)).encode()).hexdigest()
+    installation = neuse.__version__, neuse.__file__, sys.prefix
+    return hashlib.sha256(repr((installation, _settings(), _folder_of_relative_settings())).encode()).hexdigest()
+
+
+def _settings() -> dict[str, str]:
+    names = sorted(name for name in os.environ if name.startswith(_SETTING_PREFIXES) and name not in _NOT_SETTINGS)
+    return {name: os.environ[name] for name in names}
+
+
+def _folder_of_relative_settings() -> Path | None:
+    """Return the working folder if a setting, such as the model, names something in it."""
+    values = [*_settings().values(), os.environ.get("PYTHONPATH", "")]
+    parts = (part for value in values for part in re.split("[,=:]", value))
+    relative = (part for part in parts if part and not Path(part).is_absolute())
+    return Path.cwd() if any(map(os.path.exists, relative)) else None

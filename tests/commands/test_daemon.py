@@ -42,6 +42,16 @@ def test_a_busy_daemon_is_not_replaced(shell):
     assert shell.json("jobs", "show", job)["state"] in ("queued", "running")
 
 
+def test_the_daemon_leaves_the_users_folder_unless_a_setting_is_relative_to_it(shell):
+    def folder(**env):
+        assert shell("daemon", "start", **env).returncode == 0
+        return psutil.Process(shell.json("daemon", "status")["pid"]).cwd()
+
+    (shell.folder / "my-model").mkdir()
+    assert folder() == shell.env["NEUSE_HOME"]
+    assert folder(NEUSE_SCORER_MODEL="my-model") == str(shell.folder)
+
+
 def test_a_bad_setting_is_named(shell):
     done = shell("spec", "A dog appears.", NEUSE_IDLE_SECONDS="soon")
     assert done.returncode == 2 and "NEUSE_IDLE_SECONDS" in done.stderr

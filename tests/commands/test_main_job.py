@@ -102,6 +102,7 @@ FIX = "fix", "a.mp4", "--spec", RED_THEN_BLUE
         (("check", "notes.mp4", "a dog appears"), "notes.mp4"),
         (("check", "a.mp4", "  "), "empty"),
         (("spec", ""), "empty"),
+        (("spec", "a caf\udce9 appears"), "UTF-8"),
         (("check", "a.mp4", "--spec", '"a" THEN THEN "b"'), ">>>THEN"),
         (("check", "a.mp4", "--spec", RED_THEN_BLUE, "--engine", "steam"), "storm"),
         ((*FIX, "-g", "nobody", "-o", "out.mp4"), "takes"),
@@ -132,3 +133,8 @@ def test_bad_input_is_one_message_and_no_file(neuse, arguments, message):
 def test_markup_in_a_proposition_is_shown_as_typed(neuse):
     shown = neuse("score", neuse.paint("a.mp4", "red"), "-p", "[/bold] red :cat:\x1b[2J").stdout
     assert "[/bold] red :cat:" in shown and "\x1b" not in shown
+
+
+def test_a_terminal_without_unicode_still_gets_the_verdict(neuse):
+    done = neuse("check", neuse.paint("a.mp4", "red blue"), "--spec", RED_THEN_BLUE, PYTHONIOENCODING="ascii")
+    assert done.returncode == 0 and "Satisfied" in done.stdout

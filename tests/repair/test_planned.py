@@ -67,6 +67,12 @@ async def test_a_window_is_met_at_the_repaired_length():
     assert outcome.after.verdict.satisfied
 
 
+async def test_a_window_past_the_first_clip_is_reached_by_a_second():
+    outcome = await Studio("aaaaa", "bbbbb").fix(None, 'EVENTUALLY "a" AND EVENTUALLY[7s,end] "b"')
+    assert outcome.after.verdict.satisfied
+    assert story(outcome.after) == "ab"
+
+
 async def test_buys_the_shortest_length_that_has_room_for_the_events():
     studio = Studio("ccc", lengths=range(2, 11))
     await studio.fix("aabbb", ABC)

@@ -24,6 +24,12 @@ async def test_finds_the_event_deep_in_a_long_take():
     assert outcome.after.scores.duration_seconds <= 7
 
 
+async def test_rating_in_batches_as_long_videos_need_changes_nothing(monkeypatch):
+    at_once = await Studio().fix("aa..cc", ABC, takes=["..bb.."])
+    monkeypatch.setattr("neuse_orchestrator.repair.workbench.MAX_SAMPLES_RATED", 500)
+    assert await Studio().fix("aa..cc", ABC, takes=["..bb.."]) == at_once
+
+
 async def test_fills_a_missing_middle():
     outcome = await Studio().fix("aa..cc", ABC, takes=["..bb.."])
     assert story(outcome.after) == "abc"

@@ -18,6 +18,7 @@ DEFAULT_GENERATOR = "takes"
 DEFAULT_THRESHOLD = 0.5
 # A smaller gain in merit is within the scorer's noise, and no reason to change the user's video.
 MEANINGFUL_GAIN = 0.1
+MAX_SAMPLES_RATED = 1_000_000  # in one call; well inside the checker's limit
 
 
 class Stop(Exception):
@@ -81,8 +82,13 @@ class Workbench:
 
     async def rate(self, edits: Sequence[Sequence[Clip]]) -> list[Rating]:
         sources = {clip.digest: self.sources[clip.digest] for clips in edits for clip in clips}
-        request = RateEditsRequest(spec=self.spec, sources=sources, edits=[Edit(clips=clips) for clips in edits])
-        return list((await self.ports.rate_edits(request)).ratings)
+        batch = max(MAX_SAMPLES_RATED // sum(len(scores.times) for scores in sources.values()), 1)
+        ratings: list[Rating] = []
+        for first in range(0, len(edits), batch):
+            some = [Edit(clips=clips) for clips in edits[first : first + batch]]
+            request = RateEditsRequest(spec=self.spec, sources=sources, edits=some)
+            ratings += (await self.ports.rate_edits(request)).ratings
+        return ratings
 
     def add_round(self, done: Round) -> Round:
         """Return the outcome's own copy, to be filled in as the round goes on."""

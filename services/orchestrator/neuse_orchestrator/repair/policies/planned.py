@@ -94,6 +94,8 @@ async def _list(bench: Workbench, draft: Draft, offers: Sequence[Offer]) -> list
         keeps_only_filler = not repair.throughout and any(len(repair.steps) >= len(steps) for steps in restarts)
         if repair.cut_seconds > 0 and keeps_only_filler and bench.forced_cut is None:
             return False
+        if not draft.clips:  # a first clip is needed even if it cannot reach a late window
+            return True
         if repair.probability < bench.threshold or repair.cut_seconds < (bench.forced_cut or 0) - 0.05:
             return False
         if repair.HasField("resume_seconds"):
@@ -131,7 +133,7 @@ def _outlook(steps: int, generations: int) -> tuple[float, float]:
 
 
 def _preference(bench: Workbench, candidate: _Candidate) -> tuple[float, int, float]:
-    """Among equal plans: more of the user's own video, then fewer seams, then the later cut."""
+    """Among equal plans: more of the user's own video, then fewer seams, then the longer result."""
     kept = [*candidate.head, *candidate.tail]
     own = length(clip for clip in kept if clip.digest == bench.work.video.digest)
-    return round(own, 3), -len(kept), candidate.repair.cut_seconds
+    return round(own, 3), -len(kept), candidate.repair.cut_seconds + candidate.repair.used_seconds
