@@ -30,6 +30,42 @@ async def test_rating_in_batches_as_long_videos_need_changes_nothing(monkeypatch
     assert await Studio().fix("aa..cc", ABC, takes=["..bb.."]) == at_once
 
 
+@pytest.mark.parametrize(
+    ("spec", "video", "take", "earliest"),
+    [
+        ('ALWAYS[0%,30%] NOT "b" AND EVENTUALLY[50%,end] "b"', ".bbb..", "...bbb", 0.4),
+        ('ALWAYS[0s,end-2s] NOT "b" AND EVENTUALLY[end-1s,end] "b"', "..bbbb", ".....b", 0.65),
+    ],
+)
+async def test_the_slack_in_a_time_window_is_not_used_up(spec, video, take, earliest):
+    after = (await Studio().fix(video, spec, takes=[take])).after
+    appears = next(
+        time for time, seen in zip(after.scores.times, after.scores.tracks[0].confidences, strict=True) if seen > 0.5
+    )
+    assert after.verdict.satisfied
+    assert appears / after.scores.duration_seconds >= earliest
+
+
+async def test_no_cut_leaves_a_sliver_for_the_checker_to_take_for_a_glitch():
+    class EarlyDog(Studio):
+        async def score(self, request):
+            scores = await super().score(request)
+            if request.digest == "..bbb":
+                scores.times[4] = 1.875  # the grid's cut at 2 s would keep an eighth of a second of it
+            return scores
+
+    spec = 'ALWAYS[0s,end-2s] NOT "b" AND EVENTUALLY[end-1s,end] "b"'
+    after = (await EarlyDog().fix("..bbb", spec, takes=["....b"])).after
+    assert after.verdict.satisfied
+    assert all(end < 1.875 for digest, _, end in edit(after) if digest == "..bbb")
+
+
+async def test_a_small_gain_is_not_worth_a_jump_cut():
+    long_story = " THEN ".join(f'"{event}"' for event in "abcdefg")
+    outcome = await Studio().fix("aaaaa", long_story, takes=["bbbbb"])
+    assert edit(outcome.after) == [("aaaaa", 0, 5)]
+
+
 async def test_fills_a_missing_middle():
     outcome = await Studio().fix("aa..cc", ABC, takes=["..bb.."])
     assert story(outcome.after) == "abc"

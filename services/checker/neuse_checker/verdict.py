@@ -111,8 +111,10 @@ def _evidence(spec: Spec, footage: Footage) -> str:
                 shown.append((start, beat.demands, when))
         named, previous = [], Demands()
         for _, demands, when in sorted(shown, key=lambda timed: timed[0]):
-            stops = len(previous) == 1 and demands == (Proposition(previous[0].text, absent=True),) != previous
-            named.append(f"{'no longer' if stops else phrase(gist(And(demands)))} {when}")
+            name = phrase(gist(And(demands)))
+            if len(demands) == 1 and demands[0].absent and (ended := Proposition(demands[0].text)) in previous:
+                name = "no longer" if len(previous) == 1 else f"no longer {phrase(ended)}"
+            named.append(f"{name} {when}")
             previous = demands
         if len(named) > _MOST_NAMED:
             named[_MOST_NAMED - 2 : -1] = [f"{len(named) - _MOST_NAMED + 1} more steps"]

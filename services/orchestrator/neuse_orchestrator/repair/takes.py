@@ -2,30 +2,24 @@
 
 from __future__ import annotations
 
-import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeVar
 
 from neuse.v1.checker_pb2 import Rating
 from neuse.v1.editor_pb2 import Join, MeasureSeamsRequest
-from neuse.v1.media_pb2 import Clip, Scores
+from neuse.v1.media_pb2 import Clip
 from neuse.v1.orchestrator_pb2 import Round
 from neuse_common.timeline import excerpt, join_scores, length
-from neuse_orchestrator.repair.workbench import MEANINGFUL_GAIN, Workbench, merit
-
-Item = TypeVar("Item")
+from neuse_orchestrator.repair.cut_points import SETTLED_SECONDS, CutPoints, flips
+from neuse_orchestrator.repair.workbench import Workbench, merit
 
 SHORTEST_PART_SECONDS = 1.0  # anything shorter reads as a flash
-SETTLED_SECONDS = 2.0  # how long a viewer needs to take in a shot, or the run-up to an event
-GRID_SECONDS = 0.5
-MAX_GRID_POINTS = 16
-MAX_CHANGES = 6
 EQUAL_MERIT = 0.1
 EQUAL_APPEAL = 0.15
 MAX_SEAMS_MEASURED = 24
+TIMING_STEPS, TIMING_STEP_SECONDS = 3, 0.25
 
 
 @dataclass(frozen=True)
@@ -47,30 +41,28 @@ async def fit_all_takes(bench: Workbench, done: Round) -> list[Clip]:
     cuts = None if bench.forced_cut is None or clips != list(bench.drafts[0].clips) else [bench.forced_cut]
     splice = await fit_take(bench, clips, done.footage, cuts)
     _note_in_plan(done, splice, length(clips))
-    (rating,) = await bench.rate([splice.clips])
     takes = [earlier.footage for earlier in bench.outcome.rounds if earlier.HasField("footage")]
-    improved = len(takes) > 1 and merit(rating) > merit((await bench.rate([clips]))[0]) + MEANINGFUL_GAIN
-    while improved and rating.probability < bench.threshold:
+    improved = len(takes) > 1 and await bench.improves(splice.clips, clips)
+    while improved and (await bench.rate([splice.clips]))[0].probability < bench.threshold:
         others = [await fit_take(bench, splice.clips, take) for take in takes]
-        ratings = await bench.rate([other.clips for other in others])
-        best = best_rated(ratings, bench.threshold)[0]
-        if improved := merit(ratings[best]) > merit(rating) + MEANINGFUL_GAIN:
-            splice, rating = others[best], ratings[best]
+        best = others[best_rated(await bench.rate([other.clips for other in others]), bench.threshold)[0]]
+        if improved := await bench.improves(best.clips, splice.clips):
+            splice = best
     return splice.clips
 
 
 async def fit_take(bench: Workbench, video: list[Clip], take: Clip, cuts: Sequence[float] | None = None) -> Splice:
     """Return the splice that best meets the formula, among equals the most watchable, and then the smoothest."""
-    video_scores, take_scores = join_scores(video, bench.sources), join_scores([take], bench.sources)
+    old, new = (CutPoints(join_scores(clips, bench.sources)) for clips in (video, [take]))
     if cuts is None:
         earliest = bench.forced_cut or 0
-        cuts = [cut for cut in moments(video_scores) if cut >= earliest and not 0 < cut < SHORTEST_PART_SECONDS]
+        cuts = [cut for cut in old.ends() if cut >= earliest and not 0 < cut < SHORTEST_PART_SECONDS]
         cuts = cuts or [earliest]
-    splices = list(_splices(video, video_scores, take, take_scores, cuts, bench.max_length))
+    splices = list(_splices(video, old, take, new, cuts, bench.max_length))
     if not splices:
         return Splice(video, [], [])
     ratings = await bench.rate([splice.clips for splice in splices])
-    equals = [splices[index] for index in best_rated(ratings, bench.threshold)]
+    equals = await _best_timed(bench, [splices[index] for index in best_rated(ratings, bench.threshold)])
     appealing = sorted(((_appeal(bench, splice), splice) for splice in equals), key=lambda pair: -pair[0])
     finalists = [splice for appeal, splice in appealing if appeal >= appealing[0][0] - EQUAL_APPEAL]
     return await _smoothest(bench, finalists[:MAX_SEAMS_MEASURED])
@@ -84,33 +76,45 @@ def best_rated(ratings: Sequence[Rating], threshold: float) -> list[int]:
     return [index for index in pool if merit(ratings[index]) >= floor]
 
 
-def moments(scores: Scores) -> list[float]:
-    """Return a bounded number of places worth cutting at: both ends, a grid, and wherever an answer changes."""
-    duration = scores.duration_seconds
-    step = GRID_SECONDS * math.ceil(duration / GRID_SECONDS / MAX_GRID_POINTS)
-    changes = _changes(scores)
-    run_ups = [max(change - SETTLED_SECONDS, 0) for change in changes] if step > GRID_SECONDS else []
-    return sorted({*(step * index for index in range(math.ceil(duration / step))), *changes, *run_ups, duration})
-
-
 def _splices(
-    video: list[Clip], video_scores: Scores, take: Clip, take_scores: Scores, cuts: Sequence[float], max_length: float
+    video: list[Clip], old: CutPoints, take: Clip, new: CutPoints, cuts: Sequence[float], max_length: float
 ) -> Iterator[Splice]:
-    video_end, take_end = video_scores.duration_seconds, take_scores.duration_seconds
-    resumes = [time for time in _spread(_changes(video_scores), 3) if video_end - time >= SHORTEST_PART_SECONDS]
-    stops = _spread(_changes(take_scores), 3)
-    starts = moments(take_scores)
+    resumes = [time for time in _spread(old.changes) if old.duration - time >= SHORTEST_PART_SECONDS]
+    stops, starts = _spread(new.before_changes), new.starts()
     for cut in cuts:
         head = excerpt(video, 0, cut)
-        for resume in (video_end, *(time for time in resumes if time >= cut)):
+        for resume in (old.duration, *(time for time in resumes if time >= cut and old.can_start(time))):
             tail = excerpt(video, resume)
+            if len(video) > 1 and any(length([clip]) < SHORTEST_PART_SECONDS for clip in head[1:][-1:] + tail[:1]):
+                continue  # this would leave a flash of an earlier repair
             room = max_length - cut - length(tail)
             for start in starts:
                 # Besides the take's own changes, try the end that keeps the video's length, and so its timing.
-                ends = {min(end, start + room, take_end) for end in (*stops, take_end, start + resume - cut)}
-                for end in sorted(ends):
-                    if end - start >= min(SHORTEST_PART_SECONDS, take_end):
+                ends = {min(end, start + room, new.duration) for end in (*stops, new.duration, start + resume - cut)}
+                for end in sorted(filter(new.can_end, ends)):
+                    if end - start >= min(SHORTEST_PART_SECONDS, new.duration):
                         yield Splice(head, excerpt([take], start, end), tail)
+
+
+async def _best_timed(bench: Workbench, splices: list[Splice]) -> list[Splice]:
+    """Return the splices that would go on passing longest if everything in them came earlier.
+
+    Time windows give way at their edges. A search through thousands of splices would otherwise find one that uses all
+    of that slack, and pass a dog that appears a third of the way in as appearing in the second half.
+    """
+    for steps in range(1, TIMING_STEPS + 1):
+        ratings = await bench.rate([_hastened(splice.clips, steps) for splice in splices])
+        passing = [each for each, rating in zip(splices, ratings, strict=True) if rating.probability >= bench.threshold]
+        if not passing:
+            break
+        splices = passing
+    return splices
+
+
+def _hastened(clips: list[Clip], steps: int) -> list[Clip]:
+    """Drop the opening and hold the ending, so that the length stays."""
+    ending = excerpt(clips, length(clips) - TIMING_STEP_SECONDS)
+    return excerpt(clips, steps * TIMING_STEP_SECONDS) + ending * steps
 
 
 def _appeal(bench: Workbench, splice: Splice) -> float:
@@ -134,7 +138,7 @@ def _margins(bench: Workbench, splice: Splice) -> float:
     """
     scores = join_scores([*splice.head, *splice.part], bench.sources)
     start, end = length(splice.head), scores.duration_seconds
-    changes = [time for time, _ in _flips(scores, max(bisect_right(scores.times, start - 1e-3) - 1, 0))]
+    changes = [time for time, _ in flips(scores, max(bisect_right(scores.times, start - 1e-3) - 1, 0))]
     run_up, run_out = (changes[0] - start, end - changes[-1]) if changes else (end - start, end - start)
     return min(run_up, SETTLED_SECONDS) * bool(splice.head) + min(run_out, SETTLED_SECONDS)
 
@@ -151,23 +155,9 @@ async def _smoothest(bench: Workbench, splices: list[Splice]) -> Splice:
     return splices[roughness.index(min(roughness))]
 
 
-def _flips(scores: Scores, first: int = 0) -> Iterator[tuple[float, float]]:
-    """Yield (time, size) wherever a confidence crosses one half, from sample `first` on."""
-    for index in range(first + 1, len(scores.times)):
-        pairs = ((track.confidences[index - 1], track.confidences[index]) for track in scores.tracks)
-        sizes = [abs(now - before) for before, now in pairs if (before > 0.5) != (now > 0.5)]
-        if sizes:
-            yield scores.times[index], max(sizes)
-
-
-def _changes(scores: Scores) -> list[float]:
-    return sorted(time for time, _ in sorted(_flips(scores), key=lambda flip: -flip[1])[:MAX_CHANGES])
-
-
-def _spread(items: list[Item], count: int) -> list[Item]:
-    if len(items) <= count:
-        return items
-    return [items[round(index * (len(items) - 1) / (count - 1))] for index in range(count)]
+def _spread(times: list[float]) -> list[float]:
+    """Return the first, the middle and the last."""
+    return sorted({times[0], times[len(times) // 2], times[-1]}) if times else []
 
 
 def _note_in_plan(done: Round, splice: Splice, video_end: float) -> None:

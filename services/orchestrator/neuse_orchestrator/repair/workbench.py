@@ -117,13 +117,24 @@ class Workbench:
             return True
         if draft.verdict.probability < self.outcome.before.verdict.probability:
             return False
-        new, best = await self.rate([draft.clips, self.outcome.after.clips])
-        return merit(new) > merit(best) + MEANINGFUL_GAIN
+        return await self.improves(draft.clips, self.outcome.after.clips)
+
+    async def improves(self, new: Sequence[Clip], old: Sequence[Clip]) -> bool:
+        """Whether an edit gains enough on another to be worth the jump cuts that it adds."""
+        new_rating, old_rating = await self.rate([new, old])
+        if new_rating.probability >= self.threshold > old_rating.probability:
+            return True
+        added_jumps = max(_jump_cuts(new) - _jump_cuts(old), 0)
+        return merit(new_rating) - merit(old_rating) > MEANINGFUL_GAIN * (1 + added_jumps)
 
 
 def merit(rating: Rating) -> float:
     """Orders edits: by their chance, and where all are hopeless by how far they get."""
     return rating.probability + rating.completion
+
+
+def _jump_cuts(clips: Sequence[Clip]) -> int:
+    return sum(not clip.continues_previous for clip in clips[1:])
 
 
 async def describe_generator(work: Work, ports: Ports) -> Capabilities:

@@ -11,9 +11,10 @@ from neuse.v1.generator_pb2 import Offer
 from neuse.v1.media_pb2 import Clip
 from neuse.v1.orchestrator_pb2 import Draft, Plan, Round
 from neuse_common.timeline import excerpt, length
+from neuse_orchestrator.repair.cut_points import CutPoints
 from neuse_orchestrator.repair.orders import affordable_offers, generations_left
 from neuse_orchestrator.repair.policies.baselines import USUAL_CLIP_SECONDS
-from neuse_orchestrator.repair.takes import SHORTEST_PART_SECONDS, best_rated, fit_all_takes, moments
+from neuse_orchestrator.repair.takes import SHORTEST_PART_SECONDS, best_rated, fit_all_takes
 from neuse_orchestrator.repair.workbench import Stop, Workbench
 
 STEP_CHANCE = 0.6  # that a generator shows the next event asked for; published figures lie between 0.4 and 0.7
@@ -65,7 +66,7 @@ class Planned:
         if done.plan.tail:  # footage that ends on the tail's first frame joins it only when whole
             edits = [[*head, footage, *done.plan.tail], [*head, footage]]
         else:
-            ends = moments(bench.sources[footage.digest])
+            ends = CutPoints(bench.sources[footage.digest]).ends()
             long_enough = [end for end in ends if end - footage.start_seconds >= SHORTEST_PART_SECONDS]
             trims = [excerpt([footage], 0, end - footage.start_seconds) for end in reversed(long_enough)]
             edits = [[*head, *trimmed] for trimmed in [[footage], *trims]]
