@@ -18,7 +18,8 @@ from neuse_common.video import frames
 _SIDE = 64
 _PALETTE_SECONDS = 0.25  # between the frames whose colours are compared
 _BINS = 6  # on each of red, green and blue
-_FALLOFF = np.exp(-(np.linspace(-2, 2, _SIDE) ** 2) / 2)
+_STRIDE = 2  # a histogram needs fewer pixels than flicker does
+_FALLOFF = np.exp(-(np.linspace(-2, 2, _SIDE // _STRIDE) ** 2) / 2)
 _CENTRE_WEIGHTS = (np.outer(_FALLOFF, _FALLOFF).ravel() / _FALLOFF.sum() ** 2).astype(np.float32)
 
 
@@ -35,7 +36,7 @@ def measure_looks(path: Path, checkpoint: Callable[[], None] = lambda: None) -> 
             changes.append(float(np.abs(pixels - previous).mean()))
         previous = pixels
         if frame.seconds >= due or frame.index == len(frame.video.frame_times) - 1:
-            palette, due = _palette(pixels), frame.seconds + _PALETTE_SECONDS
+            palette, due = _palette(pixels[::_STRIDE, ::_STRIDE]), frame.seconds + _PALETTE_SECONDS
             if first_palette is None or previous_palette is None:
                 first_palette = palette
             else:
