@@ -6,6 +6,7 @@ import click
 
 from neuse_client.client import Client
 from neuse_client.commands import options
+from neuse_client.report.wording import counted
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 86400}
 
@@ -34,9 +35,5 @@ def gc(older_than: float | None, dry_run: bool, server: str | None, as_json: boo
         counts = {"removed_jobs": done.removed_jobs, "removed_blobs": done.removed_blobs}
         options.print_json(counts | {"freed_bytes": done.freed_bytes, "dry_run": dry_run})
     else:
-        removed = f"{_counted(done.removed_jobs, 'job')} and {_counted(done.removed_blobs, 'file')}"
+        removed = f"{counted(done.removed_jobs, 'job')} and {counted(done.removed_blobs, 'file')}"
         click.echo(f"{'Would remove' if dry_run else 'Removed'} {removed} ({done.freed_bytes / 1e6:,.1f} MB).")
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -8,9 +8,9 @@ from neuse.errors import BadInput, NotConfigured, OutcomeUnknown
 from neuse.v1 import orchestrator_pb2 as messages
 from neuse.v1.media_pb2 import Cost
 from neuse.v1.orchestrator_pb2 import Job, Purchase
+from neuse_orchestrator.repair.orders import passed_cap
 
 OPEN = (messages.PURCHASE_STATE_SENDING, messages.PURCHASE_STATE_ACCEPTED)
-_ROUNDING = 1e-9
 
 
 def current(job: Job, number: int) -> Purchase | None:
@@ -30,9 +30,10 @@ def charged_for(job: Job, number: int) -> Cost:
 def check_budget(job: Job, price: Cost) -> None:
     """The loop plans within the budget, but it cannot know of orders that were given up."""
     options, spent = job.work.repair, charged(job.purchases)
-    if options.HasField("budget_dollars") and spent.dollars + price.dollars > options.budget_dollars + _ROUNDING:
+    unit = passed_cap(options, spent, price)
+    if unit == "dollars":
         amounts = f"${price.dollars:.2f} on top of ${spent.dollars:.2f}", f"${options.budget_dollars:.2f}"
-    elif options.HasField("budget_seconds") and spent.seconds + price.seconds > options.budget_seconds + _ROUNDING:
+    elif unit == "seconds":
         amounts = f"{price.seconds:g} s on top of {spent.seconds:g} s", f"{options.budget_seconds:g} s"
     else:
         return

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from neuse.errors import BadInput
 from neuse.v1.editor_pb2 import ExtractKeyframeRequest
 from neuse.v1.generator_pb2 import KeyframeEdit, Offer, Order, Size
 from neuse.v1.media_pb2 import Clip, Cost
-from neuse.v1.orchestrator_pb2 import Plan
+from neuse.v1.orchestrator_pb2 import Plan, RepairOptions
 from neuse_orchestrator.repair.workbench import DEFAULT_GENERATOR, Stop, Workbench
 
 DEFAULT_REPAIRS = 3
@@ -88,11 +90,17 @@ async def _keyframe(bench: Workbench, clip: Clip, last: bool) -> str:
     return await bench.ports.extract_keyframe(ExtractKeyframeRequest(clip=clip, last=last))
 
 
-def _affordable(bench: Workbench, price: Cost) -> bool:
-    options, spent = bench.work.repair, bench.outcome.spent
+def passed_cap(options: RepairOptions, spent: Cost, price: Cost) -> Literal["dollars", "seconds"] | None:
+    """Return the unit of the budget that a purchase would pass, if there is one."""
     if options.HasField("budget_dollars") and spent.dollars + price.dollars > options.budget_dollars + _ROUNDING:
-        return False
-    return not options.HasField("budget_seconds") or spent.seconds + price.seconds <= options.budget_seconds + _ROUNDING
+        return "dollars"
+    if options.HasField("budget_seconds") and spent.seconds + price.seconds > options.budget_seconds + _ROUNDING:
+        return "seconds"
+    return None
+
+
+def _affordable(bench: Workbench, price: Cost) -> bool:
+    return passed_cap(bench.work.repair, bench.outcome.spent, price) is None
 
 
 def _stop_unless_affordable(bench: Workbench, price: Cost) -> None:
