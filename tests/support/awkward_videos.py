@@ -1,6 +1,6 @@
 """Write one three-second scene in many awkward but ordinary ways.
 
-Usage: python make_awkward_videos.py OUTDIR
+Usage: python -m tests.support.awkward_videos OUTDIR
 
 Every playable file looks the same in a player: red, then green, then blue for a
 second each, a white square at the top left, and along the bottom a bar code of
@@ -17,6 +17,8 @@ import argparse
 import itertools
 import json
 import os
+import subprocess
+import sys
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -270,7 +272,17 @@ def _write_unusable(folder: Path) -> list[str]:
 
 
 def make_all(folder: Path) -> dict[str, dict[str, float | bool]]:
-    """Write every file and expected.json into a folder; return the expectations."""
+    """Write every file and expected.json into a folder; return the expectations.
+
+    This runs in a child process. As root, SVT-AV1 switches the thread that calls it to real-time scheduling, and the
+    threads that this one starts later inherit that and can starve the machine.
+    """
+    command = [sys.executable, "-P", __file__, str(folder)]
+    subprocess.run(command, check=True, timeout=120, stdout=subprocess.DEVNULL)
+    return json.loads((folder / "expected.json").read_text())
+
+
+def _write_all(folder: Path) -> dict[str, dict[str, float | bool]]:
     os.environ.setdefault("SVT_LOG", "1")  # the AV1 encoder prints a banner otherwise
     folder = folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
@@ -300,7 +312,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Write one scene in many awkward but ordinary ways.")
     parser.add_argument("outdir", type=Path, help="folder to write into")
     outdir = parser.parse_args().outdir
-    print(f"Wrote {len(make_all(outdir))} files and expected.json to {outdir}")
+    print(f"Wrote {len(_write_all(outdir))} files and expected.json to {outdir}")
 
 
 if __name__ == "__main__":

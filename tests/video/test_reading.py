@@ -1,3 +1,4 @@
+import os
 import random
 
 import av
@@ -189,3 +190,8 @@ def test_late_sound_stays_late(container, tmp_path):
     wave = heard(write(tmp_path / "blob", scene(), container=container, sound=tones(), sound_delay=0.5))[0]
     assert not wave[:20_000].any()
     assert onset_of(660, wave) == pytest.approx(1.5, abs=0.005)
+
+
+def test_making_the_awkward_files_leaves_this_process_at_ordinary_priority(tmp_path_factory):
+    awkward_blobs(tmp_path_factory.getbasetemp())
+    assert os.sched_getscheduler(0) == os.SCHED_OTHER
