@@ -26,9 +26,9 @@ import numpy as np
 from neuse.v1.checker_pb2 import VerifyRequest
 from neuse.v1.media_pb2 import Scores, Track
 from neuse_checker import calls
-from neuse_checker.automaton import world_automata
-from neuse_checker.scores import read_scores
-from neuse_checker.spec import read_spec
+from neuse_checker.model.automaton import world_automata
+from neuse_checker.model.scores import read_scores
+from neuse_checker.planning.spec import read_spec
 
 EVENTS = [f"event {number}" for number in range(6)]
 SPEC = " THEN ".join(f'"{event}"' for event in EVENTS)

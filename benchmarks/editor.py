@@ -38,8 +38,8 @@ from PIL import Image
 from neuse.v1 import editor_pb2 as pb
 from neuse.v1.media_pb2 import Clip
 from neuse_common import timeline, video
-from neuse_common.blobs import BlobStore
 from neuse_common.settings import Settings
+from neuse_common.storage.blobs import BlobStore
 from neuse_common.video.colour import Colour
 from neuse_common.video.frame import Converter
 from neuse_common.video.planes import Size

@@ -37,9 +37,9 @@ def run_job(policy: str, conditions: Conditions, seed: int, trial: int) -> tuple
         check=CheckOptions(engine="fast"),
         repair=RepairOptions(generator="simulated", policy=policy, max_repairs=MAX_GENERATIONS - 1),
     )
-    studio = SimulatedStudio(conditions, (seed, trial))
-    outcome = asyncio.run(repair(work, studio))
-    return studio.shows_in_order(outcome.after.clips, events), outcome.spent.seconds, outcome.after.verdict.satisfied
+    ports = SimulatedStudio(conditions, (seed, trial))
+    outcome = asyncio.run(repair(work, ports))
+    return ports.shows_in_order(outcome.after.clips, events), outcome.spent.seconds, outcome.after.verdict.satisfied
 
 
 def measure(pool: ProcessPoolExecutor, policy: str, conditions: Conditions, seed: int, trials: int) -> dict:

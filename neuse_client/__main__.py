@@ -1,3 +1,3 @@
-from neuse_client.cli import main
+from neuse_client.cli.main import main
 
 main()

@@ -24,7 +24,7 @@ from neuse_client.evaluation.folder import Evaluation
 from neuse_client.evaluation.records import Entry
 from neuse_client.evaluation.suite import read_text
 from neuse_client.files import atomic_write
-from neuse_client.report.footage import whole
+from neuse_client.report.draft_files import whole
 
 LAYOUTS = ("vbench", "t2v-compbench")
 UNCATEGORISED = "other"

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from neuse.errors import BadInput
-from neuse_client.evaluation.records import ORIGINAL, Journal, Manifest, Shot
+from neuse_client.evaluation.records import ORIGINAL, Journal, Manifest, VideoResult
 
 OWN_NAMES = ("journal.jsonl", "results.jsonl", "results.csv", "report.html", "videos", "vbench", "t2v-compbench")
 NOT_RUN = "Not run yet: run the same command again."
@@ -26,17 +26,17 @@ class Evaluation:
     def sets(self) -> list[str]:
         return [ORIGINAL, *(arm.name for arm in self.manifest.arms)]
 
-    def shot(self, number: int, name: str) -> Shot:
+    def shot(self, number: int, name: str) -> VideoResult:
         """Return a row's video in a set. A repair that was never made leaves the row with its original."""
         if stored := self.journal.get("shots", f"{number}/{name}"):
-            return Shot(**stored)
+            return VideoResult(**stored)
         if name == ORIGINAL:
-            return Shot(error=NOT_RUN)
+            return VideoResult(error=NOT_RUN)
         original = self.shot(number, ORIGINAL)
         error = original.error or ("" if original.satisfied else NOT_RUN)
         return replace(original, error=error, job="", seed=None, dollars=0, generated_seconds=0, rounds=[])
 
-    def save(self, number: int, name: str, shot: Shot) -> None:
+    def save(self, number: int, name: str, shot: VideoResult) -> None:
         self.journal.put("shots", f"{number}/{name}", asdict(shot))
 
 

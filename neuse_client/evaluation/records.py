@@ -74,7 +74,7 @@ class Manifest:
 
 
 @dataclass(frozen=True)
-class Shot:
+class VideoResult:
     """A row's video in one set. With an error, it is the best video that the row had by then, if any."""
 
     error: str = ""

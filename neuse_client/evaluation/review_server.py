@@ -21,7 +21,7 @@ from neuse.v1.editor_pb2 import RenderRequest
 from neuse_client.client import Client
 from neuse_client.evaluation.folder import Evaluation
 from neuse_client.evaluation.study import Study, tallies
-from neuse_client.report.footage import whole
+from neuse_client.report.draft_files import whole
 from neuse_client.report.html import render
 
 PREVIEW_HEIGHT = 720

@@ -16,10 +16,10 @@ from neuse_client.client import Client
 from neuse_client.evaluation.buyer import OUT_OF_BUDGET, Buyer, Estimate, stopped_by_budget
 from neuse_client.evaluation.folder import Evaluation
 from neuse_client.evaluation.preparation import Prepared
-from neuse_client.evaluation.records import ORIGINAL, Arm, Shot
+from neuse_client.evaluation.records import ORIGINAL, Arm, VideoResult
 from neuse_client.evaluation.suite import Row
 from neuse_client.options import RepairOptions
-from neuse_client.report.footage import as_one_video, extension
+from neuse_client.report.draft_files import as_one_video, extension
 from neuse_client.report.story import placed
 from neuse_client.results import JobResult, cost_json
 
@@ -59,7 +59,7 @@ class Runner:
             for arm in self._evaluation.manifest.arms:
                 self._complete(row, arm.name, lambda arm=arm: self._repair(row, arm, original))  # type: ignore[misc]
 
-    def _complete(self, row: Row, name: str, make: Callable[[], Shot]) -> Shot:
+    def _complete(self, row: Row, name: str, make: Callable[[], VideoResult]) -> VideoResult:
         shot = self._evaluation.shot(row.number, name)
         if shot.error and not self._stopping.is_set():
             try:
@@ -73,7 +73,7 @@ class Runner:
             self._evaluation.save(row.number, name, shot)
         return shot
 
-    def _check(self, row: Row) -> Shot:
+    def _check(self, row: Row) -> VideoResult:
         assert row.video
         work = self._work(row, None, row.spec, None)
         work.video.CopyFrom(self._prepared.videos[row.video])
@@ -83,14 +83,14 @@ class Runner:
             return self._with_video(shot, work.video.digest, row, ORIGINAL, row.video.suffix)
         return replace(shot, file=os.path.relpath(row.video.resolve(), self._evaluation.folder.resolve()))
 
-    def _generate(self, row: Row) -> Shot:
+    def _generate(self, row: Row) -> VideoResult:
         options = replace(self._settings.options_for(FIRST_VIDEO), max_repairs=0, seed=self._seed(row, 0))
         result, shot = self._buy(row, ORIGINAL, self._work(row, None, row.spec, options), generations=1)
         if shot.error:
             return shot
         return self._with_video(_judged(shot, result.outcome.after), result.outcome.video.digest, row, ORIGINAL)
 
-    def _repair(self, row: Row, arm: Arm, original: Shot) -> Shot:
+    def _repair(self, row: Row, arm: Arm, original: VideoResult) -> VideoResult:
         options = replace(self._settings.options_for(arm), takes=row.takes, seed=self._seed(row, 1))
         # Translating again could give each arm a formula of its own.
         work = self._work(row, self._evaluation.folder / original.file, original.spec, options)
@@ -110,8 +110,8 @@ class Runner:
         return self._with_video(_judged(shot, outcome.after), digest, row, arm.name)
 
     def _buy(
-        self, row: Row, name: str, work: Work, generations: int, start: Shot | None = None
-    ) -> tuple[JobResult, Shot]:
+        self, row: Row, name: str, work: Work, generations: int, start: VideoResult | None = None
+    ) -> tuple[JobResult, VideoResult]:
         result = self._buyer.run(f"{row.number}/{name}", work, lambda: self._estimate(work, generations))
         if isinstance(result.error, SETUP_FAULTS):
             raise result.error
@@ -148,7 +148,7 @@ class Runner:
         first = self._settings.repair.seed
         return None if first is None else (first + (row.number - 1) * SEEDS_PER_ROW) % (2**31 - 1000) + generation
 
-    def _with_video(self, shot: Shot, digest: str, row: Row, name: str, suffix: str = "") -> Shot:
+    def _with_video(self, shot: VideoResult, digest: str, row: Row, name: str, suffix: str = "") -> VideoResult:
         file = Path("videos", name, f"{row.number:04d}{suffix.lower() or extension(self._client, digest)}")
         (self._evaluation.folder / file).parent.mkdir(parents=True, exist_ok=True)
         self._client.media.download(digest, self._evaluation.folder / file)
@@ -156,11 +156,11 @@ class Runner:
         return replace(shot, file=file.as_posix(), flicker=looks.flicker, subject_consistency=looks.subject_consistency)
 
 
-def _translated(translation: Translation) -> Shot:
-    return Shot(spec=translation.spec, warnings=list(translation.warnings))
+def _translated(translation: Translation) -> VideoResult:
+    return VideoResult(spec=translation.spec, warnings=list(translation.warnings))
 
 
-def _judged(shot: Shot, draft: Draft) -> Shot:
+def _judged(shot: VideoResult, draft: Draft) -> VideoResult:
     verdict = draft.verdict
     return replace(
         shot,

@@ -7,7 +7,7 @@ from pathlib import Path
 from neuse.v1.editor_pb2 import RenderComparisonRequest
 from neuse.v1.orchestrator_pb2 import Draft
 from neuse_client.client import Client
-from neuse_client.report.footage import as_one_video
+from neuse_client.report.draft_files import as_one_video
 from neuse_client.report.story import Story
 from neuse_client.report.wording import percent
 

@@ -17,7 +17,7 @@ from neuse.errors import NeuseError
 from neuse.v1.media_pb2 import Clip, VideoInfo
 from neuse_client.client import Client
 from neuse_client.files import atomic_write
-from neuse_client.report.footage import extension
+from neuse_client.report.draft_files import extension
 from neuse_client.report.story import Story
 
 

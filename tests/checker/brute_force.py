@@ -9,7 +9,7 @@ from itertools import pairwise, product
 from math import prod
 
 from neuse.v1.media_pb2 import Scores, Track
-from neuse_checker.worlds import WORLDS, draws
+from neuse_checker.model.worlds import WORLDS, draws
 
 WINDOWS = {
     "[0s,40%]": lambda length: (0, 0.4 * length),

@@ -4,7 +4,7 @@ import pytest
 
 from neuse.v1.checker_pb2 import ProblemKind
 from tests.checker.brute_force import random_formula, random_scores, text
-from tests.checker.footage import drawn, verify
+from tests.checker.score_tracks import drawn, verify
 
 APPEARS_LATE = "ALWAYS[0%,40%] NOT a AND EVENTUALLY[50%,end] a"
 

@@ -11,7 +11,7 @@ from neuse.v1.checker_pb2 import VerifyRequest
 from neuse_checker import calls
 from tests.checker import brute_force
 from tests.checker.brute_force import random_formula, random_scores, text
-from tests.checker.footage import drawn, quote, verify
+from tests.checker.score_tracks import drawn, quote, verify
 
 ENGINES = list(plugins.installed("engines"))
 LONG_ENOUGH = (0.6, 0.7, 1.1)  # two such samples reach into every window

@@ -1,10 +1,10 @@
 import pytest
 
 from neuse.errors import BadInput
-from neuse_checker.paper import layered_automaton, paper_program, read_frames
-from neuse_checker.scores import read_scores
-from neuse_checker.spec import read_spec
-from tests.checker.footage import drawn, parse, verify
+from neuse_checker.model.paper import layered_automaton, paper_program, read_frames
+from neuse_checker.model.scores import read_scores
+from neuse_checker.planning.spec import read_spec
+from tests.checker.score_tracks import drawn, parse, verify
 
 
 def test_the_automaton_is_algorithm_2():

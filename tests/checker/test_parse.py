@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from neuse.errors import BadInput
 from neuse.v1.checker_pb2 import ParseRequest
 from neuse_checker import calls
-from neuse_checker.parser import read_formula
+from neuse_checker.language.parser import read_formula
 from tests.checker.brute_force import random_formula, random_scores, text
-from tests.checker.footage import parse, quote, steps, verify, written
+from tests.checker.score_tracks import parse, quote, steps, verify, written
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from neuse.v1.media_pb2 import Clip, Scores, Track
 from neuse_checker import calls
 from neuse_common.timeline import join_scores
 from tests.checker.brute_force import random_formula, random_scores, text
-from tests.checker.footage import drawn, quote, repairs, steps, verify, written
+from tests.checker.score_tracks import drawn, quote, repairs, steps, verify, written
 
 APPEARS_LATE = "ALWAYS[0%,40%] NOT a AND EVENTUALLY[50%,end] a"
 

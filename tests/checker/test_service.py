@@ -5,7 +5,7 @@ from neuse.v1 import checker_pb2 as messages
 from neuse.v1.checker_pb2_grpc import CheckerServiceStub
 from neuse.v1.media_pb2 import Clip
 from neuse_checker import calls
-from tests.checker.footage import drawn
+from tests.checker.score_tracks import drawn
 from tests.support.hosting import hosted
 
 

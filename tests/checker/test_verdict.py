@@ -5,10 +5,10 @@ import pytest
 
 from neuse.errors import BadInput
 from neuse.v1.media_pb2 import Scores, Track
-from neuse_checker.footage import without_glitches
-from neuse_checker.scores import read_scores
+from neuse_checker.model.confidences import without_glitches
+from neuse_checker.model.scores import read_scores
 from tests.checker.brute_force import median_filtered, random_formula, random_scores, text
-from tests.checker.footage import drawn, verify
+from tests.checker.score_tracks import drawn, verify
 
 RATES = [2, 4, 5, 8, 10, 24]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.video.making import awkward_blobs
+from tests.common.video.making import awkward_blobs
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ import pytest
 from neuse import plugins
 from neuse.v1.scorer_pb2 import ScoreRequest, ScorerServiceInfoRequest
 from neuse.v1.scorer_pb2_grpc import ScorerServiceStub
-from neuse_common.service import Host
+from neuse_common.serving.service import Host
 from neuse_common.settings import Settings
 from neuse_scorer.service import Scorer
 from tests.support.hosting import hosted

@@ -16,8 +16,8 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from neuse import plugins
 from neuse.connection import Endpoint
-from neuse_common.hosting import Server
-from neuse_common.service import Host
+from neuse_common.serving.hosting import Server
+from neuse_common.serving.service import Host
 from neuse_common.settings import Settings
 
 REPOSITORY = Path(__file__).resolve().parents[2]

@@ -26,16 +26,17 @@ from neuse.v1.checker_pb2 import (
     VerifyRequest,
     VerifyResponse,
 )
-from neuse_checker import paper
-from neuse_checker.automaton import drn_text, property_text, world_automata
+from neuse_checker.diagnosis import paper
 from neuse_checker.engines import Engine
-from neuse_checker.footage import INSTANT_SECONDS, Footage, without_glitches
 from neuse_checker.limits import MAX_EXPORTED_SAMPLES, MAX_EXPORTED_TRANSITIONS, MAX_SECONDS, MAX_SEGMENT_LENGTHS
-from neuse_checker.progress import completion
-from neuse_checker.repairs import Bounds, Option, list_options
-from neuse_checker.scores import read_edits, read_scores
-from neuse_checker.script import Demands
-from neuse_checker.spec import Spec, read_spec
+from neuse_checker.model.automaton import drn_text, property_text, world_automata
+from neuse_checker.model.confidences import INSTANT_SECONDS, Confidences, without_glitches
+from neuse_checker.model.paper import layered_automaton
+from neuse_checker.model.scores import read_edits, read_scores
+from neuse_checker.planning.candidates import Bounds, Option, list_options
+from neuse_checker.planning.completion import completion
+from neuse_checker.planning.requirements import Demands
+from neuse_checker.planning.spec import Spec, read_spec
 from neuse_checker.verdict import THRESHOLD, default_verdict, paper_verdict
 
 DEFAULT_ENGINE = "storm"
@@ -91,7 +92,9 @@ def rate_edits(request: RateEditsRequest) -> RateEditsResponse:
         trace = spec.trace(without_glitches(footage))
         probabilities = trace.probabilities(spec.program)
         ratings[0, edits] = probabilities
-        ratings[1, edits] = np.max([probabilities, *(completion(trace, script) for script in spec.scripts)], axis=0)
+        ratings[1, edits] = np.max(
+            [probabilities, *(completion(trace, requirements) for requirements in spec.alternatives)], axis=0
+        )
     response = RateEditsResponse()
     for probability, completed in ratings.T.tolist():
         response.ratings.add(probability=probability, completion=completed)
@@ -106,15 +109,15 @@ def load_engine(name: str) -> Engine:
 
 def _satisfiable(text: str) -> Spec:
     spec = read_spec(text)
-    if spec.stagings is None:
+    if spec.schedules is None:
         raise BadInput("No video can satisfy this formula: its demands contradict each other.")
     return spec
 
 
-def _export(spec: Spec, footage: Footage, by_paper: bool) -> VerifyResponse:
+def _export(spec: Spec, footage: Confidences, by_paper: bool) -> VerifyResponse:
     if by_paper:
         program = paper.paper_program(spec)
-        automaton = paper.layered_automaton(paper.read_frames(spec, footage), program)
+        automaton = layered_automaton(paper.read_frames(spec, footage), program)
     else:
         if footage.starts.size > MAX_EXPORTED_SAMPLES:
             raise BadInput(f"An automaton can be exported for at most {MAX_EXPORTED_SAMPLES:,} samples.")

@@ -10,7 +10,7 @@ import grpc
 from neuse import __version__, plugins
 from neuse.v1 import checker_pb2, checker_pb2_grpc
 from neuse_checker import calls, limits
-from neuse_common.service import Service
+from neuse_common.serving.service import Service
 
 
 class Checker(Service, checker_pb2_grpc.CheckerServiceServicer):

@@ -5,16 +5,16 @@ from __future__ import annotations
 from functools import partial
 
 from neuse.v1.checker_pb2 import PROBLEM_KIND_MISSING, Verdict
-from neuse_checker import paper
-from neuse_checker.diagnosis import diagnose
+from neuse_checker.diagnosis import paper
+from neuse_checker.diagnosis.problems import diagnose
+from neuse_checker.diagnosis.thresholded import ThresholdedVideo, gist, percent, phrase, seconds
 from neuse_checker.engines import Engine
-from neuse_checker.footage import Footage
-from neuse_checker.formula import And, Proposition
-from neuse_checker.progress import reached, violated
-from neuse_checker.reading import Reading, gist, percent, phrase, seconds
-from neuse_checker.repairs import best_cut
-from neuse_checker.script import Demands
-from neuse_checker.spec import Spec
+from neuse_checker.language.formula import And, Proposition
+from neuse_checker.model.confidences import Confidences
+from neuse_checker.planning.candidates import best_cut
+from neuse_checker.planning.completion import reached, violated
+from neuse_checker.planning.requirements import Demands
+from neuse_checker.planning.spec import Spec
 
 THRESHOLD = 0.5
 UNSURE_MARGIN = 0.1
@@ -22,7 +22,7 @@ _ROUNDING = 1e-12
 _MOST_NAMED = 4  # things that the summary of a satisfied formula lists
 
 
-def default_verdict(spec: Spec, footage: Footage, engine: Engine, threshold: float) -> Verdict:
+def default_verdict(spec: Spec, footage: Confidences, engine: Engine, threshold: float) -> Verdict:
     """`footage` is free of glitches."""
     verdict = _verdict(engine.probability(spec.program, spec.trace(footage)), threshold)
     if verdict.satisfied and not verdict.unsure:
@@ -52,7 +52,7 @@ def default_verdict(spec: Spec, footage: Footage, engine: Engine, threshold: flo
     return verdict
 
 
-def paper_verdict(spec: Spec, footage: Footage, engine: Engine, threshold: float) -> Verdict:
+def paper_verdict(spec: Spec, footage: Confidences, engine: Engine, threshold: float) -> Verdict:
     frames = paper.read_frames(spec, footage)
     probability = partial(engine.paper_probability, paper.paper_program(spec))
     verdict = _verdict(probability(frames), threshold)
@@ -95,15 +95,15 @@ def _sentence(text: str) -> str:
     return f"{text[0].upper()}{text[1:]}."
 
 
-def _evidence(spec: Spec, footage: Footage) -> str:
+def _evidence(spec: Spec, footage: Confidences) -> str:
     """Say when the video does what it should, by the first script that it follows."""
-    reading = Reading(spec, footage, 0.5)
-    for script in spec.scripts:
-        progress = reached(reading.trace, script)
-        if not all(bits[-1].all() for bits in progress) or violated(reading.trace, script, progress)[-1].any():
+    reading = ThresholdedVideo(spec, footage, 0.5)
+    for requirements in spec.alternatives:
+        progress = reached(reading.trace, requirements)
+        if not all(bits[-1].all() for bits in progress) or violated(reading.trace, requirements, progress)[-1].any():
             continue
         shown = []
-        for beat, bits in zip(script.beats, progress, strict=True):
+        for beat, bits in zip(requirements.beats, progress, strict=True):
             cells = reading.stated(beat.window) if beat.lasting else bits[:, 0, 0]
             start = reading.starts[cells.argmax()]
             when = reading.during(cells) if beat.lasting else f"at {seconds(start)}"
@@ -118,7 +118,7 @@ def _evidence(spec: Spec, footage: Footage) -> str:
             previous = demands
         if len(named) > _MOST_NAMED:
             named[_MOST_NAMED - 2 : -1] = [f"{len(named) - _MOST_NAMED + 1} more steps"]
-        kept = [_demands(hold.demands) for hold in script.holds if hold.since is None and hold.until is None]
+        kept = [_demands(hold.demands) for hold in requirements.holds if hold.since is None and hold.until is None]
         parts = [", then ".join(named)] if named else []
         if 0 < len(kept) <= _MOST_NAMED:
             parts.append(f"{' and '.join(kept)} for all {seconds(reading.length)}")

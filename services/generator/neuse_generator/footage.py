@@ -14,7 +14,7 @@ from PIL.Image import Image
 from neuse.errors import BadInput, NotConfigured
 from neuse.v1.generator_pb2 import Order
 from neuse.v1.media_pb2 import Clip
-from neuse_common.blobs import BlobStore
+from neuse_common.storage.blobs import BlobStore
 from neuse_common.video import probe
 from neuse_common.video.colour import Colour
 from neuse_common.video.frame import Converter

@@ -7,12 +7,12 @@ import asyncio
 import grpc
 
 from neuse.v1 import editor_pb2_grpc, generator_pb2_grpc
-from neuse_common.service import Host, Service
+from neuse_common.serving.service import Host, Service
 from neuse_generator.editor.servicer import EditorServicer
 from neuse_generator.servicer import GeneratorServicer
 from neuse_generator.settings import GeneratorSettings
-from neuse_generator.tasks import Tasks
-from neuse_generator.workshop import Workshop
+from neuse_generator.tasks.registry import TaskRegistry
+from neuse_generator.tasks.resources import Resources
 
 
 class Generator(Service):
@@ -20,12 +20,12 @@ class Generator(Service):
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._workshop = Workshop(host.store, GeneratorSettings.load(), allow_all=host.private)
-        self._tasks = Tasks(self._workshop)
+        self._resources = Resources(host.store, GeneratorSettings.load(), allow_all=host.private)
+        self._tasks = TaskRegistry(self._resources)
         self._picking_up: asyncio.Task[None] | None = None
 
     def register(self, server: grpc.aio.Server) -> None:
-        servicer = GeneratorServicer(self._workshop, self._tasks)
+        servicer = GeneratorServicer(self._resources, self._tasks)
         generator_pb2_grpc.add_GeneratorServiceServicer_to_server(servicer, server)
         editor_pb2_grpc.add_EditorServiceServicer_to_server(EditorServicer(self.host.store), server)
 

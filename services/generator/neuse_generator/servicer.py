@@ -13,30 +13,30 @@ from neuse.v1 import generator_pb2 as pb
 from neuse.v1 import generator_pb2_grpc
 from neuse.v1.media_pb2 import Progress
 from neuse_common.progress import with_progress
-from neuse_generator.tasks import Tasks
-from neuse_generator.workshop import Workshop
+from neuse_generator.tasks.registry import TaskRegistry
+from neuse_generator.tasks.resources import Resources
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
 
 class GeneratorServicer(generator_pb2_grpc.GeneratorServiceServicer):
-    def __init__(self, workshop: Workshop, tasks: Tasks) -> None:
-        self._workshop = workshop
+    def __init__(self, resources: Resources, tasks: TaskRegistry) -> None:
+        self._resources = resources
         self._tasks = tasks
 
     async def Info(self, request: pb.GeneratorServiceInfoRequest, context: Context) -> pb.GeneratorServiceInfoResponse:
         return pb.GeneratorServiceInfoResponse(
             version=__version__,
-            generators=self._workshop.generators.names(),
-            keyframe_editors=self._workshop.keyframe_editors.names(),
+            generators=self._resources.generators.names(),
+            keyframe_editors=self._resources.keyframe_editors.names(),
         )
 
     async def Describe(self, request: pb.DescribeRequest, context: Context) -> pb.DescribeResponse:
-        capabilities = await self._workshop.describe(request.generator, request.model, request.keyframe_editor)
+        capabilities = await self._resources.describe(request.generator, request.model, request.keyframe_editor)
         return pb.DescribeResponse(capabilities=capabilities)
 
     async def Quote(self, request: pb.QuoteRequest, context: Context) -> pb.QuoteResponse:
-        return pb.QuoteResponse(price=(await self._workshop.settle(request.order)).price)
+        return pb.QuoteResponse(price=(await self._resources.settle(request.order)).price)
 
     async def Submit(self, request: pb.SubmitRequest, context: Context) -> pb.SubmitResponse:
         await self._tasks.submit(request.task_id, request.order)

@@ -15,12 +15,12 @@ from neuse.v1 import orchestrator_pb2 as messages
 from neuse.v1 import orchestrator_pb2_grpc, scorer_pb2
 from neuse.v1.media_pb2 import Progress
 from neuse_common.progress import with_progress
-from neuse_common.service import Host, Service
+from neuse_common.serving.service import Host, Service
 from neuse_orchestrator import translators
 from neuse_orchestrator.jobs.launcher import Launcher
-from neuse_orchestrator.peers import Peers
-from neuse_orchestrator.ports import ServicePorts
-from neuse_orchestrator.relay import register_relays
+from neuse_orchestrator.remote.peers import Peers
+from neuse_orchestrator.remote.relay import register_relays
+from neuse_orchestrator.remote.service_ports import ServicePorts
 from neuse_orchestrator.repair.loop import preview
 from neuse_orchestrator.repair.policies import POLICIES
 from neuse_orchestrator.settings import OrchestratorSettings

@@ -15,7 +15,7 @@ from neuse import __version__
 from neuse.errors import Overloaded
 from neuse.v1 import media_pb2, scorer_pb2, scorer_pb2_grpc
 from neuse_common.progress import Report, with_progress
-from neuse_common.service import Host, Service
+from neuse_common.serving.service import Host, Service
 from neuse_scorer import metrics
 from neuse_scorer.backend import Context
 from neuse_scorer.cache import Cache

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from neuse_checker.logic import Program
-from neuse_checker.paper import Frames
-from neuse_checker.trace import Trace
+from neuse_checker.language.lowering import Program
+from neuse_checker.model.paper import Frames
+from neuse_checker.model.trace import Trace
 
 
 class Engine(Protocol):

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neuse_checker.footage import Indices
-from neuse_checker.logic import Clock, Label, Mark, Op, Program
-from neuse_checker.paper import Frames
-from neuse_checker.trace import Trace
+from neuse_checker.language.lowering import Clock, Label, Mark, Op, Program
+from neuse_checker.model.confidences import Indices
+from neuse_checker.model.paper import Frames
+from neuse_checker.model.trace import Trace
 
 _Truths = NDArray[np.bool_]
 

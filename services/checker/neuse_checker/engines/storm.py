@@ -11,10 +11,10 @@ import stormpy
 from stormpy.datastructures import BitVector, SparseMatrixBuilder
 from stormpy.models import SparseDtmc, SparseModelComponents, StateLabeling
 
-from neuse_checker.automaton import Automaton, label_name, property_text, world_automata
-from neuse_checker.logic import Program
-from neuse_checker.paper import Frames, layered_automaton
-from neuse_checker.trace import Trace
+from neuse_checker.language.lowering import Program
+from neuse_checker.model.automaton import Automaton, label_name, property_text, world_automata
+from neuse_checker.model.paper import Frames, layered_automaton
+from neuse_checker.model.trace import Trace
 
 _BATCH_STATES = 100_000  # STORM holds the interpreter's lock, so a long video goes to it a few worlds at a time
 _STORM = threading.Lock()  # STORM, and Spot within it, keep global state

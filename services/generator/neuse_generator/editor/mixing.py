@@ -11,7 +11,7 @@ import numpy as np
 
 from neuse_common.video.sound import Samples, SoundFormat, SoundReader
 from neuse_common.video.writer import Soundtrack
-from neuse_generator.editor.plan import Plan, Shot
+from neuse_generator.editor.plan import PlacedClip, Plan
 
 _DECLICK_SECONDS = 0.005  # on each side of a cut: too short to hear as a fade
 
@@ -43,7 +43,9 @@ def soundtrack_of(plan: Plan, crossfade_seconds: float = 0) -> Iterator[Soundtra
             part.reader.close()
 
 
-def _parts(plan: Plan, shots: Sequence[Shot], crossfade_seconds: float, sound_format: SoundFormat) -> Iterator[_Part]:
+def _parts(
+    plan: Plan, shots: Sequence[PlacedClip], crossfade_seconds: float, sound_format: SoundFormat
+) -> Iterator[_Part]:
     rate = plan.canvas.rate
     cuts = [(before, after) for before, after in pairwise(shots) if not after.span.runs_on_from(before.span)]
     openers = [shots[0], *(after for _, after in cuts)]

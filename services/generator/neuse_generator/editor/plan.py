@@ -27,7 +27,7 @@ class Placement:
 
 
 @dataclass(frozen=True)
-class Shot:
+class PlacedClip:
     span: Span
     placement: Placement
     offset: int  # its first frame in the result
@@ -37,13 +37,13 @@ class Shot:
 @dataclass(frozen=True)
 class Plan:
     canvas: PictureFormat
-    shots: Sequence[Shot]
+    shots: Sequence[PlacedClip]
 
     @property
     def count(self) -> int:
         return self.shots[-1].offset + self.shots[-1].count
 
-    def fade_frames(self, before: Shot, after: Shot, crossfade_seconds: float) -> int:
+    def fade_frames(self, before: PlacedClip, after: PlacedClip, crossfade_seconds: float) -> int:
         """Return how many frames on each side of a join are blended."""
         if after.span.continues_previous or after.span.runs_on_from(before.span):
             return 0
@@ -54,7 +54,7 @@ def plan_edit(spans: Sequence[Span], max_height: int = 0) -> Plan:
     first = spans[0].video
     canvas = PictureFormat(_canvas_size(first, max_height), first.rate, first.storage.colour.for_delivery())
     placements: dict[Path, Placement] = {}  # a source looks the same wherever it returns
-    shots: list[Shot] = []
+    shots: list[PlacedClip] = []
     seconds, offset = Fraction(0), 0
     for span in spans:
         if span.path not in placements:
@@ -62,7 +62,7 @@ def plan_edit(spans: Sequence[Span], max_height: int = 0) -> Plan:
             placements[span.path] = continued or _alone(span.video, canvas.size)
         seconds += span.end - span.start
         stop = math.floor(seconds * canvas.rate + Fraction(1, 2))
-        shots.append(Shot(span, placements[span.path], offset, stop - offset))
+        shots.append(PlacedClip(span, placements[span.path], offset, stop - offset))
         offset = stop
     if seconds > limits.MAX_SECONDS or offset > limits.MAX_FRAMES:
         raise BadInput(f"The result would pass the limit of {limits.MAX_SECONDS:,} s or {limits.MAX_FRAMES:,} frames.")

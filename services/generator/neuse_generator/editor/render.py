@@ -20,7 +20,7 @@ from neuse_generator.editor.composing import crossfade
 from neuse_generator.editor.drift import Correction, estimate_drift
 from neuse_generator.editor.mixing import soundtrack_of
 from neuse_generator.editor.pictures import Sample, sample_of, visible_part
-from neuse_generator.editor.plan import Plan, Shot, plan_edit
+from neuse_generator.editor.plan import PlacedClip, Plan, plan_edit
 from neuse_generator.editor.seams import WINDOW_FRAMES, measure_seam
 from neuse_generator.editor.spans import Span
 
@@ -52,7 +52,7 @@ def render(
 class _Track:
     """One shot's pictures, in order. It keeps the few at each end, by which its joins are measured."""
 
-    def __init__(self, shot: Shot, canvas: PictureFormat, scaler: str) -> None:
+    def __init__(self, shot: PlacedClip, canvas: PictureFormat, scaler: str) -> None:
         self.shot, self._canvas, self._scaler = shot, canvas, scaler
         self.reader = Reader(shot.span.path)
         self.correction: Correction | None = None

@@ -13,8 +13,8 @@ from neuse.errors import BadInput
 from neuse.v1 import editor_pb2 as pb
 from neuse.v1 import editor_pb2_grpc
 from neuse.v1.media_pb2 import Clip, Progress
-from neuse_common.blobs import BlobStore
 from neuse_common.progress import Report, with_progress
+from neuse_common.storage.blobs import BlobStore
 from neuse_common.video import limits
 from neuse_generator.editor import stills
 from neuse_generator.editor.comparison import render_comparison

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from neuse.errors import NotConfigured
 from neuse_generator.footage import write_video
-from neuse_generator.pipelines import Checkpoint, Pipelines, Weights, require
+from neuse_generator.generators.pipelines import Checkpoint, Pipelines, Weights, require
 from neuse_generator.plugin import HD, LocalGenerator, Model, Shot, Size, Step
 
 require("ftfy")  # Wan's image pipeline needs it, and diffusers does not say so

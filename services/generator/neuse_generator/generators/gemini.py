@@ -7,7 +7,7 @@ from typing import Any
 
 from google import genai
 
-from neuse_generator import providers
+from neuse_generator.generators import providers
 from neuse_generator.generators.google_client import http_options
 from neuse_generator.plugin import FULL_HD, HD, Failed, Finished, HostedGenerator, Model, Running, Shot, State
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import httpx2
 from google.genai import types
 
-from neuse_generator import providers
+from neuse_generator.generators import providers
 from neuse_generator.settings import GeneratorSettings
 
 

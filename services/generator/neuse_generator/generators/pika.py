@@ -11,8 +11,9 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from neuse_generator import keyframes, providers
+from neuse_generator.generators import providers
 from neuse_generator.plugin import Failed, Finished, HostedGenerator, Model, Running, Shot, Size, State
+from neuse_generator.tasks import keyframes
 
 SHAPES = ((16, 9), (9, 16), (1, 1), (4, 5), (5, 4), (3, 2), (2, 3))
 DOLLARS_PER_SECOND = {720: 0.04, 1080: 0.09}

@@ -8,8 +8,9 @@ from typing import Any
 import httpx
 from runwayml import AsyncRunwayML
 
-from neuse_generator import keyframes, providers
+from neuse_generator.generators import providers
 from neuse_generator.plugin import FULL_HD, HD, Failed, Finished, HostedGenerator, Model, Running, Shot, Size, State
+from neuse_generator.tasks import keyframes
 
 DOLLARS_PER_CREDIT = 0.01
 OTHER_SHAPES = (Size(1104, 832), Size(832, 1104), Size(960, 960), Size(1584, 672))

@@ -11,7 +11,7 @@ from google.auth.exceptions import GoogleAuthError
 from google.genai import types
 
 from neuse.errors import NotConfigured
-from neuse_generator import providers
+from neuse_generator.generators import providers
 from neuse_generator.generators.google_client import http_options
 from neuse_generator.plugin import FULL_HD, HD, Failed, Finished, HostedGenerator, Model, Running, Shot, State
 

@@ -10,7 +10,7 @@ from pydantic import Field, PositiveInt
 
 from neuse.errors import NotConfigured
 from neuse_common.settings import EnvironmentSettings
-from neuse_generator import providers
+from neuse_generator.generators import providers
 from neuse_generator.plugin import HD, Failed, Finished, HostedGenerator, Model, Running, Shot, Size, State
 from neuse_generator.settings import COMMA_SEPARATED, Dollars, Sizes
 

@@ -6,7 +6,7 @@ import re
 
 from PIL.Image import Image
 
-from neuse_generator.pipelines import Checkpoint, Pipelines, Weights, require
+from neuse_generator.generators.pipelines import Checkpoint, Pipelines, Weights, require
 from neuse_generator.plugin import LocalKeyframeEditor, Size, Step
 
 require("torchvision")

@@ -10,9 +10,10 @@ from openai import AsyncOpenAI
 from PIL.Image import Image
 
 from neuse_common.settings import EnvironmentSettings
-from neuse_generator import keyframes, providers
+from neuse_generator.generators import providers
 from neuse_generator.plugin import HostedKeyframeEditor, Size
 from neuse_generator.settings import Dollars
+from neuse_generator.tasks import keyframes
 
 
 class OpenAIImagesSettings(EnvironmentSettings):

@@ -11,14 +11,14 @@ import structlog
 from neuse.errors import NeuseError, Overloaded, Unavailable, Unreachable
 from neuse.v1.media_pb2 import Progress
 from neuse.v1.orchestrator_pb2 import Job
-from neuse_common.blobs import BlobStore
-from neuse_common.interceptors import as_expected
+from neuse_common.serving.interceptors import as_expected
 from neuse_common.storage import STORE_DOWN
+from neuse_common.storage.blobs import BlobStore
 from neuse_orchestrator.jobs import UNFINISHED
 from neuse_orchestrator.jobs.changes import Changes
-from neuse_orchestrator.jobs.database import Database
-from neuse_orchestrator.jobs.table import JobTable, Stored
-from neuse_orchestrator.peers import Peers
+from neuse_orchestrator.jobs.storage.database import Database
+from neuse_orchestrator.jobs.storage.table import JobTable, Stored
+from neuse_orchestrator.remote.peers import Peers
 
 log = structlog.get_logger()
 Result = TypeVar("Result")

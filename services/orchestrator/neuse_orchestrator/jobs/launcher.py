@@ -13,10 +13,10 @@ import structlog
 from filelock import FileLock, Timeout
 
 from neuse.errors import NotConfigured
-from neuse_common.blobs import collect_regularly
-from neuse_common.service import Host
+from neuse_common.serving.service import Host
+from neuse_common.storage.blobs import collect_regularly
 from neuse_orchestrator.jobs import UNFINISHED
-from neuse_orchestrator.peers import Peers
+from neuse_orchestrator.remote.peers import Peers
 from neuse_orchestrator.settings import OrchestratorSettings
 
 if TYPE_CHECKING:

@@ -13,14 +13,15 @@ import structlog
 from neuse.errors import BadInput, NeuseError, Overloaded
 from neuse.v1 import orchestrator_pb2 as messages
 from neuse.v1.orchestrator_pb2 import Job, Work
-from neuse_orchestrator.jobs import UNFINISHED, ledger
+from neuse_orchestrator.jobs import UNFINISHED
 from neuse_orchestrator.jobs.changes import Changes
-from neuse_orchestrator.jobs.database import Database
 from neuse_orchestrator.jobs.execution import passes, pin_inputs
+from neuse_orchestrator.jobs.purchases import ledger
 from neuse_orchestrator.jobs.retention import Retention
-from neuse_orchestrator.jobs.runner import Runner
-from neuse_orchestrator.peers import Peers
-from neuse_orchestrator.ports import ServicePorts
+from neuse_orchestrator.jobs.running.runner import Runner
+from neuse_orchestrator.jobs.storage.database import Database
+from neuse_orchestrator.remote.peers import Peers
+from neuse_orchestrator.remote.service_ports import ServicePorts
 from neuse_orchestrator.repair.validation import validate
 from neuse_orchestrator.settings import OrchestratorSettings
 

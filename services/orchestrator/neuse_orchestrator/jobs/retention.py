@@ -10,9 +10,9 @@ from pathlib import Path
 
 from neuse.errors import BadInput
 from neuse.v1.orchestrator_pb2 import CollectGarbageResponse
-from neuse_common.blobs import FRESH_SECONDS, BlobStore
-from neuse_orchestrator.jobs.database import Database
-from neuse_orchestrator.jobs.runner import Runner
+from neuse_common.storage.blobs import FRESH_SECONDS, BlobStore
+from neuse_orchestrator.jobs.running.runner import Runner
+from neuse_orchestrator.jobs.storage.database import Database
 
 _BATCH = 50
 _RESERVE_BYTES = 4 << 20

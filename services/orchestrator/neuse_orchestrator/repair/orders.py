@@ -9,37 +9,37 @@ from neuse.v1.editor_pb2 import ExtractKeyframeRequest
 from neuse.v1.generator_pb2 import KeyframeEdit, Offer, Order, Size
 from neuse.v1.media_pb2 import Clip, Cost
 from neuse.v1.orchestrator_pb2 import Plan, RepairOptions
-from neuse_orchestrator.repair.workbench import DEFAULT_GENERATOR, Stop, Workbench
+from neuse_orchestrator.repair.state import DEFAULT_GENERATOR, RepairState, Stop
 
 DEFAULT_REPAIRS = 3
 _ROUNDING = 1e-9  # so that three purchases at 0.10 fit a budget of 0.30
 
 
-def generations_left(bench: Workbench) -> int:
-    options = bench.work.repair
+def generations_left(state: RepairState) -> int:
+    options = state.work.repair
     if options.HasField("max_repairs"):
         repairs = options.max_repairs
-    elif bench.work.check.paper:
-        repairs = len(bench.outcome.translation.propositions)
+    elif state.work.check.paper:
+        repairs = len(state.outcome.translation.propositions)
     else:
         repairs = max(DEFAULT_REPAIRS, len(options.takes))
-    first_video = 0 if bench.work.HasField("video") else 1
-    return repairs + first_video - len(bench.outcome.rounds)
+    first_video = 0 if state.work.HasField("video") else 1
+    return repairs + first_video - len(state.outcome.rounds)
 
 
-def stop_at_limit(bench: Workbench) -> None:
-    if bench.generator.supplies_takes and len(bench.outcome.rounds) == len(bench.work.repair.takes):
+def stop_at_limit(state: RepairState) -> None:
+    if state.generator.supplies_takes and len(state.outcome.rounds) == len(state.work.repair.takes):
         raise Stop("No take shows all that is missing.")
-    if generations_left(bench) <= 0:
+    if generations_left(state) <= 0:
         raise Stop("The limit on repairs was reached; --max-repairs raises it.")
 
 
-def affordable_offers(bench: Workbench) -> list[Offer]:
+def affordable_offers(state: RepairState) -> list[Offer]:
     """Return the lengths that may be bought next, shortest first."""
-    chosen = bench.work.repair.segment_seconds
-    offers = [offer for offer in bench.generator.offers if not chosen or same_length(offer.seconds, chosen)]
-    _stop_unless_affordable(bench, offers[0].price)
-    return [offer for offer in offers if _affordable(bench, offer.price)]
+    chosen = state.work.repair.segment_seconds
+    offers = [offer for offer in state.generator.offers if not chosen or same_length(offer.seconds, chosen)]
+    _stop_unless_affordable(state, offers[0].price)
+    return [offer for offer in offers if _affordable(state, offer.price)]
 
 
 def same_length(offered: float, chosen: float) -> bool:
@@ -47,47 +47,47 @@ def same_length(offered: float, chosen: float) -> bool:
     return abs(offered - chosen) < 0.051
 
 
-async def complete(bench: Workbench, plan: Plan) -> Plan:
+async def complete(state: RepairState, plan: Plan) -> Plan:
     """Give a plan its wording and its price, or stop if the budget does not cover it."""
-    goal = bench.work.goal
-    if not plan.prompt and not bench.generator.supplies_takes:
-        plan.prompt = await bench.ports.continuation(goal, plan.repair)
-    if bench.work.repair.keyframe_editor and plan.head:
-        plan.keyframe_instruction = await bench.ports.keyframe_instruction(goal, plan.repair)
-    plan.price.CopyFrom(await bench.ports.quote(await order_for(bench, plan)))
-    _stop_unless_affordable(bench, plan.price)
+    goal = state.work.goal
+    if not plan.prompt and not state.generator.supplies_takes:
+        plan.prompt = await state.ports.continuation(goal, plan.repair)
+    if state.work.repair.keyframe_editor and plan.head:
+        plan.keyframe_instruction = await state.ports.keyframe_instruction(goal, plan.repair)
+    plan.price.CopyFrom(await state.ports.quote(await order_for(state, plan)))
+    _stop_unless_affordable(state, plan.price)
     return plan
 
 
-async def order_for(bench: Workbench, plan: Plan) -> Order:
-    options, number = bench.work.repair, len(bench.outcome.rounds)
+async def order_for(state: RepairState, plan: Plan) -> Order:
+    options, number = state.work.repair, len(state.outcome.rounds)
     order = Order(generator=options.generator or DEFAULT_GENERATOR, model=options.model, prompt=plan.prompt)
-    if bench.generator.supplies_takes:
+    if state.generator.supplies_takes:
         order.take = options.takes[number].digest
         return order
 
     order.seconds = plan.repair.segment_seconds
     if options.HasField("seed"):
         order.seed = options.seed + number
-    if bench.drafts:
-        shape = await bench.ports.probe((plan.head or bench.drafts[0].clips)[0].digest)
+    if state.drafts:
+        shape = await state.ports.probe((plan.head or state.drafts[0].clips)[0].digest)
         order.size.CopyFrom(Size(width=shape.width, height=shape.height))
     elif options.width:
         order.size.CopyFrom(Size(width=options.width, height=options.height))
     if plan.head:
-        order.first_frame = await _keyframe(bench, plan.head[-1], last=True)
-    elif not bench.generator.text_to_video:
-        order.first_frame = await _keyframe(bench, bench.drafts[0].clips[0], last=False)
+        order.first_frame = await _keyframe(state, plan.head[-1], last=True)
+    elif not state.generator.text_to_video:
+        order.first_frame = await _keyframe(state, state.drafts[0].clips[0], last=False)
     if plan.tail:
-        order.last_frame = await _keyframe(bench, plan.tail[0], last=False)
+        order.last_frame = await _keyframe(state, plan.tail[0], last=False)
     if plan.keyframe_instruction:
         edit = KeyframeEdit(editor=options.keyframe_editor, instruction=plan.keyframe_instruction)
         order.keyframe_edit.CopyFrom(edit)
     return order
 
 
-async def _keyframe(bench: Workbench, clip: Clip, last: bool) -> str:
-    return await bench.ports.extract_keyframe(ExtractKeyframeRequest(clip=clip, last=last))
+async def _keyframe(state: RepairState, clip: Clip, last: bool) -> str:
+    return await state.ports.extract_keyframe(ExtractKeyframeRequest(clip=clip, last=last))
 
 
 def passed_cap(options: RepairOptions, spent: Cost, price: Cost) -> Literal["dollars", "seconds"] | None:
@@ -99,12 +99,12 @@ def passed_cap(options: RepairOptions, spent: Cost, price: Cost) -> Literal["dol
     return None
 
 
-def _affordable(bench: Workbench, price: Cost) -> bool:
-    return passed_cap(bench.work.repair, bench.outcome.spent, price) is None
+def _affordable(state: RepairState, price: Cost) -> bool:
+    return passed_cap(state.work.repair, state.outcome.spent, price) is None
 
 
-def _stop_unless_affordable(bench: Workbench, price: Cost) -> None:
-    if _affordable(bench, price):
+def _stop_unless_affordable(state: RepairState, price: Cost) -> None:
+    if _affordable(state, price):
         return
     reason = f"The budget does not cover the next generation (${price.dollars:.2f}, {price.seconds:g} s)."
-    raise Stop(reason) if bench.drafts or bench.outcome.rounds else BadInput(reason)
+    raise Stop(reason) if state.drafts or state.outcome.rounds else BadInput(reason)

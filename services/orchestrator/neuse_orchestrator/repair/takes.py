@@ -13,7 +13,7 @@ from neuse.v1.media_pb2 import Clip
 from neuse.v1.orchestrator_pb2 import Round
 from neuse_common.timeline import excerpt, join_scores, length
 from neuse_orchestrator.repair.cut_points import SETTLED_SECONDS, CutPoints, flips
-from neuse_orchestrator.repair.workbench import Workbench, merit
+from neuse_orchestrator.repair.state import RepairState, merit
 
 SHORTEST_PART_SECONDS = 1.0  # anything shorter reads as a flash
 EQUAL_MERIT = 0.1
@@ -33,39 +33,39 @@ class Splice:
         return [*self.head, *self.part, *self.tail]
 
 
-async def fit_all_takes(bench: Workbench, done: Round) -> list[Clip]:
+async def fit_all_takes(state: RepairState, done: Round) -> list[Clip]:
     """Improve the best video with the round's take, then with earlier takes that may fit only now."""
-    if not bench.drafts:
-        return excerpt([done.footage], 0, bench.max_length)
-    clips = list(bench.outcome.after.clips)
-    cuts = None if bench.forced_cut is None or clips != list(bench.drafts[0].clips) else [bench.forced_cut]
-    splice = await fit_take(bench, clips, done.footage, cuts)
+    if not state.drafts:
+        return excerpt([done.footage], 0, state.max_length)
+    clips = list(state.outcome.after.clips)
+    cuts = None if state.forced_cut is None or clips != list(state.drafts[0].clips) else [state.forced_cut]
+    splice = await fit_take(state, clips, done.footage, cuts)
     _note_in_plan(done, splice, length(clips))
-    takes = [earlier.footage for earlier in bench.outcome.rounds if earlier.HasField("footage")]
-    improved = len(takes) > 1 and await bench.improves(splice.clips, clips)
-    while improved and (await bench.rate([splice.clips]))[0].probability < bench.threshold:
-        others = [await fit_take(bench, splice.clips, take) for take in takes]
-        best = others[best_rated(await bench.rate([other.clips for other in others]), bench.threshold)[0]]
-        if improved := await bench.improves(best.clips, splice.clips):
+    takes = [earlier.footage for earlier in state.outcome.rounds if earlier.HasField("footage")]
+    improved = len(takes) > 1 and await state.improves(splice.clips, clips)
+    while improved and (await state.rate([splice.clips]))[0].probability < state.threshold:
+        others = [await fit_take(state, splice.clips, take) for take in takes]
+        best = others[best_rated(await state.rate([other.clips for other in others]), state.threshold)[0]]
+        if improved := await state.improves(best.clips, splice.clips):
             splice = best
     return splice.clips
 
 
-async def fit_take(bench: Workbench, video: list[Clip], take: Clip, cuts: Sequence[float] | None = None) -> Splice:
+async def fit_take(state: RepairState, video: list[Clip], take: Clip, cuts: Sequence[float] | None = None) -> Splice:
     """Return the splice that best meets the formula, among equals the most watchable, and then the smoothest."""
-    old, new = (CutPoints(join_scores(clips, bench.sources)) for clips in (video, [take]))
+    old, new = (CutPoints(join_scores(clips, state.sources)) for clips in (video, [take]))
     if cuts is None:
-        earliest = bench.forced_cut or 0
+        earliest = state.forced_cut or 0
         cuts = [cut for cut in old.ends() if cut >= earliest and not 0 < cut < SHORTEST_PART_SECONDS]
         cuts = cuts or [earliest]
-    splices = list(_splices(video, old, take, new, cuts, bench.max_length))
+    splices = list(_splices(video, old, take, new, cuts, state.max_length))
     if not splices:
         return Splice(video, [], [])
-    ratings = await bench.rate([splice.clips for splice in splices])
-    equals = await _best_timed(bench, [splices[index] for index in best_rated(ratings, bench.threshold)])
-    appealing = sorted(((_appeal(bench, splice), splice) for splice in equals), key=lambda pair: -pair[0])
+    ratings = await state.rate([splice.clips for splice in splices])
+    equals = await _best_timed(state, [splices[index] for index in best_rated(ratings, state.threshold)])
+    appealing = sorted(((_appeal(state, splice), splice) for splice in equals), key=lambda pair: -pair[0])
     finalists = [splice for appeal, splice in appealing if appeal >= appealing[0][0] - EQUAL_APPEAL]
-    return await _smoothest(bench, finalists[:MAX_SEAMS_MEASURED])
+    return await _smoothest(state, finalists[:MAX_SEAMS_MEASURED])
 
 
 def best_rated(ratings: Sequence[Rating], threshold: float) -> list[int]:
@@ -96,15 +96,15 @@ def _splices(
                         yield Splice(head, excerpt([take], start, end), tail)
 
 
-async def _best_timed(bench: Workbench, splices: list[Splice]) -> list[Splice]:
+async def _best_timed(state: RepairState, splices: list[Splice]) -> list[Splice]:
     """Return the splices that would go on passing longest if everything in them came earlier.
 
     Time windows give way at their edges. A search through thousands of splices would otherwise find one that uses all
     of that slack, and pass a dog that appears a third of the way in as appearing in the second half.
     """
     for steps in range(1, TIMING_STEPS + 1):
-        ratings = await bench.rate([_hastened(splice.clips, steps) for splice in splices])
-        passing = [each for each, rating in zip(splices, ratings, strict=True) if rating.probability >= bench.threshold]
+        ratings = await state.rate([_hastened(splice.clips, steps) for splice in splices])
+        passing = [each for each, rating in zip(splices, ratings, strict=True) if rating.probability >= state.threshold]
         if not passing:
             break
         splices = passing
@@ -117,38 +117,38 @@ def _hastened(clips: list[Clip], steps: int) -> list[Clip]:
     return excerpt(clips, steps * TIMING_STEP_SECONDS) + ending * steps
 
 
-def _appeal(bench: Workbench, splice: Splice) -> float:
+def _appeal(state: RepairState, splice: Splice) -> float:
     """Rate how a splice will look to its owner, the formula aside."""
-    first_video = bench.drafts[0].clips
+    first_video = state.drafts[0].clips
     full_length = length(first_video)
     own = length(clip for clip in splice.clips if clip.digest == first_video[0].digest)
     return (
         own / full_length
         - 1.5 * abs(length(splice.clips) - full_length) / full_length
         + min(length(splice.part) / SETTLED_SECONDS, 1)
-        + _margins(bench, splice) / SETTLED_SECONDS / 2
+        + _margins(state, splice) / SETTLED_SECONDS / 2
         - 0.2 * bool(splice.tail)
     )
 
 
-def _margins(bench: Workbench, splice: Splice) -> float:
+def _margins(state: RepairState, splice: Splice) -> float:
     """Return the seconds of the part before its first change and after its last, as far as they are of use.
 
     An event should be seen to happen and to have happened, not be cut to or cut away from.
     """
-    scores = join_scores([*splice.head, *splice.part], bench.sources)
+    scores = join_scores([*splice.head, *splice.part], state.sources)
     start, end = length(splice.head), scores.duration_seconds
     changes = [time for time, _ in flips(scores, max(bisect_right(scores.times, start - 1e-3) - 1, 0))]
     run_up, run_out = (changes[0] - start, end - changes[-1]) if changes else (end - start, end - start)
     return min(run_up, SETTLED_SECONDS) * bool(splice.head) + min(run_out, SETTLED_SECONDS)
 
 
-async def _smoothest(bench: Workbench, splices: list[Splice]) -> Splice:
+async def _smoothest(state: RepairState, splices: list[Splice]) -> Splice:
     if len(splices) == 1:
         return splices[0]
     joins = [[Join(before=before, after=after) for before, after in pairwise(splice.clips)] for splice in splices]
     request = MeasureSeamsRequest(joins=[join for each in joins for join in each])
-    seams = iter((await bench.ports.measure_seams(request)).seams)
+    seams = iter((await state.ports.measure_seams(request)).seams)
     roughness = [
         sum(seam.colour_jump + seam.motion_jump for _, seam in zip(each, seams, strict=False)) for each in joins
     ]

@@ -11,7 +11,7 @@ from neuse.v1.orchestrator_pb2 import Work
 from neuse_orchestrator.repair.orders import same_length
 from neuse_orchestrator.repair.policies import policy_for
 from neuse_orchestrator.repair.ports import Ports
-from neuse_orchestrator.repair.workbench import DEFAULT_GENERATOR, describe_generator
+from neuse_orchestrator.repair.state import DEFAULT_GENERATOR, describe_generator
 
 MAX_REPAIRS = 100
 MAX_TAKES = 100

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, PositiveFloat, SecretStr, Validation
 from neuse.errors import BadInput, NotConfigured, Unavailable
 from neuse.v1.checker_pb2 import Repair
 from neuse.v1.orchestrator_pb2 import Translation
-from neuse_common.openai_endpoint import OpenAIEndpoint, brief
+from neuse_common.http.openai_endpoint import OpenAIEndpoint, brief
 from neuse_orchestrator.translators import Parse, TranslatorSettings
 from neuse_orchestrator.translators.demands import Fact, is_restart, steps_of
 

@@ -18,7 +18,7 @@ from pydantic import Field, SecretStr
 
 from neuse.errors import NotConfigured, Unavailable
 from neuse.v1.media_pb2 import Progress
-from neuse_common.openai_endpoint import OpenAIEndpoint
+from neuse_common.http.openai_endpoint import OpenAIEndpoint
 from neuse_common.settings import EnvironmentSettings
 from neuse_scorer.backend import Backend, Context, Identity, Picture, Query
 from neuse_scorer.sampling import batched

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
-from neuse_common.logs import configure_logs
+from neuse_common.serving.logs import configure_logs
 from neuse_scorer.calibration.display import long_progress, summary
-from neuse_scorer.calibration.reading import read_labelled
+from neuse_scorer.calibration.label_files import read_labelled
 from neuse_scorer.calibration.run import calibrate_on
 
 _PATH = click.Path(path_type=Path)

@@ -9,14 +9,14 @@ from neuse.v1.media_pb2 import Clip
 from neuse.v1.orchestrator_pb2 import Plan, Round, Work
 from neuse_orchestrator.repair.policies.baselines import BestOfN, Paper, StepByStep
 from neuse_orchestrator.repair.policies.planned import Planned
-from neuse_orchestrator.repair.workbench import Workbench
+from neuse_orchestrator.repair.state import RepairState
 
 
 class Policy(Protocol):
-    async def plan(self, bench: Workbench) -> Plan:
+    async def plan(self, state: RepairState) -> Plan:
         """Say what to keep and what to ask for, or raise Stop. The loop adds the wording and the price."""
 
-    async def assemble(self, bench: Workbench, done: Round) -> list[Clip]:
+    async def assemble(self, state: RepairState, done: Round) -> list[Clip]:
         """Return the edit list to check next, now that the round's footage is scored."""
 
 

@@ -14,8 +14,8 @@ from neuse_common.timeline import excerpt, length
 from neuse_orchestrator.repair.cut_points import CutPoints
 from neuse_orchestrator.repair.orders import affordable_offers, generations_left
 from neuse_orchestrator.repair.policies.baselines import USUAL_CLIP_SECONDS
+from neuse_orchestrator.repair.state import RepairState, Stop
 from neuse_orchestrator.repair.takes import SHORTEST_PART_SECONDS, best_rated, fit_all_takes
-from neuse_orchestrator.repair.workbench import Stop, Workbench
 
 STEP_CHANCE = 0.6  # that a generator shows the next event asked for; published figures lie between 0.4 and 0.7
 SECONDS_PER_STEP = 1.25
@@ -40,80 +40,80 @@ class _Candidate:
 
 
 class Planned:
-    async def plan(self, bench: Workbench) -> Plan:
-        if bench.generator.supplies_takes:  # takes are free, so the cut is chosen once the take has been seen
-            verdict = bench.outcome.after.verdict
-            cut = verdict.cut_seconds if bench.forced_cut is None else bench.forced_cut
+    async def plan(self, state: RepairState) -> Plan:
+        if state.generator.supplies_takes:  # takes are free, so the cut is chosen once the take has been seen
+            verdict = state.outcome.after.verdict
+            cut = verdict.cut_seconds if state.forced_cut is None else state.forced_cut
             return Plan(problem=verdict.summary, repair=Repair(cut_seconds=cut))
 
-        offers = affordable_offers(bench)
-        candidates = [found for draft in bench.drafts or [Draft()] for found in await _list(bench, draft, offers)]
+        offers = affordable_offers(state)
+        candidates = [found for draft in state.drafts or [Draft()] for found in await _list(state, draft, offers)]
         if not candidates:
             raise Stop("No repair can satisfy the formula within --cut, --max-length and the generator's lengths.")
-        values = [_value(bench, candidate, offers) for candidate in candidates]
+        values = [_value(state, candidate, offers) for candidate in candidates]
         floor = max(values) * EQUAL_WITHIN
         equals = [candidate for candidate, value in zip(candidates, values, strict=True) if value >= floor]
-        chosen = max(equals, key=lambda candidate: _preference(bench, candidate))
+        chosen = max(equals, key=lambda candidate: _preference(state, candidate))
         plan = Plan(problem=chosen.draft.verdict.summary, repair=chosen.repair, head=chosen.head, tail=chosen.tail)
         if not plan.head:
-            plan.prompt = bench.work.goal.prompt
+            plan.prompt = state.work.goal.prompt
         return plan
 
-    async def assemble(self, bench: Workbench, done: Round) -> list[Clip]:
-        if bench.generator.supplies_takes:
-            return await fit_all_takes(bench, done)
+    async def assemble(self, state: RepairState, done: Round) -> list[Clip]:
+        if state.generator.supplies_takes:
+            return await fit_all_takes(state, done)
         head, footage = list(done.plan.head), done.footage
         if done.plan.tail:  # footage that ends on the tail's first frame joins it only when whole
             edits = [[*head, footage, *done.plan.tail], [*head, footage]]
         else:
-            ends = CutPoints(bench.sources[footage.digest]).ends()
+            ends = CutPoints(state.sources[footage.digest]).ends()
             long_enough = [end for end in ends if end - footage.start_seconds >= SHORTEST_PART_SECONDS]
             trims = [excerpt([footage], 0, end - footage.start_seconds) for end in reversed(long_enough)]
             edits = [[*head, *trimmed] for trimmed in [[footage], *trims]]
-        edits = [excerpt(edit, 0, bench.max_length) for edit in edits]
-        ratings = await bench.rate(edits)
-        if max(rating.probability for rating in ratings) < bench.threshold:
+        edits = [excerpt(edit, 0, state.max_length) for edit in edits]
+        ratings = await state.rate(edits)
+        if max(rating.probability for rating in ratings) < state.threshold:
             return edits[0]  # the next plan chooses its own cut
-        return edits[best_rated(ratings, bench.threshold)[0]]
+        return edits[best_rated(ratings, state.threshold)[0]]
 
 
-async def _list(bench: Workbench, draft: Draft, offers: Sequence[Offer]) -> list[_Candidate]:
+async def _list(state: RepairState, draft: Draft, offers: Sequence[Offer]) -> list[_Candidate]:
     """Return the repairs of one draft that the generator can make and that could pass."""
     request = ListRepairsRequest(
-        spec=bench.spec,
+        spec=state.spec,
         scores=draft.scores if draft.clips else None,
         segment_seconds=[offer.seconds for offer in offers],
-        max_length_seconds=bench.work.repair.max_length_seconds,
-        keep_ending=bench.generator.last_frame,
-        cut_seconds=bench.forced_cut if draft is next(iter(bench.drafts), None) else None,
+        max_length_seconds=state.work.repair.max_length_seconds,
+        keep_ending=state.generator.last_frame,
+        cut_seconds=state.forced_cut if draft is next(iter(state.drafts), None) else None,
     )
 
-    repairs = (await bench.ports.list_repairs(request)).repairs
+    repairs = (await state.ports.list_repairs(request)).repairs
     restarts = [repair.steps for repair in repairs if repair.cut_seconds == 0]
 
     def possible(repair: Repair) -> bool:
         keeps_only_filler = not repair.throughout and any(len(repair.steps) >= len(steps) for steps in restarts)
-        if repair.cut_seconds > 0 and keeps_only_filler and bench.forced_cut is None:
+        if repair.cut_seconds > 0 and keeps_only_filler and state.forced_cut is None:
             return False
         if not draft.clips:  # a first clip is needed even if it cannot reach a late window
             return True
-        if repair.probability < bench.threshold or repair.cut_seconds < (bench.forced_cut or 0) - 0.05:
+        if repair.probability < state.threshold or repair.cut_seconds < (state.forced_cut or 0) - 0.05:
             return False
         if repair.HasField("resume_seconds"):
             return repair.cut_seconds > 0 and repair.used_seconds == repair.segment_seconds
-        return repair.cut_seconds == 0 or bench.generator.image_to_video
+        return repair.cut_seconds == 0 or state.generator.image_to_video
 
     return [_Candidate(draft, repair) for repair in repairs if possible(repair)]
 
 
-def _value(bench: Workbench, candidate: _Candidate, offers: Sequence[Offer]) -> float:
+def _value(state: RepairState, candidate: _Candidate, offers: Sequence[Offer]) -> float:
     """Return the chance of ending satisfied, per second that is expected to be billed on the way."""
     repair = candidate.repair
     steps = max(len(repair.steps), 1)
-    chance, generations = _outlook(steps, generations_left(bench))
+    chance, generations = _outlook(steps, generations_left(state))
     # Events need time to play out, and the result should not be much shorter than the video that it replaces.
-    full_length = length(bench.drafts[0].clips) if bench.drafts else USUAL_CLIP_SECONDS
-    shortfall = min(full_length, bench.max_length) - repair.cut_seconds - length(candidate.tail)
+    full_length = length(state.drafts[0].clips) if state.drafts else USUAL_CLIP_SECONDS
+    shortfall = min(full_length, state.max_length) - repair.cut_seconds - length(candidate.tail)
     wanted = min(max(SECONDS_PER_STEP * (steps + 1), shortfall), offers[-1].seconds)
     roominess = min(repair.used_seconds / wanted, 1) ** 2
     return repair.probability**DOUBT_WEIGHT * chance * roominess / (generations * repair.segment_seconds)
@@ -133,8 +133,8 @@ def _outlook(steps: int, generations: int) -> tuple[float, float]:
     return chance, used
 
 
-def _preference(bench: Workbench, candidate: _Candidate) -> tuple[float, int, float]:
+def _preference(state: RepairState, candidate: _Candidate) -> tuple[float, int, float]:
     """Among equal plans: more of the user's own video, then fewer seams, then the longer result."""
     kept = [*candidate.head, *candidate.tail]
-    own = length(clip for clip in kept if clip.digest == bench.work.video.digest)
+    own = length(clip for clip in kept if clip.digest == state.work.video.digest)
     return round(own, 3), -len(kept), candidate.repair.cut_seconds + candidate.repair.used_seconds

@@ -11,10 +11,10 @@ from transformers import AutoModelForImageTextToText
 from transformers.utils import logging
 
 from neuse.errors import NotConfigured
+from neuse_common.models.cpu_linear import Int8Linear, PackedLinear, replace_linears
 from neuse_scorer.backends.vlm.architectures import Architecture
 from neuse_scorer.backends.vlm.attention import BY_HEAD
 from neuse_scorer.backends.vlm.checkpoints import Checkpoint
-from neuse_scorer.backends.vlm.cpu_linear import Int8Linear, PackedLinear, replace_linears
 from neuse_scorer.backends.vlm.network import Network
 
 

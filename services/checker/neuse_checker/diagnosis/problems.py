@@ -1,0 +1,307 @@
+"""Says what is wrong with a video and when: every unmet demand, as a sentence."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from neuse.v1.checker_pb2 import PROBLEM_KIND_MISSING as MISSING
+from neuse.v1.checker_pb2 import PROBLEM_KIND_OUT_OF_ORDER as OUT_OF_ORDER
+from neuse.v1.checker_pb2 import PROBLEM_KIND_SHOULD_BE_ABSENT as SHOULD_BE_ABSENT
+from neuse.v1.checker_pb2 import PROBLEM_KIND_TOO_EARLY as TOO_EARLY
+from neuse.v1.checker_pb2 import PROBLEM_KIND_TOO_LATE as TOO_LATE
+from neuse.v1.checker_pb2 import ProblemKind
+from neuse_checker.diagnosis.thresholded import Cells, Span, ThresholdedVideo, gist, percent, phrase, seconds
+from neuse_checker.language.formula import (
+    Always,
+    And,
+    Eventually,
+    Formula,
+    Next,
+    Not,
+    Or,
+    Proposition,
+    Then,
+    Until,
+    Window,
+    children,
+    is_moment,
+    mentions,
+    wants_presence,
+)
+from neuse_checker.language.lowering import Mark
+from neuse_checker.model.confidences import Confidences
+from neuse_checker.planning.spec import Spec
+
+_HINT = 0.3  # a missing event that reaches this confidence may be there after all
+
+
+class Finding(NamedTuple):
+    kind: ProblemKind.ValueType
+    demand: Formula
+    when: Span  # the time of the fault
+    due: Span  # the time in which the demand could have been met
+    text: str  # a sentence without its full stop
+
+    @property
+    def proposition(self) -> str:
+        return mentions(self.demand)[0].text
+
+
+class _Cue(NamedTuple):
+    """The cell from which a demand applies, and the step that set it off."""
+
+    cell: int = 0
+    step: Formula | None = None
+    opens_chain: bool = False
+
+
+def diagnose(spec: Spec, footage: Confidences, *, as_doubts: bool = False) -> list[Finding]:
+    """Return the unmet demands or, if each is more likely met than not, the least certain of them."""
+    diagnosis = _Diagnosis(spec, footage, 0.5)
+    findings = diagnosis.explain(spec.formula, _Cue())
+    if not findings:
+        low, high = 0.5, 1.0
+        for _ in range(7):
+            bar = (low + high) / 2
+            low, high = (bar, high) if ThresholdedVideo(spec, footage, bar).truth(spec.formula)[0] else (low, bar)
+        diagnosis, as_doubts = _Diagnosis(spec, footage, high), True
+        findings = diagnosis.explain(spec.formula, _Cue())
+    return list(dict.fromkeys(map(diagnosis.as_doubt, findings) if as_doubts else findings))
+
+
+class _Diagnosis(ThresholdedVideo):
+    def __init__(self, spec: Spec, footage: Confidences, bar: float) -> None:
+        super().__init__(spec, footage, bar)
+        self.wanted = {mention.text for mention in mentions(spec.formula) if not mention.absent}
+
+    def explain(self, formula: Formula, cue: _Cue, as_step: bool = False) -> list[Finding]:
+        """Say why a formula does not hold from the cue."""
+        if self.truth(formula, as_step)[cue.cell]:
+            return []
+        findings: list[Finding] = []
+        match formula:
+            case And(operands):
+                findings = [finding for operand in operands for finding in self.explain(operand, cue, as_step)]
+            case _ if is_moment(formula):
+                findings = self.not_now(formula, cue.cell)
+            case Or(operands):  # the last of equals, which for IMPLIES is what should have followed
+                findings = min([self.explain(operand, cue, as_step) for operand in reversed(operands)], key=len)
+            case Eventually(operand, window):
+                findings = self.sequence((operand,), window, cue, as_step)
+            case Then(steps, window, _):
+                findings = self.sequence(steps, window, cue, True)
+            case Always(operand, window):
+                findings = self.always(operand, window, cue)
+            case Until(left, right):
+                findings = self.until(left, right, cue)
+            case Next(operand):
+                changes = self.trace.label(Mark.CHANGE)[cue.cell :, 0, 0]
+                findings = self.explain(operand, _Cue(min(cue.cell + int(changes.argmax()) + 1, len(self.starts) - 1)))
+            case Not(operand):
+                last = children(operand)[-1]
+                cells = self.truth(last) & self.cells(self.finish(operand, cue.cell))
+                cells = cells if cells.any() else self.cells(cue.cell)
+                text = f"{phrase(operand)} should not happen, but it does, with {phrase(last)} {self.during(cells)}"
+                findings = [self.finding(SHOULD_BE_ABSENT, last, cells, text)]
+        cells = self.cells(cue.cell)
+        return findings or [self.finding(MISSING, formula, cells, f"{phrase(formula)} is not met {self.during(cells)}")]
+
+    def finding(
+        self, kind: ProblemKind.ValueType, demand: Formula, cells: Cells, text: str, due: Cells | None = None
+    ) -> Finding:
+        when = self.extent(cells)
+        return Finding(kind, demand, when, when if due is None else self.extent(due), text)
+
+    def not_now(self, condition: Formula, cell: int) -> list[Finding]:
+        wrong = np.logical_and.accumulate(~self.truth(condition) | ~self.cells(cell)) & self.cells(cell)
+        when = f"at {seconds(self.starts[cell])}" if self.starts[cell] else "at the start"
+        return [self.lapse(condition, wrong, when, comes_late=not wrong[-1])]
+
+    def lapse(self, condition: Formula, wrong: Cells, when: str, comes_late: bool = False) -> Finding:
+        """A condition fails in the marked cells, and should hold `when`."""
+        if isinstance(condition, Proposition) and condition.absent:
+            text = f"{_name(condition)} should not be true {when}, but it is {self.during(wrong)}"
+            return self.finding(SHOULD_BE_ABSENT, condition, wrong, text)
+        if comes_late:
+            text = (
+                f"{phrase(condition)} should be true {when}, but it only begins at {seconds(self.spans(wrong)[0][1])}"
+            )
+            return self.finding(TOO_LATE, condition, wrong, text)
+        text = f"{phrase(condition)} should be true {when}, but it is missing {self.during(wrong)}"
+        return self.finding(MISSING if wants_presence(condition) else SHOULD_BE_ABSENT, condition, wrong, text)
+
+    def always(self, operand: Formula, window: Window | None, cue: _Cue) -> list[Finding]:
+        cells = self.stated(window, cue.cell)
+        if window and not self.cells(0, window).any():
+            return [self.beyond_the_end(operand, window)]
+        findings = []
+        for part in children(operand) if isinstance(operand, And) else [operand]:
+            if ((wrong := cells & ~self.truth(part)) & self.cells(0, window)).any():
+                findings += self.broken(part, cells, wrong, window)
+        if window and not findings and cue.step:
+            text = f"{phrase(cue.step)} should come before {phrase(operand)} holds {self.during(self.stated(window))}"
+            text += f", but it only begins at {seconds(self.starts[cue.cell])}"
+            return [self.finding(TOO_LATE, cue.step, self.cells(cue.cell) & self.truth(cue.step), text)]
+        return findings
+
+    def broken(self, part: Formula, cells: Cells, wrong: Cells, window: Window | None) -> list[Finding]:
+        """Part of an ALWAYS fails in some of the cells in which it should hold."""
+        first = int((wrong & self.cells(0, window)).argmax())
+        if not is_moment(part):
+            return self.explain(part, _Cue(first))
+        is_absence = isinstance(part, Proposition) and part.absent
+        when = ("at any time" if is_absence else "all the time") if cells.all() else self.during(cells)
+        spans, (start, end) = self.spans(wrong), self.spans(cells)[0]
+        is_once = len(spans) == 1
+        is_wanted_later = is_absence and mentions(part)[0].text in self.wanted and end < self.length
+        if is_once and is_wanted_later and spans[0][1] == end:
+            text = f"{_name(part)} should not be true before {seconds(end)}, but it begins at {seconds(spans[0][0])}"
+            return [self.finding(TOO_EARLY, part, wrong, text)]
+        return [self.lapse(part, wrong, when, comes_late=is_once and spans[0][0] == start and spans[0][1] < end)]
+
+    def until(self, left: Formula, right: Formula, cue: _Cue) -> list[Finding]:
+        arrivals = self.truth(right) & self.cells(cue.cell)
+        if not arrivals.any():  # the left side was bound to stop at some time; what is wrong is that nothing followed
+            held = self.truth(left) & self.cells(cue.cell)
+            begun = [] if held[cue.cell] else self.explain(left, cue)
+            after = _Cue(int(held.argmax()), left) if held.any() and wants_presence(left) else cue
+            return begun + self.sequence((right,), None, after, False)
+        arrival = int(arrivals.argmax())
+        cells = self.cells(cue.cell) & ~self.cells(max(arrival, cue.cell + 1))
+        findings = []
+        for part in children(left) if isinstance(left, And) else [left]:
+            if (wrong := cells & ~self.truth(part)).any() and not is_moment(part):
+                findings += self.explain(part, _Cue(int(wrong.argmax())))
+            elif wrong.any():
+                goal = f"{phrase(_opening(right))} ({seconds(self.starts[arrival])})"
+                is_absence = isinstance(part, Proposition) and part.absent
+                finding = self.lapse(part, wrong, f"{'before' if is_absence else 'until'} {goal}")
+                comes_early = is_absence and finding.proposition in self.wanted
+                findings.append(finding._replace(kind=OUT_OF_ORDER) if comes_early else finding)
+        return findings
+
+    def sequence(self, steps: tuple[Formula, ...], window: Window | None, cue: _Cue, as_step: bool) -> list[Finding]:
+        """Match the steps in order, as early as possible. One that cannot be matched is reported and skipped."""
+        findings = []
+        cue = cue._replace(opens_chain=len(steps) > 1)
+        for step in steps:
+            cells = self.cells(cue.cell, window)
+            if (found := self.truth(step, as_step) & cells).any():
+                cue = _Cue(self.finish(step, int(found.argmax())), _closing(step))
+            elif is_moment(step):
+                findings += self.never(step, window, cue)
+            elif window and not cells.any():
+                findings.append(self.beyond_the_end(step, window))
+            elif is_moment(opening := _opening(step)) and not (self.truth(opening) & cells).any():
+                findings += self.never(opening, window, cue)
+            else:
+                begins = self.truth(opening) & cells if opening is not step else cells
+                findings += self.explain(step, cue._replace(cell=int(begins.argmax())), as_step)
+        return findings
+
+    def finish(self, step: Formula, cell: int) -> int:
+        """Return the cell in which a step that holds from `cell` has been carried out."""
+        match step:
+            case And(operands) | Or(operands) if not is_moment(step):
+                ends = [self.finish(part, cell) for part in operands if self.truth(part)[cell]] or [cell]
+                return max(ends) if isinstance(step, And) else min(ends)
+            case Always(_, window) if window:
+                return max(cell, min(int(np.flatnonzero(self.stated(window)).max(initial=0)) + 1, len(self.starts) - 1))
+            case Eventually() | Until() | Then():
+                for part in children(step)[isinstance(step, Until) :]:
+                    found = self.truth(part) & self.cells(cell, None if isinstance(step, Until) else step.window)
+                    cell = self.finish(part, max(cell, int(found.argmax())))
+        return cell
+
+    def never(self, goal: Formula, window: Window | None, cue: _Cue) -> list[Finding]:
+        """A condition should hold at some time from the cue on, and does not."""
+        cells, seen = self.cells(cue.cell, window), self.truth(goal)
+        if window and not self.cells(0, window).any():
+            return [self.beyond_the_end(goal, window)]
+        if isinstance(goal, And) and (
+            unmet := [part for part in goal.operands if not (self.truth(part) & cells).any()]
+        ):
+            return [finding for part in unmet for finding in self.never(part, window, cue)]
+        stated = self.stated(window, cue.cell)
+        if isinstance(goal, Proposition) and goal.absent and cells.any():
+            return [self.finding(SHOULD_BE_ABSENT, goal, stated, self.never_stops(goal, stated, window, cue), cells)]
+        in_window = self.cells(0, window)
+        if window and not (seen & in_window).any():
+            demand = f"{phrase(goal)} should be true at some time {self.during(self.stated(window))}"
+            if seen.any():
+                is_early = seen.argmax() < in_window.argmax()
+                text = f"{demand}, but it comes too {'early' if is_early else 'late'}, {self.during(seen)}"
+                return [self.finding(TOO_EARLY if is_early else TOO_LATE, goal, seen, text, cells)]
+        elif cue.step and _name(cue.step) == _name(goal):
+            demand = f"{phrase(goal)} should become true" + (
+                f" after {seconds(self.starts[cue.cell])}" * bool(cue.cell)
+            )
+        elif cue.step:
+            demand = f"{phrase(goal)} should follow {phrase(cue.step)} (seen at {seconds(self.starts[cue.cell])})"
+        elif cue.cell:
+            demand = f"{phrase(goal)} should be true at some time after {seconds(self.starts[cue.cell])}"
+        else:
+            demand = f"{phrase(goal)} should be true at some time"
+        if (earlier := seen & in_window).any():
+            text = f"{demand}, but it is only seen before that, {self.during(earlier)}"
+            return [self.finding(OUT_OF_ORDER, goal, earlier, text, cells)]
+        fault = "they are never seen together" if isinstance(goal, And) else "it is never seen"
+        if (best := self.confidence(goal)[cells].max(initial=0)) >= _HINT:
+            fault = f"{fault.replace('never', 'never clearly')} ({percent(best)} confidence at best)"
+        elif not window and not cue.cell:
+            fault += f" in the video's {seconds(self.length)}"
+        return [self.finding(MISSING, goal, stated, f"{demand}, but {fault}", cells)]
+
+    def never_stops(self, absence: Proposition, cells: Cells, window: Window | None, cue: _Cue) -> str:
+        name = _name(absence)
+        if window:
+            return f"{name} should be false at some time {self.during(cells)}, but it holds all through"
+        if cue.step is None:
+            when = "at first" if cue.opens_chain else "at some time"
+            return f"{name} should be false {when}, but it holds {self.during(cells)}"
+        since = (
+            ""
+            if name in map(_name, mentions(cue.step))
+            else f" after {phrase(cue.step)} (seen at {seconds(self.starts[cue.cell])})"
+        )
+        return f"{name} should stop being true{since}, but it holds until the end ({seconds(self.length)})"
+
+    def beyond_the_end(self, formula: Formula, window: Window) -> Finding:
+        start = window.start.at(self.length)
+        when = f"from {seconds(start)}" if start > 0 else "in a window that needs a longer video"
+        text = f"{phrase(formula)} should be true {when}, but the video ends at {seconds(self.length)}"
+        return self.finding(MISSING, formula, self.cells(0), text)
+
+    def as_doubt(self, finding: Finding) -> Finding:
+        """Reword a finding that only a strict reading makes."""
+        demand, (start, end) = finding.demand, finding.due
+        due = (self.starts < end) & (self.ends > start)
+        if not is_moment(demand):
+            return finding._replace(text=f"{phrase(demand)} is not clearly met {self.during(due)}")
+        confidence = self.confidence(demand)
+        best = confidence[due].max()
+        cells = due & (confidence > best - 0.01)
+        if isinstance(demand, Proposition) and demand.absent:
+            text = f"{_name(demand)} should be false {self.during(cells)}"
+            text += f", but may be true ({percent(1 - best)} confidence)"
+            return self.finding(SHOULD_BE_ABSENT, demand, cells, text)
+        text = f"{phrase(demand)} is seen with only {percent(best)} confidence {self.during(cells)}"
+        return self.finding(MISSING, demand, cells, text)
+
+
+def _name(formula: Formula) -> str:
+    """Name a proposition without saying whether it is wanted."""
+    return phrase(Proposition(formula.text) if isinstance(formula, Proposition) else formula)
+
+
+def _opening(step: Formula) -> Formula:
+    """Return what is seen first of a step."""
+    is_open_ended = isinstance(step, Always) and not step.window
+    return _opening(children(step)[0]) if is_open_ended or isinstance(step, Until | Then) else step
+
+
+def _closing(step: Formula) -> Formula:
+    """Return what is seen last of a step."""
+    return _closing(children(step)[-1]) if isinstance(step, Until | Then | Eventually | Always | Next) else gist(step)

@@ -1,0 +1,1 @@
+"""Formulas: their syntax tree, their parser, and their lowering to plain temporal logic."""

@@ -1,0 +1,1 @@
+"""The probabilistic model of a video that a formula is checked on."""

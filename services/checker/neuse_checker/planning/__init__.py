@@ -1,0 +1,1 @@
+"""What footage would satisfy a formula, and where it could join a video."""

@@ -1,0 +1,217 @@
+"""Scripts: the ways to film a formula, each as things to show in order and things to keep up meanwhile.
+
+A script is a guess from the formula's shape. Whatever is planned from one is then checked against the formula itself.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
+
+from neuse_checker.language.formula import (
+    Always,
+    And,
+    Eventually,
+    Formula,
+    Next,
+    Not,
+    Or,
+    Proposition,
+    Then,
+    Until,
+    Window,
+    children,
+    is_moment,
+    walk,
+)
+
+Demands = tuple[Proposition, ...]
+
+_BEAM = 24  # alternatives followed at a time
+_BUDGET = 20_000  # parts of the formula visited
+
+
+class RequiredStep(NamedTuple):
+    demands: Demands
+    after: tuple[int, ...] = ()  # earlier beats that it must follow
+    window: Window | None = None
+    pinned: bool = False  # it comes at the very start of its window, or of the video
+    lasting: bool = False  # it fills its window
+
+
+class Invariant(NamedTuple):
+    """Demands kept up from one beat to another. None is the video's start, or its end."""
+
+    demands: Demands
+    since: int | None
+    until: int | None = None
+
+
+@dataclass(frozen=True)
+class Requirements:
+    beats: tuple[RequiredStep, ...]
+    holds: tuple[Invariant, ...] = ()
+
+    @property
+    def can_be_violated(self) -> bool:
+        return bool(self.holds) or any(beat.lasting for beat in self.beats)
+
+
+def merge(*groups: Iterable[Proposition]) -> Demands:
+    return tuple(dict.fromkeys(demand for group in groups for demand in group))
+
+
+def conflicts(demands: Demands) -> bool:
+    """Whether distinct demands ask for something and for its absence."""
+    return len({demand.text for demand in demands}) < len(demands)
+
+
+def alternatives_for(formula: Formula) -> list[Requirements]:
+    """Return scripts for a formula in normal form."""
+    start = _Draft(Requirements((RequiredStep((), pinned=True),)), ())
+    drafts = _Writer().extend(start, formula, 0)
+    return list(dict.fromkeys(_without_empty_beats(draft.requirements) for draft in drafts))
+
+
+class _Draft(NamedTuple):
+    requirements: Requirements
+    last: tuple[int, ...]  # the beats with which the part just added is carried out
+
+    def with_beat(self, beat: RequiredStep) -> tuple[_Draft, int]:
+        number = len(self.requirements.beats)
+        return _Draft(replace(self.requirements, beats=(*self.requirements.beats, beat)), (number,)), number
+
+    def with_hold(self, hold: Invariant) -> _Draft:
+        return self._replace(requirements=replace(self.requirements, holds=(*self.requirements.holds, hold)))
+
+    def with_demands(self, now: int, demands: Demands) -> list[_Draft]:
+        beats = list(self.requirements.beats)
+        beats[now] = beats[now]._replace(demands=merge(beats[now].demands, demands))
+        return [] if conflicts(beats[now].demands) else [_Draft(replace(self.requirements, beats=tuple(beats)), (now,))]
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.budget = _BUDGET
+
+    @property
+    def beam(self) -> int:
+        """Nested alternatives multiply, so once half of the budget is spent only the first is followed."""
+        return _BEAM if self.budget > _BUDGET // 2 else 1
+
+    def extend(self, draft: _Draft, formula: Formula, now: int) -> list[_Draft]:
+        """Return the ways to make `formula` hold at the beat `now`."""
+        self.budget -= 1
+        if self.budget < 0:
+            return []
+        drafts: list[_Draft] = []
+        match formula:
+            case Proposition():
+                return draft.with_demands(now, (formula,))
+            case Or(operands):
+                for operand in operands:
+                    drafts += self.extend(draft, operand, now)
+            case And(operands):
+                drafts = [draft._replace(last=())]
+                for operand in sorted(operands, key=lambda operand: _turn(operand, operands)):
+                    drafts = [
+                        after._replace(last=tuple(dict.fromkeys(before.last + after.last)))
+                        for before in drafts
+                        for after in self.extend(before, operand, now)
+                    ][: self.beam]
+            case Eventually() | Next():
+                draft, beat = draft.with_beat(
+                    RequiredStep((), (now,), formula.window if isinstance(formula, Eventually) else None)
+                )
+                return self.extend(draft, formula.operand, beat)
+            case Then(steps, window, at_once):
+                drafts = self.extend(draft, steps[0], now) if at_once and not window else [draft._replace(last=(now,))]
+                for step in steps[at_once and not window :]:
+                    opened = [before.with_beat(RequiredStep((), before.last, window)) for before in drafts]
+                    drafts = [after for before, beat in opened for after in self.extend(before, step, beat)][
+                        : self.beam
+                    ]
+            case Until(left, right):
+                return self.extend_until(draft, left, right, now) or self.extend(draft, right, now)
+            case Always(And(operands), None):
+                return self.extend(draft, And(tuple(Always(operand) for operand in operands)), now)
+            case Always(Or(operands), None):
+                return self.extend(draft, Or(tuple(Always(operand) for operand in operands)), now)
+            case Always(Eventually(operand, None), None):
+                return self.extend(draft, Eventually(Always(operand)), now)
+            case Always(operand, None):
+                for demands in _steady(operand):
+                    begun_all = draft.with_demands(now, demands if now else ())
+                    drafts += [begun.with_hold(Invariant(demands, now)) for begun in begun_all]
+            case Always(operand, window):
+                drafts = [
+                    draft.with_beat(RequiredStep(demands, (now,), window, lasting=True))[0]
+                    for demands in _steady(operand)
+                ]
+            case Not():
+                drafts = [
+                    draft.with_hold(Invariant(demands, now))._replace(last=(now,)) for demands in _steady(formula)
+                ]
+        return drafts[: self.beam]
+
+    def extend_until(self, draft: _Draft, left: Formula, right: Formula, now: int) -> list[_Draft]:
+        drafts: list[_Draft] = []
+        goals = _steady(right) if is_moment(right) and not now else []
+        planned = [
+            number for number, beat in enumerate(draft.requirements.beats) if beat.demands in goals and not beat.lasting
+        ]
+        for demands in _steady(left)[: self.beam]:
+            for begun in draft.with_demands(now, demands):
+                if planned and planned[0]:
+                    drafts.append(begun.with_hold(Invariant(demands, now, planned[0]))._replace(last=(planned[0],)))
+                else:
+                    opened, beat = begun.with_beat(RequiredStep((), (now,)))
+                    drafts += self.extend(opened.with_hold(Invariant(demands, now, beat)), right, beat)
+        return drafts[: self.beam]
+
+
+def _turn(operand: Formula, operands: tuple[Formula, ...]) -> int:
+    """An UNTIL is filmed before its fellow demands, unless one of them brings its goal about anyway."""
+    if not isinstance(operand, Until):
+        return 1
+    others = (part for other in operands if not isinstance(other, Until) for part in walk(other))
+    return 2 if operand.right in others else 0
+
+
+def _steady(formula: Formula, negated: bool = False) -> list[Demands]:
+    """Return the sets of demands that make a formula true, or false, when they are kept up for good."""
+    match formula:
+        case Proposition():
+            return [(replace(formula, absent=formula.absent != negated),)]
+        case Not(operand):
+            return _steady(operand, not negated)
+        case Until(_, right):
+            return _steady(right, negated)
+    options = [_steady(part, negated) for part in children(formula)]
+    if isinstance(formula, Or) != negated:
+        return [demands for option in options for demands in option][:_BEAM]
+    ways: list[Demands] = [()]
+    for option in options:
+        merged = (merge(way, demands) for way in ways for demands in option)
+        ways = list(islice((demands for demands in merged if not conflicts(demands)), _BEAM))
+    return ways
+
+
+def _without_empty_beats(requirements: Requirements) -> Requirements:
+    beats: list[RequiredStep] = []
+    stand_ins: list[tuple[int, ...]] = []
+    bounds = {beat for hold in requirements.holds for beat in (hold.since, hold.until)} - {0}
+    for number, beat in enumerate(requirements.beats):
+        after = tuple(dict.fromkeys(kept for earlier in beat.after for kept in stand_ins[earlier]))
+        if beat.demands or beat.window or number in bounds:
+            stand_ins.append((len(beats),))
+            beats.append(beat._replace(after=after))
+        else:
+            stand_ins.append(after)
+    holds = (
+        Invariant(demands, stand_ins[since][0] if since else None, stand_ins[until][0] if until else None)
+        for demands, since, until in requirements.holds
+    )
+    return Requirements(tuple(beats), tuple(holds))

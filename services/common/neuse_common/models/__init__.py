@@ -1,0 +1,1 @@
+"""Running pretrained models in this process."""

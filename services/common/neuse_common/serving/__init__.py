@@ -1,0 +1,1 @@
+"""Hosting services in a gRPC server."""

@@ -1,0 +1,45 @@
+"""The line between a running task and its callers: progress out, cancelling in."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import suppress
+
+from neuse.errors import Unavailable
+from neuse.v1.media_pb2 import Progress
+from neuse_common.progress import Report
+from neuse_generator.tasks.store import TaskStore, happens
+
+
+class Cancelled(Exception):
+    """The task was cancelled at a point where no more is owed."""
+
+
+class Control:
+    def __init__(self, task_store: TaskStore, task: str) -> None:
+        self._task_store = task_store
+        self.task = task
+        self.progress: Progress | None = None
+        self.listeners: set[Report] = set()
+        self.placed = asyncio.Event()  # nothing that costs money is left to send
+        self.cancel = asyncio.Event()
+        self.runs_on = asyncio.Event()  # a cancel came too late
+
+    def report(self, stage: str, done: float = 0, total: float = 0) -> None:
+        """Safe in any thread."""
+        progress = Progress(stage=stage, done=done, total=total)
+        if progress != self.progress:
+            self.progress = progress
+            for listener in tuple(self.listeners):
+                listener(progress)
+
+    async def cancelled(self, within_seconds: float = 0) -> bool:
+        """Return whether a caller, here or at another replica, wants the task stopped. Waits that long for one."""
+        with suppress(Unavailable):  # a store that is down for a moment is no reason to drop the work
+            if not await happens(self.cancel, within_seconds) and await self._task_store.read(self.task, "cancel"):
+                self.cancel.set()
+        return self.cancel.is_set()
+
+    async def stop_if_cancelled(self, within_seconds: float = 0) -> None:
+        if await self.cancelled(within_seconds):
+            raise Cancelled

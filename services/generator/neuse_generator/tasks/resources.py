@@ -1,0 +1,62 @@
+"""What all tasks share: the store, the ledger, the plugins, and the one turn at local hardware."""
+
+from __future__ import annotations
+
+import asyncio
+
+from PIL.Image import Image
+
+from neuse.errors import BadInput
+from neuse.v1.generator_pb2 import Capabilities, Order
+from neuse_common.storage.blobs import BlobStore
+from neuse_common.video import probe
+from neuse_generator.generators.still import Still
+from neuse_generator.plugin import Generator, KeyframeEditor, Size
+from neuse_generator.settings import GeneratorSettings
+from neuse_generator.tasks import keyframes, pricing
+from neuse_generator.tasks.allowed_plugins import AllowedPlugins
+from neuse_generator.tasks.store import TaskStore
+
+DEFAULT_GENERATOR = "takes"
+
+
+class Resources:
+    def __init__(self, store: BlobStore, settings: GeneratorSettings, allow_all: bool) -> None:
+        generators = None if allow_all else (DEFAULT_GENERATOR, *settings.generators)
+        keyframe_editors = None if allow_all else settings.keyframe_editors
+        self.store = store
+        self.settings = settings
+        self.task_store = TaskStore(store)
+        self.generators = AllowedPlugins[Generator]("generators", generators)
+        self.keyframe_editors = AllowedPlugins[KeyframeEditor]("keyframe_editors", keyframe_editors)
+        self.hardware = asyncio.Lock()
+
+    async def describe(self, name: str, model: str, keyframe_editor: str = "") -> Capabilities:
+        generator = await self.generators.get(name)
+        described = pricing.capabilities(generator, pricing.chosen_model(name, generator, model))
+        if keyframe_editor:
+            described.keyframe_edit_price.dollars = (await self.keyframe_editors.get(keyframe_editor)).dollars
+        return described
+
+    async def generator_of(self, order: Order) -> Generator:
+        edit_alone = not order.generator and order.HasField("keyframe_edit")
+        return Still() if edit_alone else await self.generators.get(order.generator)
+
+    async def settle(self, order: Order) -> pricing.PricedOrder:
+        """Refuse or price an order. Contacts no provider."""
+        generator = await self.generator_of(order)
+        model = pricing.chosen_model(order.generator, generator, order.model)
+        if generator.supplies_takes:
+            if not order.take:
+                raise BadInput(f"The {order.generator} generator needs another take of the shot; give one with --take.")
+            await asyncio.to_thread(probe, await self.store.path(order.take))
+            return pricing.PricedOrder(Order(generator=order.generator, take=order.take))
+        first_frame = await self.image(order.first_frame)
+        await self.image(order.last_frame)
+        edit_dollars = 0.0
+        if order.HasField("keyframe_edit"):
+            edit_dollars = (await self.keyframe_editors.get(order.keyframe_edit.editor)).dollars
+        return pricing.settle(order, model, Size(*first_frame.size) if first_frame else None, edit_dollars)
+
+    async def image(self, digest: str) -> Image | None:
+        return await asyncio.to_thread(keyframes.read, await self.store.path(digest)) if digest else None

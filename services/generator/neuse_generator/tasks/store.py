@@ -1,0 +1,118 @@
+"""The facts of each task, as records in the store that all replicas share.
+
+Each fact is a record of its own, `tasks/<task id>.<fact>`, so that no writer overwrites what another has learnt:
+
+    order                 what was ordered, and at what price
+    edit-claim, edit      who is editing the keyframe, and the image that came back
+    create-claim, create  who is sending the order, and the provider's name for it
+    work-claim            who is generating locally
+    cancel                that a caller wants it stopped
+    result                how it ended
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import re
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from neuse.errors import BadInput, NotConfigured
+from neuse_common.storage.blobs import BlobStore
+from neuse_generator.generators.providers import log_error
+
+FORMAT = 1
+LEASE_SECONDS = 6  # a claim that has not been renewed for this long has lost its owner
+Fact = dict[str, Any]
+
+
+class TaskStore:
+    def __init__(self, store: BlobStore) -> None:
+        self._store = store
+        self._unsaved: dict[str, bytes] = {}
+
+    async def read(self, task: str, fact: str) -> Fact | None:
+        name = _name(task, fact)
+        if (content := self._unsaved.get(name) or await self._store.read_record(name)) is None:
+            return None
+        value: Fact = json.loads(content)
+        if value["format"] > FORMAT:
+            raise NotConfigured(f"The task {task} was stored by a newer neuse; upgrade this one.")
+        return value
+
+    async def create(self, task: str, fact: str, **fields: Any) -> bool:
+        """Record a fact unless it is there. Of all replicas, only one gets True."""
+        return await self._store.create_record(_name(task, fact), _encode(fields))
+
+    async def keep(self, task: str, fact: str, **fields: Any) -> None:
+        """Record what was paid for. While the store is full or down, it waits in memory for `flush`."""
+        self._unsaved[_name(task, fact)] = _encode(fields)
+        await self.flush()
+
+    async def flush(self) -> None:
+        for name, content in list(self._unsaved.items()):
+            try:
+                await self._store.write_record(name, content)
+            except Exception as error:
+                log_error("a task's record could not be written yet", error)
+                return
+            self._unsaved.pop(name, None)
+
+    async def forget(self, task: str, fact: str) -> None:
+        with suppress(FileNotFoundError):
+            await self._store.delete_record(_name(task, fact))
+
+    async def unfinished(self) -> list[str]:
+        """Return the tasks whose order was sent, and that have no result."""
+        names = {name.removeprefix("tasks/") for name in await self._store.list_records("tasks")}
+        sent = (name.removesuffix(".create") for name in names if name.endswith(".create"))
+        return [task for task in sent if f"{task}.result" not in names]
+
+    async def claim(self, task: str, step: str) -> bool:
+        """Record the intent to take a step, unless anyone ever has."""
+        return await self.create(task, f"{step}-claim", until=time.time() + LEASE_SECONDS)
+
+    async def abandoned(self, task: str, step: str) -> bool:
+        claim = await self.read(task, f"{step}-claim")
+        return claim is not None and claim["until"] < time.time()
+
+    async def release(self, task: str, step: str) -> None:
+        await self.forget(task, f"{step}-claim")
+
+    @asynccontextmanager
+    async def renewing(self, task: str, step: str) -> AsyncIterator[None]:
+        """Show the other replicas that a claim's owner is alive."""
+        done = asyncio.Event()
+
+        async def renew() -> None:
+            while not await happens(done, LEASE_SECONDS / 4):
+                with suppress(Exception):  # at worst, another replica takes the owner for dead
+                    claim = _encode({"until": time.time() + LEASE_SECONDS})
+                    await self._store.write_record(_name(task, f"{step}-claim"), claim)
+
+        renewal = asyncio.create_task(renew())
+        try:
+            yield
+        finally:
+            done.set()
+            await renewal  # a write in flight could otherwise bring back a released claim
+
+
+async def happens(event: asyncio.Event, seconds: float) -> bool:
+    """Wait at most this long for an event, and return whether it is set."""
+    with suppress(TimeoutError):
+        await asyncio.wait_for(event.wait(), seconds)
+    return event.is_set()
+
+
+def _name(task: str, fact: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,128}", task):
+        raise BadInput("A task id is 1 to 128 letters, digits, dots, dashes and underscores.")
+    return f"tasks/{task}.{fact}"
+
+
+def _encode(fields: Fact) -> bytes:
+    return json.dumps({"format": FORMAT, **fields}).encode()

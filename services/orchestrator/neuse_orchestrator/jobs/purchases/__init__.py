@@ -1,0 +1,1 @@
+"""What a job buys, and what that adds up to."""

@@ -1,0 +1,1 @@
+"""Running jobs as DBOS workflows."""

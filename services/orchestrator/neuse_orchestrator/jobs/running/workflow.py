@@ -1,0 +1,150 @@
+"""A run of a job: the repair loop, with its costly questions as DBOS steps.
+
+The loop runs on DBOS's event loop, and each step's work on the server's. A step's output is JSON: the answer, the error
+or the cancel that the loop got, so that a replay takes the same path. Its name stands for the whole question, so DBOS
+notices a replay that strays.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+from collections.abc import Coroutine, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+from dbos import DBOS, PortableWorkflowError
+from dbos import error as dbos_errors
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.wrappers_pb2 import Int32Value
+from sqlalchemy.exc import SQLAlchemyError
+
+from neuse.errors import NeuseError, error_for
+from neuse.v1.generator_pb2 import Order, TaskResult
+from neuse.v1.orchestrator_pb2 import Outcome, Plan, Work
+from neuse_orchestrator import metrics
+from neuse_orchestrator.jobs.execution import Cancelled, Execution, Superseded, pin_inputs
+from neuse_orchestrator.jobs.purchases import purchasing
+from neuse_orchestrator.jobs.running import ending
+from neuse_orchestrator.remote.service_ports import Answer, Question, ServicePorts
+from neuse_orchestrator.repair.loop import repair
+from neuse_orchestrator.repair.validation import validate
+
+Result = TypeVar("Result")
+StepOutput = dict[str, str]
+
+MAX_STARTS = 25  # with no step forward in between; such a job is probably what kills the process
+# What is slow, paid for or a matter of chance. The other questions are quicker to ask again than to store.
+_STEPS = ("translate", "continuation", "keyframe_instruction", "score", "verify", "generate")
+# A step that raised Superseded is replayed as PortableWorkflowError.
+_TROUBLE_OF_THE_RUN = (Superseded, PortableWorkflowError, dbos_errors.DBOSException, SQLAlchemyError)
+
+
+class DurablePorts(ServicePorts):
+    def __init__(
+        self, execution: Execution, server_loop: asyncio.AbstractEventLoop, earlier: Iterable[tuple[str, Any]]
+    ) -> None:
+        """`earlier` holds the names and outputs of the steps of the job's earlier runs."""
+        super().__init__(execution.peers, execution.report)
+        self._execution = execution
+        self._server_loop = server_loop
+        self._known: dict[str, StepOutput] = {
+            name: output
+            for name, output in earlier
+            if "answer" in (output or {}) and not name.startswith("generate")  # a resume may have given that order up
+        }
+
+    async def ask(self, question: Question[Answer]) -> Answer:
+        name = question.name
+
+        async def answer() -> StepOutput:
+            return self._known.get(name) or await on_loop(self._server_loop, self._answer(question))
+
+        output = await (DBOS.run_step_async({"name": name}, answer) if question.kind in _STEPS else answer())
+        if "cancelled" in output:
+            raise Cancelled
+        if "error" in output:
+            raise error_for(output["error"], output["message"])
+        self._known[name] = output
+        return question.answer_type.FromString(base64.b64decode(output["answer"]))
+
+    async def generate(self, number: int, order: Order, plan: Plan) -> TaskResult:
+        buy = partial(purchasing.buy, self._execution, number, order, plan)
+        return await self.ask(Question("generate", [Int32Value(value=number), order], TaskResult, buy))
+
+    async def record(self, outcome: Outcome) -> None:
+        async def work() -> Empty:
+            stored = self._execution.job.outcome
+            if outcome != stored and _extent(outcome) >= _extent(stored):  # a replay must not take the job back
+                stored.CopyFrom(outcome)
+                await self._execution.save()
+            return Empty()
+
+        await self.ask(Question("record", [outcome], Empty, work))
+
+    async def pin(self, work: Work) -> None:
+        async def pin() -> Empty:
+            await pin_inputs(self._peers.store, self._execution.job)
+            return Empty()
+
+        await self.ask(Question("pin", [work], Empty, pin))
+
+    async def keep(self, digest: str) -> None:
+        await self._execution.keep(digest)
+
+    async def _answer(self, question: Question[Answer]) -> StepOutput:
+        execution = self._execution
+        self._announce(question)
+        try:
+            with metrics.STAGE_SECONDS.labels(question.kind).time():
+                answer = await execution.unless_stopped(
+                    lambda: execution.patiently(question.work),
+                    cancellable=question.kind != "record",
+                )
+        except Superseded:
+            raise
+        except Cancelled:
+            return {"cancelled": ""}
+        except Exception as failure:
+            error = ending.expected(failure)
+            return {"error": error.status, "message": str(error)}
+        return {"answer": base64.b64encode(answer.SerializeToString()).decode()}
+
+
+def _extent(outcome: Outcome) -> tuple[int, int]:
+    return len(outcome.rounds), sum(done.HasField("draft") for done in outcome.rounds)
+
+
+async def run_job(
+    execution: Execution, server_loop: asyncio.AbstractEventLoop, earlier: Iterable[tuple[str, Any]]
+) -> None:
+    """Take a job to its end. Whatever this raises is the run's trouble and not the job's, and calls for a new run."""
+    work = Work()
+    work.CopyFrom(execution.job.work)
+    result: Outcome | NeuseError | Cancelled
+    try:
+        if execution.starts > MAX_STARTS:
+            raise NeuseError(f"The job was interrupted {MAX_STARTS} times in one place; see the server's log.")
+        ports = DurablePorts(execution, server_loop, earlier)
+        await ports.pin(work)
+        await validate(work, ports)  # SubmitJob could not if a service was down
+        result = await repair(work, ports)
+    except _TROUBLE_OF_THE_RUN:
+        raise
+    except Cancelled as cancel:
+        result = cancel
+    except Exception as error:
+        result = ending.expected(error)
+    await on_loop(server_loop, execution.unless_stopped(lambda: ending.end(execution, result), cancellable=False))
+
+
+async def give_up_run() -> None:
+    async def nothing() -> None: ...
+
+    with suppress(Exception):  # losing the run is no Exception
+        await DBOS.run_step_async({"name": "give_up"}, nothing)
+
+
+async def on_loop(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, Result]) -> Result:
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))

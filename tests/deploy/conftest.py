@@ -1,0 +1,1 @@
+from tests.support.serving_fixtures import ours, painted  # noqa: F401

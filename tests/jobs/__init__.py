@@ -1,1 +1,0 @@
-"""A package, so that the servers which these tests share stop when they are over."""
