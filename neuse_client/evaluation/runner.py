@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from pathlib import Path
 
+from neuse.defaults import DEFAULT_REPAIRS
 from neuse.errors import NeuseError, NotAllowed, NotConfigured, Unauthenticated, Unreachable
 from neuse.v1.media_pb2 import Cost
 from neuse.v1.orchestrator_pb2 import Draft, Translation, Work
@@ -25,7 +26,6 @@ from neuse_client.results import JobResult, cost_json
 
 SETUP_FAULTS = (NotConfigured, NotAllowed, Unauthenticated, Unreachable)  # every other row would meet them too
 FIRST_VIDEO = Arm("best-of-n")  # the whole prompt in one clip, as anyone would ask for it
-DEFAULT_REPAIRS = 3
 SEEDS_PER_ROW = 1000
 PRICE_MARGIN = 2  # later rounds may cost more than the first, as when only they edit a keyframe
 

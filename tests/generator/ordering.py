@@ -11,7 +11,7 @@ from neuse.errors import error_for
 from neuse.v1 import generator_pb2 as pb
 from neuse.v1.generator_pb2_grpc import GeneratorServiceStub
 from neuse_common.video import frames
-from neuse_generator.tasks import keyframes
+from neuse_generator import keyframes
 from tests.support.plugins.painting import COLOURS
 
 

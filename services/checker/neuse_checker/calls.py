@@ -12,6 +12,7 @@ from functools import cache
 import numpy as np
 
 from neuse import plugins
+from neuse.defaults import DEFAULT_THRESHOLD
 from neuse.errors import BadInput
 from neuse.v1.checker_pb2 import (
     Demand,
@@ -37,7 +38,7 @@ from neuse_checker.planning.candidates import Bounds, Option, list_options
 from neuse_checker.planning.completion import completion
 from neuse_checker.planning.requirements import Demands
 from neuse_checker.planning.spec import Spec, read_spec
-from neuse_checker.verdict import THRESHOLD, default_verdict, paper_verdict
+from neuse_checker.verdict import default_verdict, paper_verdict
 
 DEFAULT_ENGINE = "storm"
 
@@ -57,7 +58,7 @@ def parse(request: ParseRequest) -> ParseResponse:
 
 def verify(request: VerifyRequest) -> VerifyResponse:
     spec, engine = read_spec(request.spec), load_engine(request.engine or DEFAULT_ENGINE)
-    threshold = paper.THRESHOLD if request.paper else THRESHOLD
+    threshold = paper.THRESHOLD if request.paper else DEFAULT_THRESHOLD
     if request.HasField("threshold"):
         threshold = request.threshold
     if not 0 <= threshold <= 1:

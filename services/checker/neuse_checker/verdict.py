@@ -16,7 +16,6 @@ from neuse_checker.planning.completion import reached, violated
 from neuse_checker.planning.requirements import Demands
 from neuse_checker.planning.spec import Spec
 
-THRESHOLD = 0.5
 UNSURE_MARGIN = 0.1
 _ROUNDING = 1e-12
 _MOST_NAMED = 4  # things that the summary of a satisfied formula lists

@@ -12,8 +12,8 @@ from PIL import Image, ImageOps
 
 from neuse.errors import BadInput, NotConfigured, OutcomeUnknown
 from neuse.v1.generator_pb2 import KeyframeEdit, Order
+from neuse_generator import keyframes
 from neuse_generator.plugin import Size
-from neuse_generator.tasks import keyframes
 from tests.generator.ordering import colour_of
 from tests.support.providers.base import KEY
 from tests.support.providers.openai_images import OpenAIImagesProvider

@@ -43,7 +43,7 @@ async def test_replicas_that_race_on_one_task_id_buy_and_count_once(runway, open
 
 
 async def test_a_slow_answer_is_not_mistaken_for_a_dead_replica(runway, open_ordering, monkeypatch):
-    monkeypatch.setattr(store, "LEASE_SECONDS", 1)
+    monkeypatch.setattr("neuse_generator.tasks.store.LEASE_SECONDS", 1)
     owner, other = await open_ordering(), await open_ordering()
     runway.answering.clear()
     sending = asyncio.create_task(owner.submit(ORDER))

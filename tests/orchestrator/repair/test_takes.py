@@ -26,7 +26,7 @@ async def test_finds_the_event_deep_in_a_long_take():
 
 async def test_rating_in_batches_as_long_videos_need_changes_nothing(monkeypatch):
     at_once = await ScriptedPorts().fix("aa..cc", ABC, takes=["..bb.."])
-    monkeypatch.setattr("neuse_orchestrator.repair.state.MAX_SAMPLES_RATED", 500)
+    monkeypatch.setattr("neuse_orchestrator.repair.judge.MAX_SAMPLES_RATED", 500)
     assert await ScriptedPorts().fix("aa..cc", ABC, takes=["..bb.."]) == at_once
 
 

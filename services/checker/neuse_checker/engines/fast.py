@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neuse_checker.language.lowering import Clock, Label, Mark, Op, Program
+from neuse_checker.language.lowering import Clock, Label, Mark, Op, Program, UnknownOperator
 from neuse_checker.model.confidences import Indices
 from neuse_checker.model.paper import Frames
 from neuse_checker.model.trace import Trace
@@ -75,6 +75,8 @@ def _step(
             values[number] = np.full(size, positive) if label is None else labels[label] == positive
         elif op is Op.AND or op is Op.OR:
             values[number] = reduce(np.logical_and if op is Op.AND else np.logical_or, operands)
+        elif op not in (Op.NEXT, Op.UNTIL, Op.RELEASE):
+            raise UnknownOperator(op)
         elif future is None:
             values[number] = operands[-1]
         elif op is Op.NEXT:

@@ -70,6 +70,10 @@ class Op(Enum):
     RELEASE = auto()  # NOT (NOT left UNTIL NOT right)
 
 
+class UnknownOperator(Exception):
+    """A program holds an operator that the code reading it does not implement."""
+
+
 class Node(NamedTuple):
     op: Op
     operands: tuple[int, ...] = ()

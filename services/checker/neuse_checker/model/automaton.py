@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neuse_checker.language.formula import spell
-from neuse_checker.language.lowering import FALSE, TRUE, Clock, Gap, Label, Op, Program
+from neuse_checker.language.lowering import FALSE, TRUE, Clock, Gap, Label, Op, Program, UnknownOperator
 from neuse_checker.model.confidences import Floats, Indices
 from neuse_checker.model.trace import Trace
 from neuse_checker.model.worlds import WORLDS
@@ -100,8 +100,10 @@ def property_text(program: Program, *, branching: bool) -> str:
         elif op is Op.RELEASE:
             broken = f"F (!{operands[1]})" if numbers[0] == FALSE else f"(!{operands[0]}) U (!{operands[1]})"
             text = f"(!{path.format(broken)})"
-        else:
+        elif op is Op.CONSTANT:
             text = str(positive).lower()
+        else:
+            raise UnknownOperator(op)
         texts[number] = text
     return f"P=? [X {texts[program.root]}]"
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import operator
 from collections.abc import Sequence
 from functools import reduce
+from typing import assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
 from neuse_checker.language.formula import And, Formula, Proposition, Window, children
-from neuse_checker.language.lowering import FALSE, TRUE, Clock, Gap, Label, Op, Phase, Program
+from neuse_checker.language.lowering import FALSE, TRUE, Clock, Gap, Label, Op, Phase, Program, UnknownOperator
 from neuse_checker.model.confidences import INSTANT_SECONDS, Confidences, Floats
 from neuse_checker.model.worlds import Bits, share, worlds_where_true
 
@@ -28,7 +29,9 @@ def clock_values(phase: Phase, times: Floats, start: Floats, end: Floats) -> NDA
             return times <= start + INSTANT_SECONDS
         case Phase.OVER:
             return times >= end - INSTANT_SECONDS
-    return np.broadcast_to(end > start + INSTANT_SECONDS, times.shape)
+        case Phase.FITS:
+            return np.broadcast_to(end > start + INSTANT_SECONDS, times.shape)
+    assert_never(phase)
 
 
 def _core(start: Floats, end: Floats, lengths: Floats) -> tuple[Floats, Floats]:
@@ -134,8 +137,10 @@ class Trace:
                 value = ~until(None if numbers[0] == FALSE else ~operands[0], ~operands[1])
             elif op is Op.NEXT:
                 value = np.concatenate([operands[0][1:], operands[0][-1:]])
-            else:
+            elif op is Op.CONSTANT:
                 value = self.everywhere if positive else ~self.everywhere
+            else:
+                raise UnknownOperator(op)
             values[number] = value
             for operand in numbers:
                 if program.last_use[operand] == number:

@@ -12,7 +12,7 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from neuse_checker.language.formula import Edge, Proposition, Window
-from neuse_checker.language.lowering import Clock, Gap, Label, Mark, Op, Program
+from neuse_checker.language.lowering import Clock, Gap, Label, Mark, Op, Program, UnknownOperator
 from neuse_checker.model.confidences import INSTANT_SECONDS, Confidences
 from neuse_checker.model.trace import clock_values
 from neuse_checker.planning.requirements import Demands, Invariant, RequiredStep, Requirements
@@ -124,6 +124,8 @@ class _Search:
             return [(operands, ())]
         if op is Op.OR:
             return [((operand,), ()) for operand in operands]
+        if op not in (Op.NEXT, Op.UNTIL, Op.RELEASE):
+            raise UnknownOperator(op)
         if is_last:
             return [(operands[-1:], ())]
         if op is Op.NEXT:

@@ -10,17 +10,16 @@ from __future__ import annotations
 
 import json
 import os
-import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 
 import httpx2
 import openai
-from pydantic import HttpUrl, SecretStr, ValidationError
+from pydantic import SecretStr, ValidationError
 
 from neuse.errors import NeuseError, NotConfigured, Overloaded, Unavailable
+from neuse_common.http import access
 from neuse_common.redaction import HIDDEN, redact
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -39,24 +38,16 @@ class OpenAIEndpoint:
 
     @property
     def url(self) -> str:
-        url = (self.base_url or os.getenv("OPENAI_BASE_URL") or OPENAI_URL).strip()
-        try:
-            HttpUrl(url)
-        except ValidationError:
-            url = ""
-        if "://" not in url:
-            name = f"{self.prefix}_BASE_URL" if self.base_url else "OPENAI_BASE_URL"
-            raise NotConfigured(f"{name} must be an address that starts with http:// or https://.")
-        return url.rstrip("/")
+        if self.base_url:
+            return access.checked_url(self.base_url, f"{self.prefix}_BASE_URL")
+        return access.base_url("OPENAI_BASE_URL") or OPENAI_URL
 
     def key(self) -> str:
-        url, key = self.url, self.api_key.get_secret_value().strip()
+        url, key = self.url, access.checked_key(self.api_key.get_secret_value(), f"{self.prefix}_API_KEY")
         if not self.base_url:
-            key = key or os.getenv("OPENAI_API_KEY", "").strip()
+            key = key or access.optional_key("OPENAI_API_KEY")
         if not key and url == OPENAI_URL:
             raise NotConfigured(f"The {self.noun} needs {self.prefix}_API_KEY, or a server in {self.prefix}_BASE_URL.")
-        if not (key.isascii() and key.isprintable()):
-            raise NotConfigured(f"The {self.noun}'s key has a character that no key has; check {self.prefix}_API_KEY.")
         return key or _NO_KEY
 
     def client(
@@ -75,7 +66,7 @@ class OpenAIEndpoint:
             on_retry=on_retry,
             default_headers=headers,  # type: ignore[arg-type]  # the SDK honours `omit` here, but types it out
             # A redirect would take the request, and every header but the key, to a server that nobody chose.
-            http_client=openai.DefaultAsyncHttpxClient(verify=_tls(), follow_redirects=False),
+            http_client=openai.DefaultAsyncHttpxClient(verify=access.tls_context(httpx2), follow_redirects=False),
         )
 
     @contextmanager
@@ -115,9 +106,3 @@ class OpenAIEndpoint:
 def brief(text: str) -> str:
     """Return the start of someone else's message, fit to end a sentence of ours."""
     return text.strip().partition("\n")[0][:200].rstrip(".:")
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    """Reading the certificates takes longer than a request to a local server."""
-    return httpx2.create_ssl_context()

@@ -7,6 +7,7 @@ from typing import Any
 
 from google import genai
 
+from neuse_common.http import access
 from neuse_generator.generators import providers
 from neuse_generator.generators.google_client import http_options
 from neuse_generator.plugin import FULL_HD, HD, Failed, Finished, HostedGenerator, Model, Running, Shot, State
@@ -22,8 +23,8 @@ class Gemini(HostedGenerator):
     )
 
     def __init__(self) -> None:
-        self._key = providers.required_key("The gemini generator", "GEMINI_API_KEY", "GOOGLE_API_KEY")
-        self._url = providers.base_url("GOOGLE_GEMINI_BASE_URL") or "https://generativelanguage.googleapis.com"
+        self._key = access.required_key("The gemini generator", "GEMINI_API_KEY", "GOOGLE_API_KEY")
+        self._url = access.base_url("GOOGLE_GEMINI_BASE_URL") or "https://generativelanguage.googleapis.com"
         self._client = genai.Client(enterprise=False, api_key=self._key, http_options=http_options(self._url))
         self._interactions: Any = self._client.aio.interactions  # its slow import, while off the event loop
 

@@ -11,9 +11,10 @@ from urllib.parse import urlsplit
 
 import httpx2
 
+from neuse_common.http import access
+from neuse_generator import keyframes
 from neuse_generator.generators import providers
 from neuse_generator.plugin import Failed, Finished, HostedGenerator, Model, Running, Shot, Size, State
-from neuse_generator.tasks import keyframes
 
 SHAPES = ((16, 9), (9, 16), (1, 1), (4, 5), (5, 4), (3, 2), (2, 3))
 DOLLARS_PER_SECOND = {720: 0.04, 1080: 0.09}
@@ -30,9 +31,9 @@ class Pika(HostedGenerator):
     models = (Model("pika-2.2", (5, 10), SIZES, last_frame=True),)
 
     def __init__(self) -> None:
-        key = providers.required_key("The pika generator", "FAL_KEY")
+        key = access.required_key("The pika generator", "FAL_KEY")
         host = os.environ.get("FAL_QUEUE_RUN_HOST") or f"queue.{os.environ.get('FAL_RUN_HOST') or 'fal.run'}"
-        self._url = httpx2.URL(providers.base_url("NEUSE_FAL_URL") or f"https://{host}")
+        self._url = httpx2.URL(access.base_url("NEUSE_FAL_URL") or f"https://{host}")
         self._client: httpx2.AsyncClient = providers.http_client(httpx2, {"Authorization": f"Key {key}"})
         self._server_errors: Counter[str] = Counter()
 

@@ -6,15 +6,13 @@ import os
 import re
 import traceback
 from collections.abc import AsyncGenerator, Iterator, Mapping
-from contextlib import suppress
-from functools import cache
 from types import ModuleType
 from typing import Any
-from urllib.parse import urlsplit
 
 import structlog
 
 from neuse.errors import BadInput, NeuseError, NotConfigured, Overloaded, Unavailable
+from neuse_common.http.access import tls_context
 from neuse_generator.settings import GeneratorSettings
 
 log = structlog.get_logger()
@@ -26,36 +24,6 @@ INCONCLUSIVE_STATUSES = (408, 409, 499)
 NEVER_SENT = ("ConnectError", "ConnectTimeout", "UnsupportedProtocol", "InvalidURL")
 
 
-def optional_key(variable: str) -> str:
-    key = os.environ.get(variable, "").strip()
-    if not re.fullmatch(r"[!-~]*", key):
-        raise NotConfigured(f"{variable} has spaces or other characters that no key has.")
-    return key
-
-
-def required_key(user: str, *variables: str) -> str:
-    """Return the first of the environment variables that is set."""
-    if not (key := next(filter(None, map(optional_key, variables)), "")):
-        raise NotConfigured(f"{user} needs a key; set {variables[0]}.")
-    return key
-
-
-def base_url(variable: str) -> str | None:
-    """Return the address in an environment variable, if it is set."""
-    if not (url := os.environ.get(variable, "").strip()):
-        return None
-    with suppress(ValueError):
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return url.rstrip("/")
-    raise NotConfigured(f"{variable} must be an address that starts with http:// or https://.")
-
-
-@cache
-def _tls(library: ModuleType) -> Any:
-    return library.create_ssl_context()
-
-
 def http_client(library: ModuleType, headers: Mapping[str, str] | None = None) -> Any:
     """Return an AsyncClient of httpx or httpx2 that needs no closing.
 
@@ -63,7 +31,7 @@ def http_client(library: ModuleType, headers: Mapping[str, str] | None = None) -
     """
     return library.AsyncClient(
         headers=headers,
-        verify=_tls(library),
+        verify=tls_context(library),
         follow_redirects=False,
         limits=library.Limits(max_keepalive_connections=0),
         timeout=library.Timeout(GeneratorSettings.load().provider_timeout_seconds, connect=CONNECT_SECONDS),

@@ -8,9 +8,10 @@ from typing import Any
 import httpx
 from runwayml import AsyncRunwayML
 
+from neuse_common.http import access
+from neuse_generator import keyframes
 from neuse_generator.generators import providers
 from neuse_generator.plugin import FULL_HD, HD, Failed, Finished, HostedGenerator, Model, Running, Shot, Size, State
-from neuse_generator.tasks import keyframes
 
 DOLLARS_PER_CREDIT = 0.01
 OTHER_SHAPES = (Size(1104, 832), Size(832, 1104), Size(960, 960), Size(1584, 672))
@@ -31,8 +32,8 @@ class Runway(HostedGenerator):
 
     def __init__(self) -> None:
         client = AsyncRunwayML(
-            api_key=providers.required_key("The runway generator", "RUNWAYML_API_SECRET"),
-            base_url=providers.base_url("RUNWAYML_BASE_URL") or "https://api.dev.runwayml.com",
+            api_key=access.required_key("The runway generator", "RUNWAYML_API_SECRET"),
+            base_url=access.base_url("RUNWAYML_BASE_URL") or "https://api.dev.runwayml.com",
             max_retries=0,
             http_client=providers.http_client(httpx),
         )

@@ -11,6 +11,7 @@ from google.auth.exceptions import GoogleAuthError
 from google.genai import types
 
 from neuse.errors import NotConfigured
+from neuse_common.http import access
 from neuse_generator.generators import providers
 from neuse_generator.generators.google_client import http_options
 from neuse_generator.plugin import FULL_HD, HD, Failed, Finished, HostedGenerator, Model, Running, Shot, State
@@ -28,7 +29,7 @@ class Veo(HostedGenerator):
     )
 
     def __init__(self) -> None:
-        options = http_options(providers.base_url("GOOGLE_VERTEX_BASE_URL"))
+        options = http_options(access.base_url("GOOGLE_VERTEX_BASE_URL"))
         self._client = genai.Client(enterprise=True, http_options=options, **_account())
 
     async def create(self, shot: Shot) -> str:
@@ -71,7 +72,7 @@ def _account() -> dict[str, Any]:
     account: dict[str, Any] = {}
     if project := os.environ.get("GOOGLE_CLOUD_PROJECT"):
         account = {"project": project, "location": os.environ.get("GOOGLE_CLOUD_LOCATION") or "us-central1"}
-    if key := providers.optional_key("GOOGLE_API_KEY"):
+    if key := access.optional_key("GOOGLE_API_KEY"):
         return {**account, "api_key": key}
     try:
         if project:

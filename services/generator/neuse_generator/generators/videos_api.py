@@ -9,6 +9,7 @@ import httpx2
 from pydantic import Field, PositiveInt
 
 from neuse.errors import NotConfigured
+from neuse_common.http import access
 from neuse_common.settings import EnvironmentSettings
 from neuse_generator.generators import providers
 from neuse_generator.plugin import HD, Failed, Finished, HostedGenerator, Model, Running, Shot, Size, State
@@ -32,9 +33,9 @@ class VideosApi(HostedGenerator):
     def __init__(self) -> None:
         self._settings = settings = VideosApiSettings.load()
         # Each key goes only to the address that it was set beside.
-        own_url = providers.base_url("NEUSE_VIDEOS_API_URL")
-        key = providers.optional_key("NEUSE_VIDEOS_API_KEY" if own_url else "OPENAI_API_KEY")
-        if not (url := own_url or providers.base_url("OPENAI_BASE_URL")):
+        own_url = access.base_url("NEUSE_VIDEOS_API_URL")
+        key = access.optional_key("NEUSE_VIDEOS_API_KEY" if own_url else "OPENAI_API_KEY")
+        if not (url := own_url or access.base_url("OPENAI_BASE_URL")):
             raise NotConfigured(
                 "The videos-api generator needs a server; set NEUSE_VIDEOS_API_URL, such as http://localhost:8091/v1."
             )

@@ -9,11 +9,12 @@ import httpx2
 from openai import AsyncOpenAI
 from PIL.Image import Image
 
+from neuse_common.http import access
 from neuse_common.settings import EnvironmentSettings
+from neuse_generator import keyframes
 from neuse_generator.generators import providers
 from neuse_generator.plugin import HostedKeyframeEditor, Size
 from neuse_generator.settings import Dollars
-from neuse_generator.tasks import keyframes
 
 
 class OpenAIImagesSettings(EnvironmentSettings):
@@ -30,8 +31,8 @@ class OpenAIImages(HostedKeyframeEditor):
         self.dollars = settings.openai_images_dollars
         self._model = settings.openai_images_model
         self._images = AsyncOpenAI(
-            api_key=providers.required_key("The openai-images keyframe editor", "OPENAI_API_KEY"),
-            base_url=providers.base_url("OPENAI_BASE_URL") or "https://api.openai.com/v1",
+            api_key=access.required_key("The openai-images keyframe editor", "OPENAI_API_KEY"),
+            base_url=access.base_url("OPENAI_BASE_URL") or "https://api.openai.com/v1",
             max_retries=0,
             http_client=providers.http_client(httpx2),
         ).images

@@ -8,7 +8,8 @@ from contextlib import suppress
 from neuse.errors import Unavailable
 from neuse.v1.media_pb2 import Progress
 from neuse_common.progress import Report
-from neuse_generator.tasks.store import TaskStore, happens
+from neuse_common.waiting import is_set_within
+from neuse_generator.tasks.store import TaskStore
 
 
 class Cancelled(Exception):
@@ -36,7 +37,9 @@ class Control:
     async def cancelled(self, within_seconds: float = 0) -> bool:
         """Return whether a caller, here or at another replica, wants the task stopped. Waits that long for one."""
         with suppress(Unavailable):  # a store that is down for a moment is no reason to drop the work
-            if not await happens(self.cancel, within_seconds) and await self._task_store.read(self.task, "cancel"):
+            if not await is_set_within(self.cancel, within_seconds) and await self._task_store.read(
+                self.task, "cancel"
+            ):
                 self.cancel.set()
         return self.cancel.is_set()
 

@@ -9,8 +9,8 @@ from neuse.errors import BadInput
 from neuse.v1 import generator_pb2
 from neuse.v1.generator_pb2 import Capabilities, Offer, Order
 from neuse.v1.media_pb2 import Cost
+from neuse_generator import keyframes
 from neuse_generator.plugin import Generator, Model, Size
-from neuse_generator.tasks import keyframes
 
 MAX_SEED = 2**31 - 1
 MAX_INSTRUCTION_LENGTH = 2000

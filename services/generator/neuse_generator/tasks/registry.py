@@ -11,6 +11,7 @@ import structlog
 from neuse.errors import NeuseError, NotFound, Unavailable
 from neuse.v1.generator_pb2 import Order, TaskResult
 from neuse_common.progress import Report
+from neuse_common.waiting import wait_for_any
 from neuse_generator.generators import providers
 from neuse_generator.tasks.control import Control
 from neuse_generator.tasks.pricing import PricedOrder
@@ -26,14 +27,6 @@ class Run:
     control: Control
     work: asyncio.Task[TaskResult]
     asked_for: bool = False  # by a caller, rather than found in the store
-
-    async def until(self, event: asyncio.Event, seconds: float | None = None) -> None:
-        """Wait for an event, or else for the task's end."""
-        waiting = asyncio.create_task(event.wait())
-        try:
-            await asyncio.wait([self.work, waiting], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            waiting.cancel()
 
     def result(self) -> TaskResult:
         if self.work.cancelled():
@@ -65,7 +58,7 @@ class TaskRegistry:
     async def submit(self, task_id: str, order: Order) -> None:
         known = task_id in self._runs or await self._task_store.read(task_id, "order")
         run = self._run(task_id, None if known else await self._resources.settle(order))
-        await run.until(run.control.placed)
+        await wait_for_any([run.control.placed], [run.work])
         if not run.control.placed.is_set():
             run.result()
 
@@ -86,7 +79,7 @@ class TaskRegistry:
         run.control.cancel.set()
         if await self._task_store.read(task_id, "order"):
             await self._task_store.keep(task_id, "cancel")
-        await run.until(run.control.runs_on, CANCEL_SECONDS)
+        await wait_for_any([run.control.runs_on], [run.work], CANCEL_SECONDS)
         return run.result() if run.work.done() else None
 
     async def stop(self) -> None:

@@ -6,18 +6,18 @@ import asyncio
 
 from PIL.Image import Image
 
+from neuse.defaults import DEFAULT_GENERATOR
 from neuse.errors import BadInput
 from neuse.v1.generator_pb2 import Capabilities, Order
 from neuse_common.storage.blobs import BlobStore
 from neuse_common.video import probe
+from neuse_generator import keyframes
 from neuse_generator.generators.still import Still
 from neuse_generator.plugin import Generator, KeyframeEditor, Size
 from neuse_generator.settings import GeneratorSettings
-from neuse_generator.tasks import keyframes, pricing
+from neuse_generator.tasks import pricing
 from neuse_generator.tasks.allowed_plugins import AllowedPlugins
 from neuse_generator.tasks.store import TaskStore
-
-DEFAULT_GENERATOR = "takes"
 
 
 class Resources:

@@ -18,7 +18,7 @@ from PIL.Image import Image
 from neuse.errors import BadInput, NeuseError
 from neuse.v1.generator_pb2 import Order, TaskFailure, TaskResult
 from neuse.v1.media_pb2 import Clip
-from neuse_generator import footage, metrics
+from neuse_generator import footage, keyframes, metrics
 from neuse_generator.generators import providers
 from neuse_generator.plugin import (
     HostedGenerator,
@@ -29,7 +29,6 @@ from neuse_generator.plugin import (
     Size,
     Step,
 )
-from neuse_generator.tasks import keyframes
 from neuse_generator.tasks.control import Cancelled, Control
 from neuse_generator.tasks.local_inference import run_locally
 from neuse_generator.tasks.paid_step import FOLLOW_SECONDS, PaidStep, Refused

@@ -22,6 +22,7 @@ from typing import Any
 
 from neuse.errors import BadInput, NotConfigured
 from neuse_common.storage.blobs import BlobStore
+from neuse_common.waiting import is_set_within
 from neuse_generator.generators.providers import log_error
 
 FORMAT = 1
@@ -88,7 +89,7 @@ class TaskStore:
         done = asyncio.Event()
 
         async def renew() -> None:
-            while not await happens(done, LEASE_SECONDS / 4):
+            while not await is_set_within(done, LEASE_SECONDS / 4):
                 with suppress(Exception):  # at worst, another replica takes the owner for dead
                     claim = _encode({"until": time.time() + LEASE_SECONDS})
                     await self._store.write_record(_name(task, f"{step}-claim"), claim)
@@ -99,13 +100,6 @@ class TaskStore:
         finally:
             done.set()
             await renewal  # a write in flight could otherwise bring back a released claim
-
-
-async def happens(event: asyncio.Event, seconds: float) -> bool:
-    """Wait at most this long for an event, and return whether it is set."""
-    with suppress(TimeoutError):
-        await asyncio.wait_for(event.wait(), seconds)
-    return event.is_set()
 
 
 def _name(task: str, fact: str) -> str:

@@ -14,6 +14,7 @@ from neuse.v1.orchestrator_pb2 import Job
 from neuse_common.serving.interceptors import as_expected
 from neuse_common.storage import STORE_DOWN
 from neuse_common.storage.blobs import BlobStore
+from neuse_common.waiting import run_until_set
 from neuse_orchestrator.jobs import UNFINISHED
 from neuse_orchestrator.jobs.changes import Changes
 from neuse_orchestrator.jobs.storage.database import Database
@@ -84,14 +85,7 @@ class Execution:
         """Do the work, but drop it, and with it the call in flight, when the job is taken over or cancelled."""
         stops = {Superseded: self.superseded} | ({Cancelled: self.cancelled} if cancellable else {})
         if not any(event.is_set() for event in stops.values()):
-            task = asyncio.ensure_future(work())
-            waits = [task, *(asyncio.create_task(event.wait()) for event in stops.values())]
-            try:
-                await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
-            finally:
-                for wait in waits:
-                    wait.cancel()
-                await asyncio.wait([task])
+            task = await run_until_set(work(), *stops.values())
             if not task.cancelled():
                 return task.result()
         raise next((kind for kind, event in stops.items() if event.is_set()), Superseded)

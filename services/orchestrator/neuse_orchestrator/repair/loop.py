@@ -54,7 +54,7 @@ async def _run_round(state: RepairState, plan: Plan) -> None:
     await state.ports.record(state.outcome)  # paid footage is on record before anything else can fail
 
     if result.HasField("footage"):
-        await state.score(done.footage.digest)
+        await state.judge.score(done.footage.digest)
         edit = await policy_for(state.work).assemble(state, done)
         done.draft.CopyFrom(await state.add_draft(edit))
         await state.ports.record(state.outcome)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Literal
 
+from neuse.defaults import DEFAULT_GENERATOR, DEFAULT_REPAIRS
 from neuse.errors import BadInput
 from neuse.v1.editor_pb2 import ExtractKeyframeRequest
 from neuse.v1.generator_pb2 import KeyframeEdit, Offer, Order, Size
 from neuse.v1.media_pb2 import Clip, Cost
 from neuse.v1.orchestrator_pb2 import Plan, RepairOptions
-from neuse_orchestrator.repair.state import DEFAULT_GENERATOR, RepairState, Stop
+from neuse_orchestrator.repair.state import RepairState, Stop
 
-DEFAULT_REPAIRS = 3
 _ROUNDING = 1e-9  # so that three purchases at 0.10 fit a budget of 0.30
 
 

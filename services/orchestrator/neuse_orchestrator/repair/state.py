@@ -6,19 +6,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from neuse.v1.checker_pb2 import Edit, RateEditsRequest, Rating, Verdict, VerifyRequest
+from neuse.defaults import DEFAULT_GENERATOR
+from neuse.v1.checker_pb2 import Rating
 from neuse.v1.generator_pb2 import Capabilities, DescribeRequest
-from neuse.v1.media_pb2 import Clip, Scores
+from neuse.v1.media_pb2 import Clip
 from neuse.v1.orchestrator_pb2 import Draft, Outcome, Round, Work
-from neuse.v1.scorer_pb2 import ScoreRequest
-from neuse_common.timeline import join_scores
+from neuse_orchestrator.repair.judge import Judge
 from neuse_orchestrator.repair.ports import Ports
 
-DEFAULT_GENERATOR = "takes"
-DEFAULT_THRESHOLD = 0.5
 # A smaller gain in merit is within the scorer's noise, and no reason to change the user's video.
 MEANINGFUL_GAIN = 0.1
-MAX_SAMPLES_RATED = 1_000_000  # in one call; well inside the checker's limit
 
 
 class Stop(Exception):
@@ -31,27 +28,23 @@ class RepairState:
     ports: Ports
     outcome: Outcome
     generator: Capabilities
-    sources: dict[str, Scores] = field(default_factory=dict)  # of whole videos, by digest
+    judge: Judge
     drafts: list[Draft] = field(default_factory=list)  # oldest first
 
     @classmethod
     async def open(cls, work: Work, ports: Ports) -> RepairState:
         """Translate the goal, and check the given video if there is one."""
         generator = await describe_generator(work, ports) if work.HasField("repair") else Capabilities()
-        state = cls(work, ports, Outcome(translation=await ports.translate(work.goal)), generator)
+        translation = await ports.translate(work.goal)
+        state = cls(work, ports, Outcome(translation=translation), generator, Judge(work, ports, translation))
         if work.HasField("video"):
-            scores = await state.score(work.video.digest)
+            scores = await state.judge.score(work.video.digest)
             await state.add_draft([Clip(digest=work.video.digest, end_seconds=scores.duration_seconds)])
         return state
 
     @property
     def spec(self) -> str:
         return self.outcome.translation.spec
-
-    @property
-    def threshold(self) -> float:
-        """The pass mark for ratings, which always come from the default model."""
-        return self.work.check.threshold or DEFAULT_THRESHOLD
 
     @property
     def max_length(self) -> float:
@@ -61,34 +54,6 @@ class RepairState:
     def forced_cut(self) -> float | None:
         """The user's own cut. All that comes before it stays."""
         return self.work.repair.cut_seconds if self.work.repair.HasField("cut_seconds") else None
-
-    async def score(self, digest: str) -> Scores:
-        if digest not in self.sources:
-            request = ScoreRequest(
-                digest=digest,
-                propositions=self.outcome.translation.propositions,
-                samples_per_second=self.work.check.samples_per_second,
-                fixed_grid=self.work.check.paper,  # the paper's score grows with every added sample
-                no_cache=self.work.check.no_cache,
-            )
-            self.sources[digest] = await self.ports.score(request)
-        return self.sources[digest]
-
-    async def verify(self, scores: Scores, paper: bool) -> Verdict:
-        check = self.work.check
-        threshold = check.threshold if check.HasField("threshold") else None
-        request = VerifyRequest(spec=self.spec, scores=scores, engine=check.engine, paper=paper, threshold=threshold)
-        return await self.ports.verify(request)
-
-    async def rate(self, edits: Sequence[Sequence[Clip]]) -> list[Rating]:
-        sources = {clip.digest: self.sources[clip.digest] for clips in edits for clip in clips}
-        batch = max(MAX_SAMPLES_RATED // sum(len(scores.times) for scores in sources.values()), 1)
-        ratings: list[Rating] = []
-        for first in range(0, len(edits), batch):
-            some = [Edit(clips=clips) for clips in edits[first : first + batch]]
-            request = RateEditsRequest(spec=self.spec, sources=sources, edits=some)
-            ratings += (await self.ports.rate_edits(request)).ratings
-        return ratings
 
     def add_round(self, done: Round) -> Round:
         """Return the outcome's own copy, to be filled in as the round goes on."""
@@ -100,8 +65,7 @@ class RepairState:
 
     async def add_draft(self, clips: Sequence[Clip]) -> Draft:
         """Check an edit list, and make it the outcome's video if it is the best so far."""
-        scores = join_scores(clips, self.sources)
-        draft = Draft(clips=clips, scores=scores, verdict=await self.verify(scores, self.work.check.paper))
+        draft = await self.judge.draft(clips)
         if not self.drafts:
             self.outcome.before.CopyFrom(draft)
         if not self.drafts or await self._beats_best(draft):
@@ -121,8 +85,8 @@ class RepairState:
 
     async def improves(self, new: Sequence[Clip], old: Sequence[Clip]) -> bool:
         """Whether an edit gains enough on another to be worth the jump cuts that it adds."""
-        new_rating, old_rating = await self.rate([new, old])
-        if new_rating.probability >= self.threshold > old_rating.probability:
+        new_rating, old_rating = await self.judge.rate([new, old])
+        if new_rating.probability >= self.judge.threshold > old_rating.probability:
             return True
         added_jumps = max(_jump_cuts(new) - _jump_cuts(old), 0)
         return merit(new_rating) - merit(old_rating) > MEANINGFUL_GAIN * (1 + added_jumps)

@@ -43,9 +43,9 @@ async def fit_all_takes(state: RepairState, done: Round) -> list[Clip]:
     _note_in_plan(done, splice, length(clips))
     takes = [earlier.footage for earlier in state.outcome.rounds if earlier.HasField("footage")]
     improved = len(takes) > 1 and await state.improves(splice.clips, clips)
-    while improved and (await state.rate([splice.clips]))[0].probability < state.threshold:
+    while improved and (await state.judge.rate([splice.clips]))[0].probability < state.judge.threshold:
         others = [await fit_take(state, splice.clips, take) for take in takes]
-        best = others[best_rated(await state.rate([other.clips for other in others]), state.threshold)[0]]
+        best = others[best_rated(await state.judge.rate([other.clips for other in others]), state.judge.threshold)[0]]
         if improved := await state.improves(best.clips, splice.clips):
             splice = best
     return splice.clips
@@ -53,7 +53,7 @@ async def fit_all_takes(state: RepairState, done: Round) -> list[Clip]:
 
 async def fit_take(state: RepairState, video: list[Clip], take: Clip, cuts: Sequence[float] | None = None) -> Splice:
     """Return the splice that best meets the formula, among equals the most watchable, and then the smoothest."""
-    old, new = (CutPoints(join_scores(clips, state.sources)) for clips in (video, [take]))
+    old, new = (CutPoints(join_scores(clips, state.judge.sources)) for clips in (video, [take]))
     if cuts is None:
         earliest = state.forced_cut or 0
         cuts = [cut for cut in old.ends() if cut >= earliest and not 0 < cut < SHORTEST_PART_SECONDS]
@@ -61,8 +61,8 @@ async def fit_take(state: RepairState, video: list[Clip], take: Clip, cuts: Sequ
     splices = list(_splices(video, old, take, new, cuts, state.max_length))
     if not splices:
         return Splice(video, [], [])
-    ratings = await state.rate([splice.clips for splice in splices])
-    equals = await _best_timed(state, [splices[index] for index in best_rated(ratings, state.threshold)])
+    ratings = await state.judge.rate([splice.clips for splice in splices])
+    equals = await _best_timed(state, [splices[index] for index in best_rated(ratings, state.judge.threshold)])
     appealing = sorted(((_appeal(state, splice), splice) for splice in equals), key=lambda pair: -pair[0])
     finalists = [splice for appeal, splice in appealing if appeal >= appealing[0][0] - EQUAL_APPEAL]
     return await _smoothest(state, finalists[:MAX_SEAMS_MEASURED])
@@ -103,8 +103,10 @@ async def _best_timed(state: RepairState, splices: list[Splice]) -> list[Splice]
     of that slack, and pass a dog that appears a third of the way in as appearing in the second half.
     """
     for steps in range(1, TIMING_STEPS + 1):
-        ratings = await state.rate([_hastened(splice.clips, steps) for splice in splices])
-        passing = [each for each, rating in zip(splices, ratings, strict=True) if rating.probability >= state.threshold]
+        ratings = await state.judge.rate([_hastened(splice.clips, steps) for splice in splices])
+        passing = [
+            each for each, rating in zip(splices, ratings, strict=True) if rating.probability >= state.judge.threshold
+        ]
         if not passing:
             break
         splices = passing
@@ -136,7 +138,7 @@ def _margins(state: RepairState, splice: Splice) -> float:
 
     An event should be seen to happen and to have happened, not be cut to or cut away from.
     """
-    scores = join_scores([*splice.head, *splice.part], state.sources)
+    scores = join_scores([*splice.head, *splice.part], state.judge.sources)
     start, end = length(splice.head), scores.duration_seconds
     changes = [time for time, _ in flips(scores, max(bisect_right(scores.times, start - 1e-3) - 1, 0))]
     run_up, run_out = (changes[0] - start, end - changes[-1]) if changes else (end - start, end - start)

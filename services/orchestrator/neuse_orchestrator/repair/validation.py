@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from neuse.defaults import DEFAULT_GENERATOR
 from neuse.errors import BadInput
 from neuse.v1.checker_pb2 import ParseRequest
 from neuse.v1.generator_pb2 import Capabilities
@@ -11,7 +12,7 @@ from neuse.v1.orchestrator_pb2 import Work
 from neuse_orchestrator.repair.orders import same_length
 from neuse_orchestrator.repair.policies import policy_for
 from neuse_orchestrator.repair.ports import Ports
-from neuse_orchestrator.repair.state import DEFAULT_GENERATOR, describe_generator
+from neuse_orchestrator.repair.state import describe_generator
 
 MAX_REPAIRS = 100
 MAX_TAKES = 100

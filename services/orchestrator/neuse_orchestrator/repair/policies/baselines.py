@@ -39,7 +39,7 @@ class Paper(_Appending):
         if not state.drafts:
             return await _restart(state)
         latest = state.drafts[-1]
-        verdict = latest.verdict if state.work.check.paper else await state.verify(latest.scores, paper=True)
+        verdict = latest.verdict if state.work.check.paper else await state.judge.verify(latest.scores, paper=True)
         if verdict.satisfied:  # the paper's laxer model sees no fault, so the default one has to name it
             verdict = latest.verdict
         cut = verdict.cut_seconds

@@ -66,15 +66,15 @@ class Planned:
         if done.plan.tail:  # footage that ends on the tail's first frame joins it only when whole
             edits = [[*head, footage, *done.plan.tail], [*head, footage]]
         else:
-            ends = CutPoints(state.sources[footage.digest]).ends()
+            ends = CutPoints(state.judge.sources[footage.digest]).ends()
             long_enough = [end for end in ends if end - footage.start_seconds >= SHORTEST_PART_SECONDS]
             trims = [excerpt([footage], 0, end - footage.start_seconds) for end in reversed(long_enough)]
             edits = [[*head, *trimmed] for trimmed in [[footage], *trims]]
         edits = [excerpt(edit, 0, state.max_length) for edit in edits]
-        ratings = await state.rate(edits)
-        if max(rating.probability for rating in ratings) < state.threshold:
+        ratings = await state.judge.rate(edits)
+        if max(rating.probability for rating in ratings) < state.judge.threshold:
             return edits[0]  # the next plan chooses its own cut
-        return edits[best_rated(ratings, state.threshold)[0]]
+        return edits[best_rated(ratings, state.judge.threshold)[0]]
 
 
 async def _list(state: RepairState, draft: Draft, offers: Sequence[Offer]) -> list[_Candidate]:
@@ -97,7 +97,7 @@ async def _list(state: RepairState, draft: Draft, offers: Sequence[Offer]) -> li
             return False
         if not draft.clips:  # a first clip is needed even if it cannot reach a late window
             return True
-        if repair.probability < state.threshold or repair.cut_seconds < (state.forced_cut or 0) - 0.05:
+        if repair.probability < state.judge.threshold or repair.cut_seconds < (state.forced_cut or 0) - 0.05:
             return False
         if repair.HasField("resume_seconds"):
             return repair.cut_seconds > 0 and repair.used_seconds == repair.segment_seconds
