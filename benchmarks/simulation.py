@@ -47,6 +47,9 @@ class CheckerPorts:
         parsed = calls.parse(checker_pb2.ParseRequest(spec=goal.spec))
         return orchestrator_pb2.Translation(spec=parsed.spec, propositions=parsed.propositions)
 
+    async def prepare_scorer(self, request: scorer_pb2.PrepareRequest) -> None:
+        """The simulated scorer is always ready."""
+
     async def parse(self, request: checker_pb2.ParseRequest) -> checker_pb2.ParseResponse:
         return calls.parse(request)
 

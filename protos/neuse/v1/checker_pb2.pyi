@@ -22,6 +22,25 @@ else:
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
+class _Answer:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _AnswerEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Answer.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    ANSWER_UNSPECIFIED: _Answer.ValueType  # 0
+    ANSWER_PASS: _Answer.ValueType  # 1
+    ANSWER_FAIL: _Answer.ValueType  # 2
+    ANSWER_UNSURE: _Answer.ValueType  # 3
+
+class Answer(_Answer, metaclass=_AnswerEnumTypeWrapper): ...
+
+ANSWER_UNSPECIFIED: Answer.ValueType  # 0
+ANSWER_PASS: Answer.ValueType  # 1
+ANSWER_FAIL: Answer.ValueType  # 2
+ANSWER_UNSURE: Answer.ValueType  # 3
+global___Answer = Answer
+
 class _ProblemKind:
     ValueType = typing.NewType("ValueType", builtins.int)
     V: typing_extensions.TypeAlias = ValueType
@@ -210,11 +229,12 @@ class Verdict(google.protobuf.message.Message):
     CUT_SECONDS_FIELD_NUMBER: builtins.int
     PROBLEMS_FIELD_NUMBER: builtins.int
     SUMMARY_FIELD_NUMBER: builtins.int
+    STEPS_FIELD_NUMBER: builtins.int
     satisfied: builtins.bool
     probability: builtins.float
     threshold: builtins.float
     unsure: builtins.bool
-    """The probability is close to the threshold, on either side."""
+    """neuse cannot tell. The video is then not satisfied."""
     weakest: builtins.str
     """The proposition most to blame. Empty when satisfied."""
     cut_seconds: builtins.float
@@ -224,6 +244,10 @@ class Verdict(google.protobuf.message.Message):
     @property
     def problems(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Problem]:
         """Every unmet demand, in the formula's order. Empty when satisfied."""
+
+    @property
+    def steps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___StepResult]:
+        """One for each demand of the formula, in its order, whether met or not."""
 
     def __init__(
         self,
@@ -236,12 +260,46 @@ class Verdict(google.protobuf.message.Message):
         cut_seconds: builtins.float | None = ...,
         problems: collections.abc.Iterable[global___Problem] | None = ...,
         summary: builtins.str = ...,
+        steps: collections.abc.Iterable[global___StepResult] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_cut_seconds", b"_cut_seconds", "cut_seconds", b"cut_seconds"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_cut_seconds", b"_cut_seconds", "cut_seconds", b"cut_seconds", "probability", b"probability", "problems", b"problems", "satisfied", b"satisfied", "summary", b"summary", "threshold", b"threshold", "unsure", b"unsure", "weakest", b"weakest"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_cut_seconds", b"_cut_seconds", "cut_seconds", b"cut_seconds", "probability", b"probability", "problems", b"problems", "satisfied", b"satisfied", "steps", b"steps", "summary", b"summary", "threshold", b"threshold", "unsure", b"unsure", "weakest", b"weakest"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_cut_seconds", b"_cut_seconds"]) -> typing.Literal["cut_seconds"] | None: ...
 
 global___Verdict = Verdict
+
+@typing.final
+class StepResult(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    DEMANDS_FIELD_NUMBER: builtins.int
+    ANSWER_FIELD_NUMBER: builtins.int
+    CONFIDENCE_FIELD_NUMBER: builtins.int
+    AT_SECONDS_FIELD_NUMBER: builtins.int
+    description: builtins.str
+    """The step as a sentence would name it."""
+    answer: global___Answer.ValueType
+    confidence: builtins.float
+    """That the step is shown where the formula wants it, in [0, 1]."""
+    at_seconds: builtins.float
+    """The time of the frame that decided it, or that the user should look at."""
+    @property
+    def demands(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Demand]:
+        """What it demands. A Mark on these overrules the answer."""
+
+    def __init__(
+        self,
+        *,
+        description: builtins.str = ...,
+        demands: collections.abc.Iterable[global___Demand] | None = ...,
+        answer: global___Answer.ValueType = ...,
+        confidence: builtins.float = ...,
+        at_seconds: builtins.float = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["answer", b"answer", "at_seconds", b"at_seconds", "confidence", b"confidence", "demands", b"demands", "description", b"description"]) -> None: ...
+
+global___StepResult = StepResult
 
 @typing.final
 class Problem(google.protobuf.message.Message):

@@ -25,13 +25,15 @@ _sym_db = _symbol_database.Default()
 from neuse.v1 import media_pb2 as neuse_dot_v1_dot_media__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15neuse/v1/editor.proto\x12\x08neuse.v1\x1a\x14neuse/v1/media.proto\"\x1a\n\x18\x45\x64itorServiceInfoRequest\"q\n\x19\x45\x64itorServiceInfoResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x11\n\tmax_clips\x18\x02 \x01(\x05\x12\x12\n\nmax_pixels\x18\x03 \x01(\x03\x12\x1c\n\x14max_duration_seconds\x18\x04 \x01(\x01\"D\n\x16\x45xtractKeyframeRequest\x12\x1c\n\x04\x63lip\x18\x01 \x01(\x0b\x32\x0e.neuse.v1.Clip\x12\x0c\n\x04last\x18\x02 \x01(\x08\")\n\x17\x45xtractKeyframeResponse\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"I\n\x18\x45xtractThumbnailsRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\r\n\x05times\x18\x02 \x03(\x01\x12\x0e\n\x06height\x18\x03 \x01(\x05\"*\n\x19\x45xtractThumbnailsResponse\x12\r\n\x05jpegs\x18\x01 \x03(\x0c\"4\n\x13MeasureSeamsRequest\x12\x1d\n\x05joins\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Join\"E\n\x04Join\x12\x1e\n\x06\x62\x65\x66ore\x18\x01 \x01(\x0b\x32\x0e.neuse.v1.Clip\x12\x1d\n\x05\x61\x66ter\x18\x02 \x01(\x0b\x32\x0e.neuse.v1.Clip\"5\n\x14MeasureSeamsResponse\x12\x1d\n\x05seams\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Seam\"D\n\x04Seam\x12\x12\n\nat_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x63olour_jump\x18\x02 \x01(\x01\x12\x13\n\x0bmotion_jump\x18\x03 \x01(\x01\"%\n\x13MeasureLooksRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"D\n\x14MeasureLooksResponse\x12\x0f\n\x07\x66licker\x18\x01 \x01(\x01\x12\x1b\n\x13subject_consistency\x18\x02 \x01(\x01\"a\n\rRenderRequest\x12\x1d\n\x05\x63lips\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Clip\x12\x19\n\x11\x63rossfade_seconds\x18\x02 \x01(\x01\x12\x16\n\x0epreview_height\x18\x03 \x01(\x05\"j\n\x0eRenderResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x12.neuse.v1.ProgressH\x00\x12&\n\x08rendered\x18\x02 \x01(\x0b\x32\x12.neuse.v1.RenderedH\x00\x42\x08\n\x06update\"\\\n\x08Rendered\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12!\n\x04info\x18\x02 \x01(\x0b\x32\x13.neuse.v1.VideoInfo\x12\x1d\n\x05seams\x18\x03 \x03(\x0b\x32\x0e.neuse.v1.Seam\"\x80\x01\n\x17RenderComparisonRequest\x12\x13\n\x0bleft_digest\x18\x01 \x01(\t\x12\x14\n\x0cleft_caption\x18\x02 \x01(\t\x12\x14\n\x0cright_digest\x18\x03 \x01(\t\x12\x15\n\rright_caption\x18\x04 \x01(\t\x12\r\n\x05title\x18\x05 \x01(\t\"*\n\x18RenderComparisonResponse\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t2\xce\x04\n\rEditorService\x12O\n\x04Info\x12\".neuse.v1.EditorServiceInfoRequest\x1a#.neuse.v1.EditorServiceInfoResponse\x12V\n\x0f\x45xtractKeyframe\x12 .neuse.v1.ExtractKeyframeRequest\x1a!.neuse.v1.ExtractKeyframeResponse\x12\\\n\x11\x45xtractThumbnails\x12\".neuse.v1.ExtractThumbnailsRequest\x1a#.neuse.v1.ExtractThumbnailsResponse\x12M\n\x0cMeasureSeams\x12\x1d.neuse.v1.MeasureSeamsRequest\x1a\x1e.neuse.v1.MeasureSeamsResponse\x12M\n\x0cMeasureLooks\x12\x1d.neuse.v1.MeasureLooksRequest\x1a\x1e.neuse.v1.MeasureLooksResponse\x12=\n\x06Render\x12\x17.neuse.v1.RenderRequest\x1a\x18.neuse.v1.RenderResponse0\x01\x12Y\n\x10RenderComparison\x12!.neuse.v1.RenderComparisonRequest\x1a\".neuse.v1.RenderComparisonResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15neuse/v1/editor.proto\x12\x08neuse.v1\x1a\x14neuse/v1/media.proto\"\x1a\n\x18\x45\x64itorServiceInfoRequest\"q\n\x19\x45\x64itorServiceInfoResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x11\n\tmax_clips\x18\x02 \x01(\x05\x12\x12\n\nmax_pixels\x18\x03 \x01(\x03\x12\x1c\n\x14max_duration_seconds\x18\x04 \x01(\x01\"D\n\x16\x45xtractKeyframeRequest\x12\x1c\n\x04\x63lip\x18\x01 \x01(\x0b\x32\x0e.neuse.v1.Clip\x12\x0c\n\x04last\x18\x02 \x01(\x08\")\n\x17\x45xtractKeyframeResponse\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"I\n\x18\x45xtractThumbnailsRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\r\n\x05times\x18\x02 \x03(\x01\x12\x0e\n\x06height\x18\x03 \x01(\x05\"*\n\x19\x45xtractThumbnailsResponse\x12\r\n\x05jpegs\x18\x01 \x03(\x0c\"4\n\x13MeasureSeamsRequest\x12\x1d\n\x05joins\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Join\"E\n\x04Join\x12\x1e\n\x06\x62\x65\x66ore\x18\x01 \x01(\x0b\x32\x0e.neuse.v1.Clip\x12\x1d\n\x05\x61\x66ter\x18\x02 \x01(\x0b\x32\x0e.neuse.v1.Clip\"5\n\x14MeasureSeamsResponse\x12\x1d\n\x05seams\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Seam\"R\n\x04Seam\x12\x12\n\nat_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x63olour_jump\x18\x02 \x01(\x01\x12\x13\n\x0bmotion_jump\x18\x03 \x01(\x01\x12\x0c\n\x04\x66law\x18\x04 \x01(\t\"%\n\x13MeasureLooksRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"D\n\x14MeasureLooksResponse\x12\x0f\n\x07\x66licker\x18\x01 \x01(\x01\x12\x1b\n\x13subject_consistency\x18\x02 \x01(\x01\"\x88\x01\n\rRenderRequest\x12\x1d\n\x05\x63lips\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Clip\x12\x19\n\x11\x63rossfade_seconds\x18\x02 \x01(\x01\x12\x16\n\x0epreview_height\x18\x03 \x01(\x05\x12%\n\x06\x66ormat\x18\x04 \x01(\x0e\x32\x15.neuse.v1.VideoFormat\"j\n\x0eRenderResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x12.neuse.v1.ProgressH\x00\x12&\n\x08rendered\x18\x02 \x01(\x0b\x32\x12.neuse.v1.RenderedH\x00\x42\x08\n\x06update\"k\n\x08Rendered\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12!\n\x04info\x18\x02 \x01(\x0b\x32\x13.neuse.v1.VideoInfo\x12\x1d\n\x05seams\x18\x03 \x03(\x0b\x32\x0e.neuse.v1.Seam\x12\r\n\x05notes\x18\x04 \x03(\t\"\x80\x01\n\x17RenderComparisonRequest\x12\x13\n\x0bleft_digest\x18\x01 \x01(\t\x12\x14\n\x0cleft_caption\x18\x02 \x01(\t\x12\x14\n\x0cright_digest\x18\x03 \x01(\t\x12\x15\n\rright_caption\x18\x04 \x01(\t\x12\r\n\x05title\x18\x05 \x01(\t\"*\n\x18RenderComparisonResponse\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t*n\n\x0bVideoFormat\x12\x1c\n\x18VIDEO_FORMAT_UNSPECIFIED\x10\x00\x12\x14\n\x10VIDEO_FORMAT_MP4\x10\x01\x12\x14\n\x10VIDEO_FORMAT_MOV\x10\x02\x12\x15\n\x11VIDEO_FORMAT_WEBM\x10\x03\x32\xce\x04\n\rEditorService\x12O\n\x04Info\x12\".neuse.v1.EditorServiceInfoRequest\x1a#.neuse.v1.EditorServiceInfoResponse\x12V\n\x0f\x45xtractKeyframe\x12 .neuse.v1.ExtractKeyframeRequest\x1a!.neuse.v1.ExtractKeyframeResponse\x12\\\n\x11\x45xtractThumbnails\x12\".neuse.v1.ExtractThumbnailsRequest\x1a#.neuse.v1.ExtractThumbnailsResponse\x12M\n\x0cMeasureSeams\x12\x1d.neuse.v1.MeasureSeamsRequest\x1a\x1e.neuse.v1.MeasureSeamsResponse\x12M\n\x0cMeasureLooks\x12\x1d.neuse.v1.MeasureLooksRequest\x1a\x1e.neuse.v1.MeasureLooksResponse\x12=\n\x06Render\x12\x17.neuse.v1.RenderRequest\x1a\x18.neuse.v1.RenderResponse0\x01\x12Y\n\x10RenderComparison\x12!.neuse.v1.RenderComparisonRequest\x1a\".neuse.v1.RenderComparisonResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'neuse.v1.editor_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_VIDEOFORMAT']._serialized_start=1336
+  _globals['_VIDEOFORMAT']._serialized_end=1446
   _globals['_EDITORSERVICEINFOREQUEST']._serialized_start=57
   _globals['_EDITORSERVICEINFOREQUEST']._serialized_end=83
   _globals['_EDITORSERVICEINFORESPONSE']._serialized_start=85
@@ -51,21 +53,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MEASURESEAMSRESPONSE']._serialized_start=557
   _globals['_MEASURESEAMSRESPONSE']._serialized_end=610
   _globals['_SEAM']._serialized_start=612
-  _globals['_SEAM']._serialized_end=680
-  _globals['_MEASURELOOKSREQUEST']._serialized_start=682
-  _globals['_MEASURELOOKSREQUEST']._serialized_end=719
-  _globals['_MEASURELOOKSRESPONSE']._serialized_start=721
-  _globals['_MEASURELOOKSRESPONSE']._serialized_end=789
-  _globals['_RENDERREQUEST']._serialized_start=791
-  _globals['_RENDERREQUEST']._serialized_end=888
-  _globals['_RENDERRESPONSE']._serialized_start=890
-  _globals['_RENDERRESPONSE']._serialized_end=996
-  _globals['_RENDERED']._serialized_start=998
-  _globals['_RENDERED']._serialized_end=1090
-  _globals['_RENDERCOMPARISONREQUEST']._serialized_start=1093
-  _globals['_RENDERCOMPARISONREQUEST']._serialized_end=1221
-  _globals['_RENDERCOMPARISONRESPONSE']._serialized_start=1223
-  _globals['_RENDERCOMPARISONRESPONSE']._serialized_end=1265
-  _globals['_EDITORSERVICE']._serialized_start=1268
-  _globals['_EDITORSERVICE']._serialized_end=1858
+  _globals['_SEAM']._serialized_end=694
+  _globals['_MEASURELOOKSREQUEST']._serialized_start=696
+  _globals['_MEASURELOOKSREQUEST']._serialized_end=733
+  _globals['_MEASURELOOKSRESPONSE']._serialized_start=735
+  _globals['_MEASURELOOKSRESPONSE']._serialized_end=803
+  _globals['_RENDERREQUEST']._serialized_start=806
+  _globals['_RENDERREQUEST']._serialized_end=942
+  _globals['_RENDERRESPONSE']._serialized_start=944
+  _globals['_RENDERRESPONSE']._serialized_end=1050
+  _globals['_RENDERED']._serialized_start=1052
+  _globals['_RENDERED']._serialized_end=1159
+  _globals['_RENDERCOMPARISONREQUEST']._serialized_start=1162
+  _globals['_RENDERCOMPARISONREQUEST']._serialized_end=1290
+  _globals['_RENDERCOMPARISONRESPONSE']._serialized_start=1292
+  _globals['_RENDERCOMPARISONRESPONSE']._serialized_end=1334
+  _globals['_EDITORSERVICE']._serialized_start=1449
+  _globals['_EDITORSERVICE']._serialized_end=2039
 # @@protoc_insertion_point(module_scope)

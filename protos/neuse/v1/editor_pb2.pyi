@@ -9,11 +9,43 @@ import builtins
 import collections.abc
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
+import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
 import neuse.v1.media_pb2
+import sys
 import typing
 
+if sys.version_info >= (3, 10):
+    import typing as typing_extensions
+else:
+    import typing_extensions
+
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+
+class _VideoFormat:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _VideoFormatEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_VideoFormat.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    VIDEO_FORMAT_UNSPECIFIED: _VideoFormat.ValueType  # 0
+    VIDEO_FORMAT_MP4: _VideoFormat.ValueType  # 1
+    """H.264 and AAC."""
+    VIDEO_FORMAT_MOV: _VideoFormat.ValueType  # 2
+    """ProRes and PCM."""
+    VIDEO_FORMAT_WEBM: _VideoFormat.ValueType  # 3
+    """VP9 and Opus."""
+
+class VideoFormat(_VideoFormat, metaclass=_VideoFormatEnumTypeWrapper): ...
+
+VIDEO_FORMAT_UNSPECIFIED: VideoFormat.ValueType  # 0
+VIDEO_FORMAT_MP4: VideoFormat.ValueType  # 1
+"""H.264 and AAC."""
+VIDEO_FORMAT_MOV: VideoFormat.ValueType  # 2
+"""ProRes and PCM."""
+VIDEO_FORMAT_WEBM: VideoFormat.ValueType  # 3
+"""VP9 and Opus."""
+global___VideoFormat = VideoFormat
 
 @typing.final
 class EditorServiceInfoRequest(google.protobuf.message.Message):
@@ -194,18 +226,22 @@ class Seam(google.protobuf.message.Message):
     AT_SECONDS_FIELD_NUMBER: builtins.int
     COLOUR_JUMP_FIELD_NUMBER: builtins.int
     MOTION_JUMP_FIELD_NUMBER: builtins.int
+    FLAW_FIELD_NUMBER: builtins.int
     at_seconds: builtins.float
     """Where the seam is in the rendered video. Zero from MeasureSeams."""
     colour_jump: builtins.float
     motion_jump: builtins.float
+    flaw: builtins.str
+    """What a viewer would notice, such as "a visible jump at 5.0 s". Empty if nothing."""
     def __init__(
         self,
         *,
         at_seconds: builtins.float = ...,
         colour_jump: builtins.float = ...,
         motion_jump: builtins.float = ...,
+        flaw: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["at_seconds", b"at_seconds", "colour_jump", b"colour_jump", "motion_jump", b"motion_jump"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["at_seconds", b"at_seconds", "colour_jump", b"colour_jump", "flaw", b"flaw", "motion_jump", b"motion_jump"]) -> None: ...
 
 global___Seam = Seam
 
@@ -251,12 +287,15 @@ class RenderRequest(google.protobuf.message.Message):
     CLIPS_FIELD_NUMBER: builtins.int
     CROSSFADE_SECONDS_FIELD_NUMBER: builtins.int
     PREVIEW_HEIGHT_FIELD_NUMBER: builtins.int
+    FORMAT_FIELD_NUMBER: builtins.int
     crossfade_seconds: builtins.float
     """Blend for this long at each join that is no continuation. The length and the
     timing of the edit list stay the same. Zero means hard cuts.
     """
     preview_height: builtins.int
     """For a page: at most this high, and encoded for speed. Zero means full quality."""
+    format: global___VideoFormat.ValueType
+    """Unspecified means MP4."""
     @property
     def clips(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[neuse.v1.media_pb2.Clip]:
         """A frame belongs to the clip in which it starts. INVALID_ARGUMENT if a clip is
@@ -269,8 +308,9 @@ class RenderRequest(google.protobuf.message.Message):
         clips: collections.abc.Iterable[neuse.v1.media_pb2.Clip] | None = ...,
         crossfade_seconds: builtins.float = ...,
         preview_height: builtins.int = ...,
+        format: global___VideoFormat.ValueType = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["clips", b"clips", "crossfade_seconds", b"crossfade_seconds", "preview_height", b"preview_height"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["clips", b"clips", "crossfade_seconds", b"crossfade_seconds", "format", b"format", "preview_height", b"preview_height"]) -> None: ...
 
 global___RenderRequest = RenderRequest
 
@@ -303,6 +343,7 @@ class Rendered(google.protobuf.message.Message):
     DIGEST_FIELD_NUMBER: builtins.int
     INFO_FIELD_NUMBER: builtins.int
     SEAMS_FIELD_NUMBER: builtins.int
+    NOTES_FIELD_NUMBER: builtins.int
     digest: builtins.str
     @property
     def info(self) -> neuse.v1.media_pb2.VideoInfo: ...
@@ -310,15 +351,22 @@ class Rendered(google.protobuf.message.Message):
     def seams(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Seam]:
         """One for each join of the edit list, as a hard cut would show it."""
 
+    @property
+    def notes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """What the edit changed or lost besides its cuts, such as a frame rate, sound or a
+        signature. One sentence each.
+        """
+
     def __init__(
         self,
         *,
         digest: builtins.str = ...,
         info: neuse.v1.media_pb2.VideoInfo | None = ...,
         seams: collections.abc.Iterable[global___Seam] | None = ...,
+        notes: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["info", b"info"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["digest", b"digest", "info", b"info", "seams", b"seams"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["digest", b"digest", "info", b"info", "notes", b"notes", "seams", b"seams"]) -> None: ...
 
 global___Rendered = Rendered
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from neuse.v1 import media_pb2 as neuse_dot_v1_dot_media__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18neuse/v1/generator.proto\x12\x08neuse.v1\x1a\x14neuse/v1/media.proto\"\x1d\n\x1bGeneratorServiceInfoRequest\"]\n\x1cGeneratorServiceInfoResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x12\n\ngenerators\x18\x02 \x03(\t\x12\x18\n\x10keyframe_editors\x18\x03 \x03(\t\"L\n\x0f\x44\x65scribeRequest\x12\x11\n\tgenerator\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x17\n\x0fkeyframe_editor\x18\x03 \x01(\t\"@\n\x10\x44\x65scribeResponse\x12,\n\x0c\x63\x61pabilities\x18\x01 \x01(\x0b\x32\x16.neuse.v1.Capabilities\"\xf5\x01\n\x0c\x43\x61pabilities\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0e\n\x06models\x18\x02 \x03(\t\x12\x15\n\rtext_to_video\x18\x03 \x01(\x08\x12\x16\n\x0eimage_to_video\x18\x04 \x01(\x08\x12\x12\n\nlast_frame\x18\x05 \x01(\x08\x12\x16\n\x0esupplies_takes\x18\x06 \x01(\x08\x12\x1f\n\x06offers\x18\x07 \x03(\x0b\x32\x0f.neuse.v1.Offer\x12\x1d\n\x05sizes\x18\x08 \x03(\x0b\x32\x0e.neuse.v1.Size\x12+\n\x13keyframe_edit_price\x18\t \x01(\x0b\x32\x0e.neuse.v1.Cost\"7\n\x05Offer\x12\x0f\n\x07seconds\x18\x01 \x01(\x01\x12\x1d\n\x05price\x18\x02 \x01(\x0b\x32\x0e.neuse.v1.Cost\"%\n\x04Size\x12\r\n\x05width\x18\x01 \x01(\x05\x12\x0e\n\x06height\x18\x02 \x01(\x05\"\xea\x01\n\x05Order\x12\x11\n\tgenerator\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0e\n\x06prompt\x18\x03 \x01(\t\x12\x0f\n\x07seconds\x18\x04 \x01(\x01\x12\x1c\n\x04size\x18\x05 \x01(\x0b\x32\x0e.neuse.v1.Size\x12\x13\n\x0b\x66irst_frame\x18\x06 \x01(\t\x12\x12\n\nlast_frame\x18\x07 \x01(\t\x12\x11\n\x04seed\x18\x08 \x01(\x03H\x00\x88\x01\x01\x12\x0c\n\x04take\x18\t \x01(\t\x12-\n\rkeyframe_edit\x18\n \x01(\x0b\x32\x16.neuse.v1.KeyframeEditB\x07\n\x05_seed\"3\n\x0cKeyframeEdit\x12\x0e\n\x06\x65\x64itor\x18\x01 \x01(\t\x12\x13\n\x0binstruction\x18\x02 \x01(\t\".\n\x0cQuoteRequest\x12\x1e\n\x05order\x18\x01 \x01(\x0b\x32\x0f.neuse.v1.Order\".\n\rQuoteResponse\x12\x1d\n\x05price\x18\x01 \x01(\x0b\x32\x0e.neuse.v1.Cost\"@\n\rSubmitRequest\x12\x0f\n\x07task_id\x18\x01 \x01(\t\x12\x1e\n\x05order\x18\x02 \x01(\x0b\x32\x0f.neuse.v1.Order\"\x10\n\x0eSubmitResponse\"\x1e\n\x0bWaitRequest\x12\x0f\n\x07task_id\x18\x01 \x01(\t\"h\n\x0cWaitResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x12.neuse.v1.ProgressH\x00\x12&\n\x06result\x18\x02 \x01(\x0b\x32\x14.neuse.v1.TaskResultH\x00\x42\x08\n\x06update\"\x84\x01\n\nTaskResult\x12!\n\x07\x66ootage\x18\x01 \x01(\x0b\x32\x0e.neuse.v1.ClipH\x00\x12(\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x15.neuse.v1.TaskFailureH\x00\x12\x1e\n\x06\x62illed\x18\x03 \x01(\x0b\x32\x0e.neuse.v1.CostB\t\n\x07outcome\"I\n\x0bTaskFailure\x12\x0f\n\x07message\x18\x01 \x01(\t\x12\x16\n\x0eworth_retrying\x18\x02 \x01(\x08\x12\x11\n\tcancelled\x18\x03 \x01(\x08\" \n\rCancelRequest\x12\x0f\n\x07task_id\x18\x01 \x01(\t\"6\n\x0e\x43\x61ncelResponse\x12$\n\x06result\x18\x01 \x01(\x0b\x32\x14.neuse.v1.TaskResult2\x99\x03\n\x10GeneratorService\x12U\n\x04Info\x12%.neuse.v1.GeneratorServiceInfoRequest\x1a&.neuse.v1.GeneratorServiceInfoResponse\x12\x41\n\x08\x44\x65scribe\x12\x19.neuse.v1.DescribeRequest\x1a\x1a.neuse.v1.DescribeResponse\x12\x38\n\x05Quote\x12\x16.neuse.v1.QuoteRequest\x1a\x17.neuse.v1.QuoteResponse\x12;\n\x06Submit\x12\x17.neuse.v1.SubmitRequest\x1a\x18.neuse.v1.SubmitResponse\x12\x37\n\x04Wait\x12\x15.neuse.v1.WaitRequest\x1a\x16.neuse.v1.WaitResponse0\x01\x12;\n\x06\x43\x61ncel\x12\x17.neuse.v1.CancelRequest\x1a\x18.neuse.v1.CancelResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18neuse/v1/generator.proto\x12\x08neuse.v1\x1a\x14neuse/v1/media.proto\"\x1d\n\x1bGeneratorServiceInfoRequest\"]\n\x1cGeneratorServiceInfoResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x12\n\ngenerators\x18\x02 \x03(\t\x12\x18\n\x10keyframe_editors\x18\x03 \x03(\t\"L\n\x0f\x44\x65scribeRequest\x12\x11\n\tgenerator\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x17\n\x0fkeyframe_editor\x18\x03 \x01(\t\"@\n\x10\x44\x65scribeResponse\x12,\n\x0c\x63\x61pabilities\x18\x01 \x01(\x0b\x32\x16.neuse.v1.Capabilities\"\xb4\x02\n\x0c\x43\x61pabilities\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0e\n\x06models\x18\x02 \x03(\t\x12\x15\n\rtext_to_video\x18\x03 \x01(\x08\x12\x16\n\x0eimage_to_video\x18\x04 \x01(\x08\x12\x12\n\nlast_frame\x18\x05 \x01(\x08\x12\x16\n\x0esupplies_takes\x18\x06 \x01(\x08\x12\x1f\n\x06offers\x18\x07 \x03(\x0b\x32\x0f.neuse.v1.Offer\x12\x1d\n\x05sizes\x18\x08 \x03(\x0b\x32\x0e.neuse.v1.Size\x12+\n\x13keyframe_edit_price\x18\t \x01(\x0b\x32\x0e.neuse.v1.Cost\x12\x16\n\x0emax_references\x18\n \x01(\x05\x12\x17\n\x0fnegative_prompt\x18\x0b \x01(\x08\x12\x0c\n\x04paid\x18\x0c \x01(\x08\"7\n\x05Offer\x12\x0f\n\x07seconds\x18\x01 \x01(\x01\x12\x1d\n\x05price\x18\x02 \x01(\x0b\x32\x0e.neuse.v1.Cost\"%\n\x04Size\x12\r\n\x05width\x18\x01 \x01(\x05\x12\x0e\n\x06height\x18\x02 \x01(\x05\"\xe8\x02\n\x05Order\x12\x11\n\tgenerator\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0e\n\x06prompt\x18\x03 \x01(\t\x12\x0f\n\x07seconds\x18\x04 \x01(\x01\x12\x1c\n\x04size\x18\x05 \x01(\x0b\x32\x0e.neuse.v1.Size\x12\x13\n\x0b\x66irst_frame\x18\x06 \x01(\t\x12\x12\n\nlast_frame\x18\x07 \x01(\t\x12\x11\n\x04seed\x18\x08 \x01(\x03H\x00\x88\x01\x01\x12\x0c\n\x04take\x18\t \x01(\t\x12-\n\rkeyframe_edit\x18\n \x01(\x0b\x32\x16.neuse.v1.KeyframeEdit\x12\x12\n\nreferences\x18\x0b \x03(\t\x12\x17\n\x0fnegative_prompt\x18\x0c \x01(\t\x12\x12\n\x05sound\x18\r \x01(\x08H\x01\x88\x01\x01\x12\x18\n\x10keep_first_frame\x18\x0e \x01(\x08\x12\x17\n\x0fkeep_last_frame\x18\x0f \x01(\x08\x42\x07\n\x05_seedB\x08\n\x06_sound\"3\n\x0cKeyframeEdit\x12\x0e\n\x06\x65\x64itor\x18\x01 \x01(\t\x12\x13\n\x0binstruction\x18\x02 \x01(\t\".\n\x0cQuoteRequest\x12\x1e\n\x05order\x18\x01 \x01(\x0b\x32\x0f.neuse.v1.Order\".\n\rQuoteResponse\x12\x1d\n\x05price\x18\x01 \x01(\x0b\x32\x0e.neuse.v1.Cost\"@\n\rSubmitRequest\x12\x0f\n\x07task_id\x18\x01 \x01(\t\x12\x1e\n\x05order\x18\x02 \x01(\x0b\x32\x0f.neuse.v1.Order\"\x10\n\x0eSubmitResponse\"\x1e\n\x0bWaitRequest\x12\x0f\n\x07task_id\x18\x01 \x01(\t\"h\n\x0cWaitResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x12.neuse.v1.ProgressH\x00\x12&\n\x06result\x18\x02 \x01(\x0b\x32\x14.neuse.v1.TaskResultH\x00\x42\x08\n\x06update\"\x84\x01\n\nTaskResult\x12!\n\x07\x66ootage\x18\x01 \x01(\x0b\x32\x0e.neuse.v1.ClipH\x00\x12(\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x15.neuse.v1.TaskFailureH\x00\x12\x1e\n\x06\x62illed\x18\x03 \x01(\x0b\x32\x0e.neuse.v1.CostB\t\n\x07outcome\"I\n\x0bTaskFailure\x12\x0f\n\x07message\x18\x01 \x01(\t\x12\x16\n\x0eworth_retrying\x18\x02 \x01(\x08\x12\x11\n\tcancelled\x18\x03 \x01(\x08\" \n\rCancelRequest\x12\x0f\n\x07task_id\x18\x01 \x01(\t\"6\n\x0e\x43\x61ncelResponse\x12$\n\x06result\x18\x01 \x01(\x0b\x32\x14.neuse.v1.TaskResult2\x99\x03\n\x10GeneratorService\x12U\n\x04Info\x12%.neuse.v1.GeneratorServiceInfoRequest\x1a&.neuse.v1.GeneratorServiceInfoResponse\x12\x41\n\x08\x44\x65scribe\x12\x19.neuse.v1.DescribeRequest\x1a\x1a.neuse.v1.DescribeResponse\x12\x38\n\x05Quote\x12\x16.neuse.v1.QuoteRequest\x1a\x17.neuse.v1.QuoteResponse\x12;\n\x06Submit\x12\x17.neuse.v1.SubmitRequest\x1a\x18.neuse.v1.SubmitResponse\x12\x37\n\x04Wait\x12\x15.neuse.v1.WaitRequest\x1a\x16.neuse.v1.WaitResponse0\x01\x12;\n\x06\x43\x61ncel\x12\x17.neuse.v1.CancelRequest\x1a\x18.neuse.v1.CancelResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,35 +41,35 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DESCRIBERESPONSE']._serialized_start=264
   _globals['_DESCRIBERESPONSE']._serialized_end=328
   _globals['_CAPABILITIES']._serialized_start=331
-  _globals['_CAPABILITIES']._serialized_end=576
-  _globals['_OFFER']._serialized_start=578
-  _globals['_OFFER']._serialized_end=633
-  _globals['_SIZE']._serialized_start=635
-  _globals['_SIZE']._serialized_end=672
-  _globals['_ORDER']._serialized_start=675
-  _globals['_ORDER']._serialized_end=909
-  _globals['_KEYFRAMEEDIT']._serialized_start=911
-  _globals['_KEYFRAMEEDIT']._serialized_end=962
-  _globals['_QUOTEREQUEST']._serialized_start=964
-  _globals['_QUOTEREQUEST']._serialized_end=1010
-  _globals['_QUOTERESPONSE']._serialized_start=1012
-  _globals['_QUOTERESPONSE']._serialized_end=1058
-  _globals['_SUBMITREQUEST']._serialized_start=1060
-  _globals['_SUBMITREQUEST']._serialized_end=1124
-  _globals['_SUBMITRESPONSE']._serialized_start=1126
-  _globals['_SUBMITRESPONSE']._serialized_end=1142
-  _globals['_WAITREQUEST']._serialized_start=1144
-  _globals['_WAITREQUEST']._serialized_end=1174
-  _globals['_WAITRESPONSE']._serialized_start=1176
-  _globals['_WAITRESPONSE']._serialized_end=1280
-  _globals['_TASKRESULT']._serialized_start=1283
-  _globals['_TASKRESULT']._serialized_end=1415
-  _globals['_TASKFAILURE']._serialized_start=1417
-  _globals['_TASKFAILURE']._serialized_end=1490
-  _globals['_CANCELREQUEST']._serialized_start=1492
-  _globals['_CANCELREQUEST']._serialized_end=1524
-  _globals['_CANCELRESPONSE']._serialized_start=1526
-  _globals['_CANCELRESPONSE']._serialized_end=1580
-  _globals['_GENERATORSERVICE']._serialized_start=1583
-  _globals['_GENERATORSERVICE']._serialized_end=1992
+  _globals['_CAPABILITIES']._serialized_end=639
+  _globals['_OFFER']._serialized_start=641
+  _globals['_OFFER']._serialized_end=696
+  _globals['_SIZE']._serialized_start=698
+  _globals['_SIZE']._serialized_end=735
+  _globals['_ORDER']._serialized_start=738
+  _globals['_ORDER']._serialized_end=1098
+  _globals['_KEYFRAMEEDIT']._serialized_start=1100
+  _globals['_KEYFRAMEEDIT']._serialized_end=1151
+  _globals['_QUOTEREQUEST']._serialized_start=1153
+  _globals['_QUOTEREQUEST']._serialized_end=1199
+  _globals['_QUOTERESPONSE']._serialized_start=1201
+  _globals['_QUOTERESPONSE']._serialized_end=1247
+  _globals['_SUBMITREQUEST']._serialized_start=1249
+  _globals['_SUBMITREQUEST']._serialized_end=1313
+  _globals['_SUBMITRESPONSE']._serialized_start=1315
+  _globals['_SUBMITRESPONSE']._serialized_end=1331
+  _globals['_WAITREQUEST']._serialized_start=1333
+  _globals['_WAITREQUEST']._serialized_end=1363
+  _globals['_WAITRESPONSE']._serialized_start=1365
+  _globals['_WAITRESPONSE']._serialized_end=1469
+  _globals['_TASKRESULT']._serialized_start=1472
+  _globals['_TASKRESULT']._serialized_end=1604
+  _globals['_TASKFAILURE']._serialized_start=1606
+  _globals['_TASKFAILURE']._serialized_end=1679
+  _globals['_CANCELREQUEST']._serialized_start=1681
+  _globals['_CANCELREQUEST']._serialized_end=1713
+  _globals['_CANCELRESPONSE']._serialized_start=1715
+  _globals['_CANCELRESPONSE']._serialized_end=1769
+  _globals['_GENERATORSERVICE']._serialized_start=1772
+  _globals['_GENERATORSERVICE']._serialized_end=2181
 # @@protoc_insertion_point(module_scope)

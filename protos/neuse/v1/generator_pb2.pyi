@@ -105,6 +105,9 @@ class Capabilities(google.protobuf.message.Message):
     OFFERS_FIELD_NUMBER: builtins.int
     SIZES_FIELD_NUMBER: builtins.int
     KEYFRAME_EDIT_PRICE_FIELD_NUMBER: builtins.int
+    MAX_REFERENCES_FIELD_NUMBER: builtins.int
+    NEGATIVE_PROMPT_FIELD_NUMBER: builtins.int
+    PAID_FIELD_NUMBER: builtins.int
     model: builtins.str
     text_to_video: builtins.bool
     image_to_video: builtins.bool
@@ -112,6 +115,11 @@ class Capabilities(google.protobuf.message.Message):
     """It can also be made to end on a given frame."""
     supplies_takes: builtins.bool
     """It hands back the order's takes whole, and ignores prompts and keyframes."""
+    max_references: builtins.int
+    """How many reference images an order may have."""
+    negative_prompt: builtins.bool
+    paid: builtins.bool
+    """A provider bills its orders, even if no price is known."""
     @property
     def models(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The generator's other choices for `model`, and this one."""
@@ -138,9 +146,12 @@ class Capabilities(google.protobuf.message.Message):
         offers: collections.abc.Iterable[global___Offer] | None = ...,
         sizes: collections.abc.Iterable[global___Size] | None = ...,
         keyframe_edit_price: neuse.v1.media_pb2.Cost | None = ...,
+        max_references: builtins.int = ...,
+        negative_prompt: builtins.bool = ...,
+        paid: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["keyframe_edit_price", b"keyframe_edit_price"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["image_to_video", b"image_to_video", "keyframe_edit_price", b"keyframe_edit_price", "last_frame", b"last_frame", "model", b"model", "models", b"models", "offers", b"offers", "sizes", b"sizes", "supplies_takes", b"supplies_takes", "text_to_video", b"text_to_video"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["image_to_video", b"image_to_video", "keyframe_edit_price", b"keyframe_edit_price", "last_frame", b"last_frame", "max_references", b"max_references", "model", b"model", "models", b"models", "negative_prompt", b"negative_prompt", "offers", b"offers", "paid", b"paid", "sizes", b"sizes", "supplies_takes", b"supplies_takes", "text_to_video", b"text_to_video"]) -> None: ...
 
 global___Capabilities = Capabilities
 
@@ -198,6 +209,11 @@ class Order(google.protobuf.message.Message):
     SEED_FIELD_NUMBER: builtins.int
     TAKE_FIELD_NUMBER: builtins.int
     KEYFRAME_EDIT_FIELD_NUMBER: builtins.int
+    REFERENCES_FIELD_NUMBER: builtins.int
+    NEGATIVE_PROMPT_FIELD_NUMBER: builtins.int
+    SOUND_FIELD_NUMBER: builtins.int
+    KEEP_FIRST_FRAME_FIELD_NUMBER: builtins.int
+    KEEP_LAST_FRAME_FIELD_NUMBER: builtins.int
     generator: builtins.str
     """May be empty with keyframe_edit, to get the edited frame alone as a still of
     one second.
@@ -213,6 +229,15 @@ class Order(google.protobuf.message.Message):
     seed: builtins.int
     take: builtins.str
     """For a generator that supplies takes: the digest of the one to hand back."""
+    negative_prompt: builtins.str
+    """What the footage should not show."""
+    sound: builtins.bool
+    """Whether to make sound, where the model leaves a choice. Unset means the model's default."""
+    keep_first_frame: builtins.bool
+    """The first frame is the user's own image and no frame of earlier footage, so the
+    footage keeps it. Likewise the last.
+    """
+    keep_last_frame: builtins.bool
     @property
     def size(self) -> global___Size:
         """The generator picks its closest size. Unset means its default, in the shape
@@ -222,6 +247,10 @@ class Order(google.protobuf.message.Message):
     @property
     def keyframe_edit(self) -> global___KeyframeEdit:
         """Change the first frame before generating."""
+
+    @property
+    def references(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Digests of images of the subjects or the style to keep to."""
 
     def __init__(
         self,
@@ -236,10 +265,18 @@ class Order(google.protobuf.message.Message):
         seed: builtins.int | None = ...,
         take: builtins.str = ...,
         keyframe_edit: global___KeyframeEdit | None = ...,
+        references: collections.abc.Iterable[builtins.str] | None = ...,
+        negative_prompt: builtins.str = ...,
+        sound: builtins.bool | None = ...,
+        keep_first_frame: builtins.bool = ...,
+        keep_last_frame: builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_seed", b"_seed", "keyframe_edit", b"keyframe_edit", "seed", b"seed", "size", b"size"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_seed", b"_seed", "first_frame", b"first_frame", "generator", b"generator", "keyframe_edit", b"keyframe_edit", "last_frame", b"last_frame", "model", b"model", "prompt", b"prompt", "seconds", b"seconds", "seed", b"seed", "size", b"size", "take", b"take"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_seed", b"_seed", "_sound", b"_sound", "keyframe_edit", b"keyframe_edit", "seed", b"seed", "size", b"size", "sound", b"sound"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_seed", b"_seed", "_sound", b"_sound", "first_frame", b"first_frame", "generator", b"generator", "keep_first_frame", b"keep_first_frame", "keep_last_frame", b"keep_last_frame", "keyframe_edit", b"keyframe_edit", "last_frame", b"last_frame", "model", b"model", "negative_prompt", b"negative_prompt", "prompt", b"prompt", "references", b"references", "seconds", b"seconds", "seed", b"seed", "size", b"size", "sound", b"sound", "take", b"take"]) -> None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_seed", b"_seed"]) -> typing.Literal["seed"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_sound", b"_sound"]) -> typing.Literal["sound"] | None: ...
 
 global___Order = Order
 

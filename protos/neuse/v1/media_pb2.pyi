@@ -256,6 +256,7 @@ class Scores(google.protobuf.message.Message):
     DURATION_SECONDS_FIELD_NUMBER: builtins.int
     TRACKS_FIELD_NUMBER: builtins.int
     WARNINGS_FIELD_NUMBER: builtins.int
+    USAGE_FIELD_NUMBER: builtins.int
     duration_seconds: builtins.float
     @property
     def times(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
@@ -265,6 +266,10 @@ class Scores(google.protobuf.message.Message):
     def warnings(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Reasons to trust the confidences less, such as an uncalibrated model."""
 
+    @property
+    def usage(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Usage]:
+        """What a hosted scorer used for these scores. Cached answers use nothing."""
+
     def __init__(
         self,
         *,
@@ -272,10 +277,40 @@ class Scores(google.protobuf.message.Message):
         duration_seconds: builtins.float = ...,
         tracks: collections.abc.Iterable[global___Track] | None = ...,
         warnings: collections.abc.Iterable[builtins.str] | None = ...,
+        usage: collections.abc.Iterable[global___Usage] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["duration_seconds", b"duration_seconds", "times", b"times", "tracks", b"tracks", "warnings", b"warnings"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["duration_seconds", b"duration_seconds", "times", b"times", "tracks", b"tracks", "usage", b"usage", "warnings", b"warnings"]) -> None: ...
 
 global___Scores = Scores
+
+@typing.final
+class Mark(google.protobuf.message.Message):
+    """The user's own word on a proposition, which replaces the scorer's."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PROPOSITION_FIELD_NUMBER: builtins.int
+    HOLDS_FIELD_NUMBER: builtins.int
+    START_SECONDS_FIELD_NUMBER: builtins.int
+    END_SECONDS_FIELD_NUMBER: builtins.int
+    proposition: builtins.str
+    holds: builtins.bool
+    start_seconds: builtins.float
+    end_seconds: builtins.float
+    """Unset means the video's end."""
+    def __init__(
+        self,
+        *,
+        proposition: builtins.str = ...,
+        holds: builtins.bool = ...,
+        start_seconds: builtins.float = ...,
+        end_seconds: builtins.float | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_end_seconds", b"_end_seconds", "end_seconds", b"end_seconds"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_end_seconds", b"_end_seconds", "end_seconds", b"end_seconds", "holds", b"holds", "proposition", b"proposition", "start_seconds", b"start_seconds"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_end_seconds", b"_end_seconds"]) -> typing.Literal["end_seconds"] | None: ...
+
+global___Mark = Mark
 
 @typing.final
 class Track(google.protobuf.message.Message):
@@ -322,6 +357,36 @@ class Progress(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["done", b"done", "stage", b"stage", "total", b"total"]) -> None: ...
 
 global___Progress = Progress
+
+@typing.final
+class Usage(google.protobuf.message.Message):
+    """Calls to a hosted model, which its provider bills apart from any footage."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PURPOSE_FIELD_NUMBER: builtins.int
+    MODEL_FIELD_NUMBER: builtins.int
+    REQUESTS_FIELD_NUMBER: builtins.int
+    INPUT_TOKENS_FIELD_NUMBER: builtins.int
+    OUTPUT_TOKENS_FIELD_NUMBER: builtins.int
+    purpose: builtins.str
+    """"scoring" or "translation"."""
+    model: builtins.str
+    requests: builtins.int
+    input_tokens: builtins.int
+    output_tokens: builtins.int
+    def __init__(
+        self,
+        *,
+        purpose: builtins.str = ...,
+        model: builtins.str = ...,
+        requests: builtins.int = ...,
+        input_tokens: builtins.int = ...,
+        output_tokens: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["input_tokens", b"input_tokens", "model", b"model", "output_tokens", b"output_tokens", "purpose", b"purpose", "requests", b"requests"]) -> None: ...
+
+global___Usage = Usage
 
 @typing.final
 class Cost(google.protobuf.message.Message):

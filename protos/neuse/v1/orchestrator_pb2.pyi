@@ -128,26 +128,38 @@ global___OrchestratorServiceInfoResponse = OrchestratorServiceInfoResponse
 
 @typing.final
 class Goal(google.protobuf.message.Message):
-    """What a video should show. It needs a prompt, a formula or both."""
+    """What a video should show. It needs a prompt, a formula or events."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     PROMPT_FIELD_NUMBER: builtins.int
     SPEC_FIELD_NUMBER: builtins.int
     TRANSLATOR_FIELD_NUMBER: builtins.int
+    EVENTS_FIELD_NUMBER: builtins.int
+    CONFIRMED_FIELD_NUMBER: builtins.int
     prompt: builtins.str
     spec: builtins.str
     """Used as it is, in place of a translation of the prompt."""
     translator: builtins.str
     """A translator plugin. Empty means the server's default."""
+    confirmed: builtins.bool
+    """The user has seen a doubtful translation, and wants to buy on it."""
+    @property
+    def events(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The events in plain words and in order, in place of those read from the prompt.
+        Not with spec.
+        """
+
     def __init__(
         self,
         *,
         prompt: builtins.str = ...,
         spec: builtins.str = ...,
         translator: builtins.str = ...,
+        events: collections.abc.Iterable[builtins.str] | None = ...,
+        confirmed: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["prompt", b"prompt", "spec", b"spec", "translator", b"translator"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["confirmed", b"confirmed", "events", b"events", "prompt", b"prompt", "spec", b"spec", "translator", b"translator"]) -> None: ...
 
 global___Goal = Goal
 
@@ -160,7 +172,17 @@ class Translation(google.protobuf.message.Message):
     PROPOSITIONS_FIELD_NUMBER: builtins.int
     IGNORED_FIELD_NUMBER: builtins.int
     WARNINGS_FIELD_NUMBER: builtins.int
+    DOUBTFUL_FIELD_NUMBER: builtins.int
+    NEGATIVE_PROMPT_FIELD_NUMBER: builtins.int
+    PARTS_FIELD_NUMBER: builtins.int
+    USAGE_FIELD_NUMBER: builtins.int
     spec: builtins.str
+    doubtful: builtins.bool
+    """A main event may be lost or garbled; the warnings say which. Nothing is bought
+    unless the goal is confirmed.
+    """
+    negative_prompt: builtins.str
+    """What the prompt says that the video should not show."""
     @property
     def events(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The prompt's steps, in order."""
@@ -175,6 +197,14 @@ class Translation(google.protobuf.message.Message):
     def warnings(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Where the translator is unsure that it understood."""
 
+    @property
+    def parts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___PromptPart]:
+        """The parts of a shot list or of a timed prompt, in order. Otherwise empty."""
+
+    @property
+    def usage(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[neuse.v1.media_pb2.Usage]:
+        """What a hosted translator used."""
+
     def __init__(
         self,
         *,
@@ -183,10 +213,52 @@ class Translation(google.protobuf.message.Message):
         propositions: collections.abc.Iterable[builtins.str] | None = ...,
         ignored: collections.abc.Iterable[builtins.str] | None = ...,
         warnings: collections.abc.Iterable[builtins.str] | None = ...,
+        doubtful: builtins.bool = ...,
+        negative_prompt: builtins.str = ...,
+        parts: collections.abc.Iterable[global___PromptPart] | None = ...,
+        usage: collections.abc.Iterable[neuse.v1.media_pb2.Usage] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["events", b"events", "ignored", b"ignored", "propositions", b"propositions", "spec", b"spec", "warnings", b"warnings"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["doubtful", b"doubtful", "events", b"events", "ignored", b"ignored", "negative_prompt", b"negative_prompt", "parts", b"parts", "propositions", b"propositions", "spec", b"spec", "usage", b"usage", "warnings", b"warnings"]) -> None: ...
 
 global___Translation = Translation
+
+@typing.final
+class PromptPart(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PROMPT_FIELD_NUMBER: builtins.int
+    SPEC_FIELD_NUMBER: builtins.int
+    START_SECONDS_FIELD_NUMBER: builtins.int
+    END_SECONDS_FIELD_NUMBER: builtins.int
+    NEW_SHOT_FIELD_NUMBER: builtins.int
+    prompt: builtins.str
+    """For a generator: this part alone, with the names, looks, style and sound of the whole."""
+    spec: builtins.str
+    """What this part alone must show, with times counted from its own start. Empty if
+    nothing in it can be checked.
+    """
+    start_seconds: builtins.float
+    """Where the prompt puts it, if it says."""
+    end_seconds: builtins.float
+    new_shot: builtins.bool
+    """It begins with a cut."""
+    def __init__(
+        self,
+        *,
+        prompt: builtins.str = ...,
+        spec: builtins.str = ...,
+        start_seconds: builtins.float | None = ...,
+        end_seconds: builtins.float | None = ...,
+        new_shot: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_end_seconds", b"_end_seconds", "_start_seconds", b"_start_seconds", "end_seconds", b"end_seconds", "start_seconds", b"start_seconds"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_end_seconds", b"_end_seconds", "_start_seconds", b"_start_seconds", "end_seconds", b"end_seconds", "new_shot", b"new_shot", "prompt", b"prompt", "spec", b"spec", "start_seconds", b"start_seconds"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_end_seconds", b"_end_seconds"]) -> typing.Literal["end_seconds"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_start_seconds", b"_start_seconds"]) -> typing.Literal["start_seconds"] | None: ...
+
+global___PromptPart = PromptPart
 
 @typing.final
 class TranslateRequest(google.protobuf.message.Message):
@@ -252,11 +324,16 @@ class CheckOptions(google.protobuf.message.Message):
     ENGINE_FIELD_NUMBER: builtins.int
     PAPER_FIELD_NUMBER: builtins.int
     THRESHOLD_FIELD_NUMBER: builtins.int
+    MARKS_FIELD_NUMBER: builtins.int
     samples_per_second: builtins.float
     no_cache: builtins.bool
     engine: builtins.str
     paper: builtins.bool
     threshold: builtins.float
+    @property
+    def marks(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[neuse.v1.media_pb2.Mark]:
+        """They apply to the work's own video, in its times. A later mark overrides an earlier."""
+
     def __init__(
         self,
         *,
@@ -265,12 +342,32 @@ class CheckOptions(google.protobuf.message.Message):
         engine: builtins.str = ...,
         paper: builtins.bool = ...,
         threshold: builtins.float | None = ...,
+        marks: collections.abc.Iterable[neuse.v1.media_pb2.Mark] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_threshold", b"_threshold", "threshold", b"threshold"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_threshold", b"_threshold", "engine", b"engine", "no_cache", b"no_cache", "paper", b"paper", "samples_per_second", b"samples_per_second", "threshold", b"threshold"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_threshold", b"_threshold", "engine", b"engine", "marks", b"marks", "no_cache", b"no_cache", "paper", b"paper", "samples_per_second", b"samples_per_second", "threshold", b"threshold"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_threshold", b"_threshold"]) -> typing.Literal["threshold"] | None: ...
 
 global___CheckOptions = CheckOptions
+
+@typing.final
+class Image(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    DIGEST_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
+    digest: builtins.str
+    name: builtins.str
+    """A label for people. Never opened as a path."""
+    def __init__(
+        self,
+        *,
+        digest: builtins.str = ...,
+        name: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["digest", b"digest", "name", b"name"]) -> None: ...
+
+global___Image = Image
 
 @typing.final
 class RepairOptions(google.protobuf.message.Message):
@@ -291,6 +388,15 @@ class RepairOptions(google.protobuf.message.Message):
     CROSSFADE_SECONDS_FIELD_NUMBER: builtins.int
     WIDTH_FIELD_NUMBER: builtins.int
     HEIGHT_FIELD_NUMBER: builtins.int
+    ALLOW_CUTS_FIELD_NUMBER: builtins.int
+    REPAIR_UNSURE_FIELD_NUMBER: builtins.int
+    IMAGE_FIELD_NUMBER: builtins.int
+    LAST_IMAGE_FIELD_NUMBER: builtins.int
+    REFERENCES_FIELD_NUMBER: builtins.int
+    NEGATIVE_PROMPT_FIELD_NUMBER: builtins.int
+    CONTINUATION_PROMPT_FIELD_NUMBER: builtins.int
+    SOUND_FIELD_NUMBER: builtins.int
+    FORMAT_FIELD_NUMBER: builtins.int
     generator: builtins.str
     """A generator plugin. Empty means "takes"."""
     model: builtins.str
@@ -303,7 +409,7 @@ class RepairOptions(google.protobuf.message.Message):
     max_length_seconds: builtins.float
     """Zero means no bound."""
     cut_seconds: builtins.float
-    """Make the first repair here."""
+    """Keep the video up to here, and none of it after, even if it passes."""
     budget_dollars: builtins.float
     """Hard caps on the whole job, checked before each purchase."""
     budget_seconds: builtins.float
@@ -317,8 +423,29 @@ class RepairOptions(google.protobuf.message.Message):
     width: builtins.int
     """The size of a video made from nothing. Zero means the generator's default."""
     height: builtins.int
+    allow_cuts: builtins.bool
+    """Accept joins that show as cuts."""
+    repair_unsure: builtins.bool
+    """Buy repairs also for a video of which neuse cannot tell."""
+    negative_prompt: builtins.str
+    continuation_prompt: builtins.str
+    """Replaces the prompt of the first continuation."""
+    sound: builtins.bool
+    """Whether to buy sound, where the model leaves a choice. Unset means as the video has."""
+    format: neuse.v1.editor_pb2.VideoFormat.ValueType
+    """Of the result, if it has to be encoded."""
     @property
     def takes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Video]: ...
+    @property
+    def image(self) -> global___Image:
+        """A video made from nothing starts on the first and ends on the second, and so does a restart."""
+
+    @property
+    def last_image(self) -> global___Image: ...
+    @property
+    def references(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Image]:
+        """These two go with every generation."""
+
     def __init__(
         self,
         *,
@@ -337,9 +464,18 @@ class RepairOptions(google.protobuf.message.Message):
         crossfade_seconds: builtins.float = ...,
         width: builtins.int = ...,
         height: builtins.int = ...,
+        allow_cuts: builtins.bool = ...,
+        repair_unsure: builtins.bool = ...,
+        image: global___Image | None = ...,
+        last_image: global___Image | None = ...,
+        references: collections.abc.Iterable[global___Image] | None = ...,
+        negative_prompt: builtins.str = ...,
+        continuation_prompt: builtins.str = ...,
+        sound: builtins.bool | None = ...,
+        format: neuse.v1.editor_pb2.VideoFormat.ValueType = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_budget_dollars", b"_budget_dollars", "_budget_seconds", b"_budget_seconds", "_cut_seconds", b"_cut_seconds", "_max_repairs", b"_max_repairs", "_seed", b"_seed", "budget_dollars", b"budget_dollars", "budget_seconds", b"budget_seconds", "cut_seconds", b"cut_seconds", "max_repairs", b"max_repairs", "seed", b"seed"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_budget_dollars", b"_budget_dollars", "_budget_seconds", b"_budget_seconds", "_cut_seconds", b"_cut_seconds", "_max_repairs", b"_max_repairs", "_seed", b"_seed", "budget_dollars", b"budget_dollars", "budget_seconds", b"budget_seconds", "crossfade_seconds", b"crossfade_seconds", "cut_seconds", b"cut_seconds", "generator", b"generator", "height", b"height", "keyframe_editor", b"keyframe_editor", "max_length_seconds", b"max_length_seconds", "max_repairs", b"max_repairs", "model", b"model", "policy", b"policy", "seed", b"seed", "segment_seconds", b"segment_seconds", "takes", b"takes", "width", b"width"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_budget_dollars", b"_budget_dollars", "_budget_seconds", b"_budget_seconds", "_cut_seconds", b"_cut_seconds", "_max_repairs", b"_max_repairs", "_seed", b"_seed", "_sound", b"_sound", "budget_dollars", b"budget_dollars", "budget_seconds", b"budget_seconds", "cut_seconds", b"cut_seconds", "image", b"image", "last_image", b"last_image", "max_repairs", b"max_repairs", "seed", b"seed", "sound", b"sound"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_budget_dollars", b"_budget_dollars", "_budget_seconds", b"_budget_seconds", "_cut_seconds", b"_cut_seconds", "_max_repairs", b"_max_repairs", "_seed", b"_seed", "_sound", b"_sound", "allow_cuts", b"allow_cuts", "budget_dollars", b"budget_dollars", "budget_seconds", b"budget_seconds", "continuation_prompt", b"continuation_prompt", "crossfade_seconds", b"crossfade_seconds", "cut_seconds", b"cut_seconds", "format", b"format", "generator", b"generator", "height", b"height", "image", b"image", "keyframe_editor", b"keyframe_editor", "last_image", b"last_image", "max_length_seconds", b"max_length_seconds", "max_repairs", b"max_repairs", "model", b"model", "negative_prompt", b"negative_prompt", "policy", b"policy", "references", b"references", "repair_unsure", b"repair_unsure", "seed", b"seed", "segment_seconds", b"segment_seconds", "sound", b"sound", "takes", b"takes", "width", b"width"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_budget_dollars", b"_budget_dollars"]) -> typing.Literal["budget_dollars"] | None: ...
     @typing.overload
@@ -350,6 +486,8 @@ class RepairOptions(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_max_repairs", b"_max_repairs"]) -> typing.Literal["max_repairs"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_seed", b"_seed"]) -> typing.Literal["seed"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_sound", b"_sound"]) -> typing.Literal["sound"] | None: ...
 
 global___RepairOptions = RepairOptions
 
@@ -393,21 +531,29 @@ class Draft(google.protobuf.message.Message):
     CLIPS_FIELD_NUMBER: builtins.int
     SCORES_FIELD_NUMBER: builtins.int
     VERDICT_FIELD_NUMBER: builtins.int
+    FLAWS_FIELD_NUMBER: builtins.int
     @property
     def clips(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[neuse.v1.media_pb2.Clip]: ...
     @property
     def scores(self) -> neuse.v1.media_pb2.Scores: ...
     @property
     def verdict(self) -> neuse.v1.checker_pb2.Verdict: ...
+    @property
+    def flaws(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """What a viewer would notice at its joins or inside new footage, and was not allowed.
+        One sentence each. A draft with any is not satisfied.
+        """
+
     def __init__(
         self,
         *,
         clips: collections.abc.Iterable[neuse.v1.media_pb2.Clip] | None = ...,
         scores: neuse.v1.media_pb2.Scores | None = ...,
         verdict: neuse.v1.checker_pb2.Verdict | None = ...,
+        flaws: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["scores", b"scores", "verdict", b"verdict"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["clips", b"clips", "scores", b"scores", "verdict", b"verdict"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["clips", b"clips", "flaws", b"flaws", "scores", b"scores", "verdict", b"verdict"]) -> None: ...
 
 global___Draft = Draft
 
@@ -510,6 +656,7 @@ class Outcome(google.protobuf.message.Message):
     SPENT_FIELD_NUMBER: builtins.int
     STOP_REASON_FIELD_NUMBER: builtins.int
     VIDEO_FIELD_NUMBER: builtins.int
+    USAGE_FIELD_NUMBER: builtins.int
     stop_reason: builtins.str
     """Why the loop ended, as a sentence."""
     @property
@@ -532,6 +679,10 @@ class Outcome(google.protobuf.message.Message):
     def video(self) -> neuse.v1.editor_pb2.Rendered:
         """The render of after. A video that needed no repair keeps its own digest."""
 
+    @property
+    def usage(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[neuse.v1.media_pb2.Usage]:
+        """What hosted scoring and translation used. No budget counts it."""
+
     def __init__(
         self,
         *,
@@ -542,9 +693,10 @@ class Outcome(google.protobuf.message.Message):
         spent: neuse.v1.media_pb2.Cost | None = ...,
         stop_reason: builtins.str = ...,
         video: neuse.v1.editor_pb2.Rendered | None = ...,
+        usage: collections.abc.Iterable[neuse.v1.media_pb2.Usage] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["after", b"after", "before", b"before", "spent", b"spent", "translation", b"translation", "video", b"video"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["after", b"after", "before", b"before", "rounds", b"rounds", "spent", b"spent", "stop_reason", b"stop_reason", "translation", b"translation", "video", b"video"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["after", b"after", "before", b"before", "rounds", b"rounds", "spent", b"spent", "stop_reason", b"stop_reason", "translation", b"translation", "usage", b"usage", "video", b"video"]) -> None: ...
 
 global___Outcome = Outcome
 
@@ -553,15 +705,19 @@ class CheckRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     WORK_FIELD_NUMBER: builtins.int
+    PLAN_BY_HAND_FIELD_NUMBER: builtins.int
+    plan_by_hand: builtins.bool
+    """Plan a continuation that the user will generate elsewhere. It needs no generator."""
     @property
     def work(self) -> global___Work: ...
     def __init__(
         self,
         *,
         work: global___Work | None = ...,
+        plan_by_hand: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["work", b"work"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["work", b"work"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["plan_by_hand", b"plan_by_hand", "work", b"work"]) -> None: ...
 
 global___CheckRequest = CheckRequest
 
@@ -595,8 +751,12 @@ class CheckResult(google.protobuf.message.Message):
     DRAFT_FIELD_NUMBER: builtins.int
     PLAN_FIELD_NUMBER: builtins.int
     STOP_REASON_FIELD_NUMBER: builtins.int
+    MOST_FIELD_NUMBER: builtins.int
+    NEEDS_BUDGET_FIELD_NUMBER: builtins.int
     stop_reason: builtins.str
     """Set if the work has repair options and none would: the reason."""
+    needs_budget: builtins.bool
+    """With a plan: a job for this work is refused until it has a budget."""
     @property
     def translation(self) -> global___Translation: ...
     @property
@@ -607,6 +767,10 @@ class CheckResult(google.protobuf.message.Message):
     def plan(self) -> global___Plan:
         """Set if the work has repair options and a generation would follow."""
 
+    @property
+    def most(self) -> neuse.v1.media_pb2.Cost:
+        """With a plan: the most that a job for this work can spend."""
+
     def __init__(
         self,
         *,
@@ -614,9 +778,11 @@ class CheckResult(google.protobuf.message.Message):
         draft: global___Draft | None = ...,
         plan: global___Plan | None = ...,
         stop_reason: builtins.str = ...,
+        most: neuse.v1.media_pb2.Cost | None = ...,
+        needs_budget: builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["draft", b"draft", "plan", b"plan", "translation", b"translation"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["draft", b"draft", "plan", b"plan", "stop_reason", b"stop_reason", "translation", b"translation"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["draft", b"draft", "most", b"most", "plan", b"plan", "translation", b"translation"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["draft", b"draft", "most", b"most", "needs_budget", b"needs_budget", "plan", b"plan", "stop_reason", b"stop_reason", "translation", b"translation"]) -> None: ...
 
 global___CheckResult = CheckResult
 
@@ -960,17 +1126,21 @@ class CollectGarbageRequest(google.protobuf.message.Message):
 
     OLDER_THAN_SECONDS_FIELD_NUMBER: builtins.int
     DRY_RUN_FIELD_NUMBER: builtins.int
+    INCLUDE_PAID_FIELD_NUMBER: builtins.int
     older_than_seconds: builtins.float
     """Unset means the server's retention setting."""
     dry_run: builtins.bool
+    include_paid: builtins.bool
+    """Also remove jobs that hold paid footage, and that footage."""
     def __init__(
         self,
         *,
         older_than_seconds: builtins.float | None = ...,
         dry_run: builtins.bool = ...,
+        include_paid: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_older_than_seconds", b"_older_than_seconds", "older_than_seconds", b"older_than_seconds"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_older_than_seconds", b"_older_than_seconds", "dry_run", b"dry_run", "older_than_seconds", b"older_than_seconds"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_older_than_seconds", b"_older_than_seconds", "dry_run", b"dry_run", "include_paid", b"include_paid", "older_than_seconds", b"older_than_seconds"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_older_than_seconds", b"_older_than_seconds"]) -> typing.Literal["older_than_seconds"] | None: ...
 
 global___CollectGarbageRequest = CollectGarbageRequest
@@ -982,16 +1152,29 @@ class CollectGarbageResponse(google.protobuf.message.Message):
     REMOVED_JOBS_FIELD_NUMBER: builtins.int
     REMOVED_BLOBS_FIELD_NUMBER: builtins.int
     FREED_BYTES_FIELD_NUMBER: builtins.int
+    PAID_JOBS_FIELD_NUMBER: builtins.int
+    PAID_FIELD_NUMBER: builtins.int
     removed_jobs: builtins.int
     removed_blobs: builtins.int
     freed_bytes: builtins.int
+    @property
+    def paid_jobs(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The old jobs that hold paid footage, and what it cost. They are removed only with
+        include_paid.
+        """
+
+    @property
+    def paid(self) -> neuse.v1.media_pb2.Cost: ...
     def __init__(
         self,
         *,
         removed_jobs: builtins.int = ...,
         removed_blobs: builtins.int = ...,
         freed_bytes: builtins.int = ...,
+        paid_jobs: collections.abc.Iterable[builtins.str] | None = ...,
+        paid: neuse.v1.media_pb2.Cost | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["freed_bytes", b"freed_bytes", "removed_blobs", b"removed_blobs", "removed_jobs", b"removed_jobs"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["paid", b"paid"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["freed_bytes", b"freed_bytes", "paid", b"paid", "paid_jobs", b"paid_jobs", "removed_blobs", b"removed_blobs", "removed_jobs", b"removed_jobs"]) -> None: ...
 
 global___CollectGarbageResponse = CollectGarbageResponse

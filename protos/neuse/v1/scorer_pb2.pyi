@@ -63,6 +63,46 @@ class ScorerServiceInfoResponse(google.protobuf.message.Message):
 global___ScorerServiceInfoResponse = ScorerServiceInfoResponse
 
 @typing.final
+class PrepareRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REQUEST_FIELD_NUMBER: builtins.int
+    DURATION_SECONDS_FIELD_NUMBER: builtins.int
+    duration_seconds: builtins.float
+    """The longest video that will be scored. Zero means unknown."""
+    @property
+    def request(self) -> global___ScoreRequest:
+        """Its digest is ignored."""
+
+    def __init__(
+        self,
+        *,
+        request: global___ScoreRequest | None = ...,
+        duration_seconds: builtins.float = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["request", b"request"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["duration_seconds", b"duration_seconds", "request", b"request"]) -> None: ...
+
+global___PrepareRequest = PrepareRequest
+
+@typing.final
+class PrepareResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PROGRESS_FIELD_NUMBER: builtins.int
+    @property
+    def progress(self) -> neuse.v1.media_pb2.Progress: ...
+    def __init__(
+        self,
+        *,
+        progress: neuse.v1.media_pb2.Progress | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["progress", b"progress"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["progress", b"progress"]) -> None: ...
+
+global___PrepareResponse = PrepareResponse
+
+@typing.final
 class ScoreRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

@@ -39,6 +39,11 @@ class ScorerServiceStub(object):
                 request_serializer=neuse_dot_v1_dot_scorer__pb2.ScorerServiceInfoRequest.SerializeToString,
                 response_deserializer=neuse_dot_v1_dot_scorer__pb2.ScorerServiceInfoResponse.FromString,
                 _registered_method=True)
+        self.Prepare = channel.unary_stream(
+                '/neuse.v1.ScorerService/Prepare',
+                request_serializer=neuse_dot_v1_dot_scorer__pb2.PrepareRequest.SerializeToString,
+                response_deserializer=neuse_dot_v1_dot_scorer__pb2.PrepareResponse.FromString,
+                _registered_method=True)
         self.Score = channel.unary_stream(
                 '/neuse.v1.ScorerService/Score',
                 request_serializer=neuse_dot_v1_dot_scorer__pb2.ScoreRequest.SerializeToString,
@@ -51,6 +56,15 @@ class ScorerServiceServicer(object):
 
     def Info(self, request, context):
         """Names the model and the limits. Does not load the model.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Prepare(self, request, context):
+        """Loads the model and its calibration, and refuses the request as Score would, but
+        reads no video. Call it before paying for footage. Sends progress, then an empty
+        message once the scorer is ready.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -72,6 +86,11 @@ def add_ScorerServiceServicer_to_server(servicer, server):
                     servicer.Info,
                     request_deserializer=neuse_dot_v1_dot_scorer__pb2.ScorerServiceInfoRequest.FromString,
                     response_serializer=neuse_dot_v1_dot_scorer__pb2.ScorerServiceInfoResponse.SerializeToString,
+            ),
+            'Prepare': grpc.unary_stream_rpc_method_handler(
+                    servicer.Prepare,
+                    request_deserializer=neuse_dot_v1_dot_scorer__pb2.PrepareRequest.FromString,
+                    response_serializer=neuse_dot_v1_dot_scorer__pb2.PrepareResponse.SerializeToString,
             ),
             'Score': grpc.unary_stream_rpc_method_handler(
                     servicer.Score,
@@ -106,6 +125,33 @@ class ScorerService(object):
             '/neuse.v1.ScorerService/Info',
             neuse_dot_v1_dot_scorer__pb2.ScorerServiceInfoRequest.SerializeToString,
             neuse_dot_v1_dot_scorer__pb2.ScorerServiceInfoResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Prepare(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/neuse.v1.ScorerService/Prepare',
+            neuse_dot_v1_dot_scorer__pb2.PrepareRequest.SerializeToString,
+            neuse_dot_v1_dot_scorer__pb2.PrepareResponse.FromString,
             options,
             channel_credentials,
             insecure,

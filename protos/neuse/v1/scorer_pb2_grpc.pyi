@@ -25,6 +25,15 @@ class ScorerServiceStub:
     ]
     """Names the model and the limits. Does not load the model."""
 
+    Prepare: grpc.UnaryStreamMultiCallable[
+        neuse.v1.scorer_pb2.PrepareRequest,
+        neuse.v1.scorer_pb2.PrepareResponse,
+    ]
+    """Loads the model and its calibration, and refuses the request as Score would, but
+    reads no video. Call it before paying for footage. Sends progress, then an empty
+    message once the scorer is ready.
+    """
+
     Score: grpc.UnaryStreamMultiCallable[
         neuse.v1.scorer_pb2.ScoreRequest,
         neuse.v1.scorer_pb2.ScoreResponse,
@@ -40,6 +49,15 @@ class ScorerServiceAsyncStub:
         neuse.v1.scorer_pb2.ScorerServiceInfoResponse,
     ]
     """Names the model and the limits. Does not load the model."""
+
+    Prepare: grpc.aio.UnaryStreamMultiCallable[
+        neuse.v1.scorer_pb2.PrepareRequest,
+        neuse.v1.scorer_pb2.PrepareResponse,
+    ]
+    """Loads the model and its calibration, and refuses the request as Score would, but
+    reads no video. Call it before paying for footage. Sends progress, then an empty
+    message once the scorer is ready.
+    """
 
     Score: grpc.aio.UnaryStreamMultiCallable[
         neuse.v1.scorer_pb2.ScoreRequest,
@@ -58,6 +76,17 @@ class ScorerServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[neuse.v1.scorer_pb2.ScorerServiceInfoResponse, collections.abc.Awaitable[neuse.v1.scorer_pb2.ScorerServiceInfoResponse]]:
         """Names the model and the limits. Does not load the model."""
+
+    @abc.abstractmethod
+    def Prepare(
+        self,
+        request: neuse.v1.scorer_pb2.PrepareRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[neuse.v1.scorer_pb2.PrepareResponse], collections.abc.AsyncIterator[neuse.v1.scorer_pb2.PrepareResponse]]:
+        """Loads the model and its calibration, and refuses the request as Score would, but
+        reads no video. Call it before paying for footage. Sends progress, then an empty
+        message once the scorer is ready.
+        """
 
     @abc.abstractmethod
     def Score(

@@ -64,6 +64,13 @@ class Pipeline:
         """Read anew for each call, so that a profile saved meanwhile counts."""
         return find_profile(self.backend.identity(), self._home, self.settings.scorer_profile)
 
+    def prepare(self, propositions: Sequence[str], sampling: Sampling, duration: float, context: Context) -> None:
+        """Raise what `score` would for any video of this length."""
+        _check(propositions)
+        sampling.times(duration)
+        self.model.load(context)
+        self.profile()
+
     def score(
         self, path: Path, digest: str, propositions: Sequence[str], sampling: Sampling, context: Context
     ) -> media_pb2.Scores:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import grpc
@@ -69,6 +69,15 @@ class Scorer(Service, scorer_pb2_grpc.ScorerServiceServicer):
             max_propositions=MAX_PROPOSITIONS,
             max_samples=MAX_SAMPLES,
         )
+
+    async def Prepare(
+        self, request: scorer_pb2.PrepareRequest, context: Any
+    ) -> AsyncIterator[scorer_pb2.PrepareResponse]:
+        pipeline, wanted = self._pipeline, request.request
+        sampling = Sampling(wanted.samples_per_second or GRID_PER_SECOND, wanted.fixed_grid)
+        prepare = partial(pipeline.prepare, list(wanted.propositions), sampling, request.duration_seconds)
+        async for update in with_progress(lambda report: self._run(prepare, Context(report, pipeline.cache))):
+            yield scorer_pb2.PrepareResponse(progress=update)
 
     async def Score(self, request: scorer_pb2.ScoreRequest, context: Any) -> AsyncIterator[scorer_pb2.ScoreResponse]:
         async for update in with_progress(lambda report: self._score(request, report)):

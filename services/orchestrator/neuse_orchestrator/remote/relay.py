@@ -56,6 +56,8 @@ def _digests(message: Message) -> Iterator[str]:
     for field, value in message.ListFields():
         if field.name in _DIGEST_FIELDS and isinstance(value, str):
             yield value
+        elif field.name == "references":
+            yield from value
         elif field.message_type and not field.message_type.GetOptions().map_entry:
             for part in [value] if isinstance(value, Message) else value:
                 yield from _digests(part)

@@ -82,6 +82,15 @@ class ServicePorts:
             "probe", StringValue(value=digest), media_pb2.VideoInfo, lambda: probe(self._peers, digest)
         )
 
+    async def prepare_scorer(self, request: scorer_pb2.PrepareRequest) -> None:
+        peers = self._peers
+        await self._ask(
+            "prepare_scorer",
+            request,
+            scorer_pb2.PrepareResponse,
+            lambda: peers.scorer.last(peers.scoring.Prepare, request, self._report),
+        )
+
     async def score(self, request: scorer_pb2.ScoreRequest) -> media_pb2.Scores:
         async def work() -> Any:
             peers = self._peers
@@ -172,4 +181,4 @@ async def quote(peers: Peers, order: generator_pb2.Order) -> media_pb2.Cost:
 
 
 def order_digests(order: generator_pb2.Order) -> list[str]:
-    return [order.first_frame, order.last_frame, order.take]
+    return [order.first_frame, order.last_frame, order.take, *order.references]
