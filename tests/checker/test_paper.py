@@ -1,7 +1,8 @@
 import pytest
 
 from neuse.errors import BadInput
-from neuse_checker.model.paper import layered_automaton, paper_program, read_frames
+from neuse_checker.diagnosis.paper import paper_program, read_frames
+from neuse_checker.model.paper import layered_automaton
 from neuse_checker.model.scores import read_scores
 from neuse_checker.planning.spec import read_spec
 from tests.checker.score_tracks import drawn, parse, verify

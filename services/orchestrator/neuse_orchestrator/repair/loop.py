@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from neuse.errors import Unavailable
 from neuse.v1.orchestrator_pb2 import CheckResult, Outcome, Plan, Round, Work
-from neuse_orchestrator.repair import orders
+from neuse_orchestrator.repair import budget, orders
 from neuse_orchestrator.repair.policies import policy_for
 from neuse_orchestrator.repair.ports import Ports
 from neuse_orchestrator.repair.state import RepairState, Stop
@@ -42,7 +42,7 @@ async def preview(work: Work, ports: Ports) -> CheckResult:
 async def _next_plan(state: RepairState) -> Plan:
     if state.outcome.after.verdict.satisfied:
         raise Stop("The video is satisfied." if state.outcome.rounds else "The video needs no repair.")
-    orders.stop_at_limit(state)
+    budget.stop_at_limit(state)
     return await orders.complete(state, await policy_for(state.work).plan(state))
 
 

@@ -1,50 +1,14 @@
-"""From a plan to an order: its wording, its keyframes, its price, and the limits on buying."""
+"""From a plan to an order: its wording, its keyframes and its price."""
 
 from __future__ import annotations
 
-from typing import Literal
-
-from neuse.defaults import DEFAULT_GENERATOR, DEFAULT_REPAIRS
-from neuse.errors import BadInput
+from neuse.defaults import DEFAULT_GENERATOR
 from neuse.v1.editor_pb2 import ExtractKeyframeRequest
-from neuse.v1.generator_pb2 import KeyframeEdit, Offer, Order, Size
-from neuse.v1.media_pb2 import Clip, Cost
-from neuse.v1.orchestrator_pb2 import Plan, RepairOptions
-from neuse_orchestrator.repair.state import RepairState, Stop
-
-_ROUNDING = 1e-9  # so that three purchases at 0.10 fit a budget of 0.30
-
-
-def generations_left(state: RepairState) -> int:
-    options = state.work.repair
-    if options.HasField("max_repairs"):
-        repairs = options.max_repairs
-    elif state.work.check.paper:
-        repairs = len(state.outcome.translation.propositions)
-    else:
-        repairs = max(DEFAULT_REPAIRS, len(options.takes))
-    first_video = 0 if state.work.HasField("video") else 1
-    return repairs + first_video - len(state.outcome.rounds)
-
-
-def stop_at_limit(state: RepairState) -> None:
-    if state.generator.supplies_takes and len(state.outcome.rounds) == len(state.work.repair.takes):
-        raise Stop("No take shows all that is missing.")
-    if generations_left(state) <= 0:
-        raise Stop("The limit on repairs was reached; --max-repairs raises it.")
-
-
-def affordable_offers(state: RepairState) -> list[Offer]:
-    """Return the lengths that may be bought next, shortest first."""
-    chosen = state.work.repair.segment_seconds
-    offers = [offer for offer in state.generator.offers if not chosen or same_length(offer.seconds, chosen)]
-    _stop_unless_affordable(state, offers[0].price)
-    return [offer for offer in offers if _affordable(state, offer.price)]
-
-
-def same_length(offered: float, chosen: float) -> bool:
-    """Lengths that follow from a frame count, such as 6.125 s, can be chosen as they are printed."""
-    return abs(offered - chosen) < 0.051
+from neuse.v1.generator_pb2 import KeyframeEdit, Order, Size
+from neuse.v1.media_pb2 import Clip
+from neuse.v1.orchestrator_pb2 import Plan
+from neuse_orchestrator.repair.budget import stop_unless_affordable
+from neuse_orchestrator.repair.state import RepairState
 
 
 async def complete(state: RepairState, plan: Plan) -> Plan:
@@ -55,7 +19,7 @@ async def complete(state: RepairState, plan: Plan) -> Plan:
     if state.work.repair.keyframe_editor and plan.head:
         plan.keyframe_instruction = await state.ports.keyframe_instruction(goal, plan.repair)
     plan.price.CopyFrom(await state.ports.quote(await order_for(state, plan)))
-    _stop_unless_affordable(state, plan.price)
+    stop_unless_affordable(state, plan.price)
     return plan
 
 
@@ -88,23 +52,3 @@ async def order_for(state: RepairState, plan: Plan) -> Order:
 
 async def _keyframe(state: RepairState, clip: Clip, last: bool) -> str:
     return await state.ports.extract_keyframe(ExtractKeyframeRequest(clip=clip, last=last))
-
-
-def passed_cap(options: RepairOptions, spent: Cost, price: Cost) -> Literal["dollars", "seconds"] | None:
-    """Return the unit of the budget that a purchase would pass, if there is one."""
-    if options.HasField("budget_dollars") and spent.dollars + price.dollars > options.budget_dollars + _ROUNDING:
-        return "dollars"
-    if options.HasField("budget_seconds") and spent.seconds + price.seconds > options.budget_seconds + _ROUNDING:
-        return "seconds"
-    return None
-
-
-def _affordable(state: RepairState, price: Cost) -> bool:
-    return passed_cap(state.work.repair, state.outcome.spent, price) is None
-
-
-def _stop_unless_affordable(state: RepairState, price: Cost) -> None:
-    if _affordable(state, price):
-        return
-    reason = f"The budget does not cover the next generation (${price.dollars:.2f}, {price.seconds:g} s)."
-    raise Stop(reason) if state.drafts or state.outcome.rounds else BadInput(reason)

@@ -9,7 +9,7 @@ from neuse.errors import BadInput
 from neuse.v1.checker_pb2 import ParseRequest
 from neuse.v1.generator_pb2 import Capabilities
 from neuse.v1.orchestrator_pb2 import Work
-from neuse_orchestrator.repair.orders import same_length
+from neuse_orchestrator.repair.budget import same_length
 from neuse_orchestrator.repair.policies import policy_for
 from neuse_orchestrator.repair.ports import Ports
 from neuse_orchestrator.repair.state import describe_generator

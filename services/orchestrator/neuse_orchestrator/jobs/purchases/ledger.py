@@ -8,7 +8,7 @@ from neuse.errors import BadInput, NotConfigured, OutcomeUnknown
 from neuse.v1 import orchestrator_pb2 as messages
 from neuse.v1.media_pb2 import Cost
 from neuse.v1.orchestrator_pb2 import Job, Purchase
-from neuse_orchestrator.repair.orders import passed_cap
+from neuse_orchestrator.repair.budget import passed_cap
 
 OPEN = (messages.PURCHASE_STATE_SENDING, messages.PURCHASE_STATE_ACCEPTED)
 

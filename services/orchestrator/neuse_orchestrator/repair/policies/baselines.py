@@ -8,7 +8,7 @@ from neuse.v1.checker_pb2 import Demand, ParseRequest, Repair, Step
 from neuse.v1.media_pb2 import Clip
 from neuse.v1.orchestrator_pb2 import Plan, Round
 from neuse_common.timeline import excerpt, length
-from neuse_orchestrator.repair.orders import affordable_offers
+from neuse_orchestrator.repair.budget import affordable_offers
 from neuse_orchestrator.repair.state import RepairState, Stop
 from neuse_orchestrator.repair.takes import SHORTEST_PART_SECONDS, fit_take
 

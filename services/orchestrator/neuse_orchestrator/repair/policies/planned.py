@@ -11,8 +11,8 @@ from neuse.v1.generator_pb2 import Offer
 from neuse.v1.media_pb2 import Clip
 from neuse.v1.orchestrator_pb2 import Draft, Plan, Round
 from neuse_common.timeline import excerpt, length
+from neuse_orchestrator.repair.budget import affordable_offers, generations_left
 from neuse_orchestrator.repair.cut_points import CutPoints
-from neuse_orchestrator.repair.orders import affordable_offers, generations_left
 from neuse_orchestrator.repair.policies.baselines import USUAL_CLIP_SECONDS
 from neuse_orchestrator.repair.state import RepairState, Stop
 from neuse_orchestrator.repair.takes import SHORTEST_PART_SECONDS, best_rated, fit_all_takes
