@@ -24,6 +24,14 @@ def installed(kind: str) -> dict[str, EntryPoint]:
     return {point.name: point for point in sorted(entry_points(group=f"neuse.{kind}"), key=lambda point: point.name)}
 
 
+def environment_prefixes() -> tuple[str, ...]:
+    """Return the starts of the names of the environment variables that plugins read, besides NEUSE_. Imports none.
+
+    Each is the name of an entry point of the group `neuse.environment`, whose value is the module that reads it.
+    """
+    return tuple(installed("environment"))
+
+
 def install_command(point: EntryPoint) -> str:
     extras = f"[{','.join(point.extras)}]" if point.extras else ""
     return f'pip install "{point.dist.name if point.dist else "neuse"}{extras}"'

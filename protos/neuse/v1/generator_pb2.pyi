@@ -59,19 +59,23 @@ class DescribeRequest(google.protobuf.message.Message):
     GENERATOR_FIELD_NUMBER: builtins.int
     MODEL_FIELD_NUMBER: builtins.int
     KEYFRAME_EDITOR_FIELD_NUMBER: builtins.int
+    WITH_REFERENCES_FIELD_NUMBER: builtins.int
     generator: builtins.str
     model: builtins.str
     """One of the generator's own models. Empty means its default."""
     keyframe_editor: builtins.str
     """Also check that this keyframe editor is allowed, installed and has its key."""
+    with_references: builtins.bool
+    """The orders will have reference images, with which some models sell fewer lengths."""
     def __init__(
         self,
         *,
         generator: builtins.str = ...,
         model: builtins.str = ...,
         keyframe_editor: builtins.str = ...,
+        with_references: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["generator", b"generator", "keyframe_editor", b"keyframe_editor", "model", b"model"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["generator", b"generator", "keyframe_editor", b"keyframe_editor", "model", b"model", "with_references", b"with_references"]) -> None: ...
 
 global___DescribeRequest = DescribeRequest
 
@@ -108,6 +112,9 @@ class Capabilities(google.protobuf.message.Message):
     MAX_REFERENCES_FIELD_NUMBER: builtins.int
     NEGATIVE_PROMPT_FIELD_NUMBER: builtins.int
     PAID_FIELD_NUMBER: builtins.int
+    REFERENCES_WITH_FRAMES_FIELD_NUMBER: builtins.int
+    OPTIONAL_SOUND_FIELD_NUMBER: builtins.int
+    MAX_PROMPT_LENGTH_FIELD_NUMBER: builtins.int
     model: builtins.str
     text_to_video: builtins.bool
     image_to_video: builtins.bool
@@ -119,7 +126,13 @@ class Capabilities(google.protobuf.message.Message):
     """How many reference images an order may have."""
     negative_prompt: builtins.bool
     paid: builtins.bool
-    """A provider bills its orders, even if no price is known."""
+    """A provider bills its orders or the request's keyframe edits, even if no price is known."""
+    references_with_frames: builtins.bool
+    """An order may have both reference images and a first frame."""
+    optional_sound: builtins.bool
+    """An order may ask for sound or for none. The offers are priced with sound."""
+    max_prompt_length: builtins.int
+    """The longest prompt, in UTF-16 code units."""
     @property
     def models(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The generator's other choices for `model`, and this one."""
@@ -149,9 +162,12 @@ class Capabilities(google.protobuf.message.Message):
         max_references: builtins.int = ...,
         negative_prompt: builtins.bool = ...,
         paid: builtins.bool = ...,
+        references_with_frames: builtins.bool = ...,
+        optional_sound: builtins.bool = ...,
+        max_prompt_length: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["keyframe_edit_price", b"keyframe_edit_price"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["image_to_video", b"image_to_video", "keyframe_edit_price", b"keyframe_edit_price", "last_frame", b"last_frame", "max_references", b"max_references", "model", b"model", "models", b"models", "negative_prompt", b"negative_prompt", "offers", b"offers", "paid", b"paid", "sizes", b"sizes", "supplies_takes", b"supplies_takes", "text_to_video", b"text_to_video"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["image_to_video", b"image_to_video", "keyframe_edit_price", b"keyframe_edit_price", "last_frame", b"last_frame", "max_prompt_length", b"max_prompt_length", "max_references", b"max_references", "model", b"model", "models", b"models", "negative_prompt", b"negative_prompt", "offers", b"offers", "optional_sound", b"optional_sound", "paid", b"paid", "references_with_frames", b"references_with_frames", "sizes", b"sizes", "supplies_takes", b"supplies_takes", "text_to_video", b"text_to_video"]) -> None: ...
 
 global___Capabilities = Capabilities
 
@@ -250,7 +266,9 @@ class Order(google.protobuf.message.Message):
 
     @property
     def references(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Digests of images of the subjects or the style to keep to."""
+        """Digests of images of the subjects or the style to keep to. They and the negative
+        prompt are refused by a model that takes none.
+        """
 
     def __init__(
         self,

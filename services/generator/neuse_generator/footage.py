@@ -37,16 +37,18 @@ async def fetch(content: AsyncGenerator[bytes], path: Path, max_bytes: int) -> N
 
 
 async def stored_clip(store: BlobStore, digest: str, order: Order) -> Clip:
-    """Return a stored video less its repeats of the order's keyframes. Raises BadInput if it is no video."""
+    """Return a stored video less the frames that repeat its neighbours'. Raises BadInput if it is no video."""
     video = await asyncio.to_thread(probe, await store.path(digest))
     times = (*video.frame_times, video.duration)
-    first, last = bool(order.first_frame), len(times) - 1 - bool(order.last_frame)
+    repeats_first = bool(order.first_frame) and not order.keep_first_frame
+    repeats_last = bool(order.last_frame) and not order.keep_last_frame
+    first, last = int(repeats_first), len(times) - 1 - repeats_last
     if first >= last:
         raise BadInput("It holds no new frames.")
     return Clip(
         digest=digest,
         start_seconds=times[first],
         end_seconds=times[last],
-        continues_previous=bool(order.first_frame),
+        continues_previous=repeats_first,
         first_frame_edited=order.HasField("keyframe_edit"),
     )

@@ -17,6 +17,7 @@ MAX_PIXELS = 8192 * 8192
 SAME_SHAPE = 0.03  # shapes within this log-ratio count as alike, as 1280x720 and 832x480 do
 BLEED_PIXELS = 4
 MAX_URI_LENGTH = 5_000_000
+MAX_REFERENCE_SIZE = (1536, 1536)  # keeps a file under the providers' limits of 10 MB
 
 
 def closest(sizes: Iterable[Size], shape: Size, area: int) -> Size:
@@ -66,6 +67,12 @@ def png(image: Image.Image) -> bytes:
     file = io.BytesIO()
     image.save(file, "PNG", compress_level=3)
     return file.getvalue()
+
+
+def reference_png(path: Path) -> bytes:
+    image = read(path)
+    image.thumbnail(MAX_REFERENCE_SIZE, Image.Resampling.LANCZOS)
+    return png(image)
 
 
 def data_uri(png_file: bytes) -> str:

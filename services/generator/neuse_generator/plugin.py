@@ -15,6 +15,7 @@ from collections.abc import AsyncGenerator, Callable, Collection, Mapping, Seque
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from PIL.Image import Image
@@ -55,7 +56,15 @@ class Model:
     image_to_video: bool = True
     last_frame: bool = False
     image_only_sizes: Collection[Size] = ()
-    max_prompt_length: int = 4000  # UTF-16 code units
+    max_prompt_length: int = 4000  # UTF-16 code units; also of the negative prompt
+    negative_prompt: bool = False
+    max_references: int = 0
+    references_with_frames: bool = False  # whether one order may have both
+    reference_seconds: Sequence[float] = ()  # the lengths on sale with references, if not all are
+    silent_sizes: Mapping[Size, float] | None = None  # as `sizes`, without sound; None if the model leaves no choice
+
+    def lengths(self, with_references: bool) -> Sequence[float]:
+        return (with_references and self.reference_seconds) or self.seconds
 
 
 @dataclass(frozen=True)
@@ -70,6 +79,9 @@ class Shot:
     last_frame: Image | None = None
     seed: int | None = None
     pngs: Sequence[bytes] = ()  # `keyframes` as files, for a hosted generator
+    references: Sequence[bytes] = ()  # PNG files, each in its own shape
+    negative_prompt: str = ""
+    sound: bool | None = None  # None if the model leaves no choice
 
     @property
     def keyframes(self) -> list[Image]:
@@ -107,6 +119,12 @@ State = Running | Finished | Failed
 class Generator:
     models: Sequence[Model]  # the first is the default
     supplies_takes = False
+    retired: Mapping[str, str] = MappingProxyType({})  # for each model that is gone, the one to use instead
+
+    @property
+    def paid(self) -> bool:
+        """Whether its orders cost money, so that a job needs a budget."""
+        return any(any(model.sizes.values()) for model in self.models)
 
 
 class LocalGenerator(Generator, ABC):
@@ -122,6 +140,11 @@ class LocalGenerator(Generator, ABC):
 
 class HostedGenerator(Generator, ABC):
     """Work that a provider bills. Each method sends its request once, and lets the HTTP client's errors pass."""
+
+    @property
+    def paid(self) -> bool:
+        """Override this if a price of 0 means free, and not unknown."""
+        return True
 
     @abstractmethod
     async def create(self, shot: Shot) -> str:

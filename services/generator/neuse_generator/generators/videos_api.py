@@ -57,6 +57,10 @@ class VideosApi(HostedGenerator):
             )
         ]
 
+    @property
+    def paid(self) -> bool:
+        return bool(self._settings.videos_api_dollars_per_second)
+
     async def create(self, shot: Shot) -> str:
         seconds, rate = round(shot.seconds), self._settings.videos_api_fps
         fields: dict[str, Any] = {

@@ -37,11 +37,13 @@ def chosen_model(name: str, generator: Generator, model: str) -> Model:
     for candidate in generator.models:
         if model in ("", candidate.name):
             return candidate
+    if model in generator.retired:
+        raise BadInput(f"The model {model} has been retired; use {generator.retired[model]} instead.")
     choices = ", ".join(candidate.name for candidate in generator.models)
     raise BadInput(f"The {name} generator has no model called {model!r}; choose from {choices}.")
 
 
-def capabilities(generator: Generator, model: Model) -> Capabilities:
+def capabilities(generator: Generator, model: Model, with_references: bool = False) -> Capabilities:
     rate = next(iter(model.sizes.values()), 0)
     return Capabilities(
         model=model.name,
@@ -50,26 +52,38 @@ def capabilities(generator: Generator, model: Model) -> Capabilities:
         image_to_video=model.image_to_video,
         last_frame=model.last_frame,
         supplies_takes=generator.supplies_takes,
-        offers=[Offer(seconds=seconds, price=cost(seconds, seconds * rate)) for seconds in model.seconds],
+        offers=[Offer(seconds=length, price=cost(length, length * rate)) for length in model.lengths(with_references)],
         sizes=[generator_pb2.Size(width=size.width, height=size.height) for size in model.sizes],
+        max_references=model.max_references,
+        references_with_frames=model.references_with_frames,
+        negative_prompt=model.negative_prompt,
+        optional_sound=model.silent_sizes is not None,
+        max_prompt_length=model.max_prompt_length,
+        paid=generator.paid,
     )
 
 
 def settle(order: Order, model: Model, keyframe_size: Size | None, edit_dollars: float) -> PricedOrder:
     """Refuse an order that the model cannot serve, and else fill in what it leaves open."""
     _check_mode(order, model)
+    _check_references(order, model)
     _check_words(order, model)
     if not 0 <= order.seed <= MAX_SEED:
         raise BadInput(f"A seed is a whole number from 0 to {MAX_SEED}.")
-    seconds = next((length for length in model.seconds if math.isclose(length, order.seconds, abs_tol=1e-3)), None)
+    on_sale = model.lengths(bool(order.references))
+    seconds = next((length for length in on_sale if math.isclose(length, order.seconds, abs_tol=1e-3)), None)
     if seconds is None:
-        lengths = ", ".join(f"{length:g}" for length in model.seconds)
+        lengths = ", ".join(f"{length:g}" for length in on_sale)
         raise BadInput(f"{model.name} makes clips of {lengths} seconds, not {order.seconds:g}.")
     size = _size(order, model, keyframe_size)
     settled = Order(model=model.name)
     settled.MergeFrom(order)
     settled.seconds, settled.size.width, settled.size.height = seconds, size.width, size.height
-    return PricedOrder(settled, seconds * model.sizes[size], edit_dollars)
+    if model.silent_sizes is None:
+        settled.ClearField("sound")
+        return PricedOrder(settled, seconds * model.sizes[size], edit_dollars)
+    settled.sound = order.sound or not order.HasField("sound")  # always stated, since it changes the price
+    return PricedOrder(settled, seconds * (model.sizes if settled.sound else model.silent_sizes)[size], edit_dollars)
 
 
 def _check_mode(order: Order, model: Model) -> None:
@@ -85,8 +99,20 @@ def _check_mode(order: Order, model: Model) -> None:
         raise BadInput("An order with a last frame or a keyframe edit needs a first frame.")
 
 
+def _check_references(order: Order, model: Model) -> None:
+    if len(order.references) > model.max_references:
+        most = f"at most {model.max_references}" if model.max_references else "no"
+        raise BadInput(f"{model.name} takes {most} reference images.")
+    if order.references and order.first_frame and not model.references_with_frames:
+        raise BadInput(f"{model.name} takes reference images or a frame to start on, but not both.")
+
+
 def _check_words(order: Order, model: Model) -> None:
     texts = [("prompt", order.prompt, model.max_prompt_length)]
+    if order.negative_prompt:
+        if not model.negative_prompt:
+            raise BadInput(f"{model.name} takes no negative prompt.")
+        texts.append(("negative prompt", order.negative_prompt, model.max_prompt_length))
     if order.HasField("keyframe_edit"):
         texts.append(("keyframe instruction", order.keyframe_edit.instruction, MAX_INSTRUCTION_LENGTH))
     for noun, text, limit in texts:

@@ -13,7 +13,7 @@ from neuse_common.storage.blobs import BlobStore
 from neuse_common.video import probe
 from neuse_generator import keyframes
 from neuse_generator.generators.still import Still
-from neuse_generator.plugin import Generator, KeyframeEditor, Size
+from neuse_generator.plugin import Generator, HostedKeyframeEditor, KeyframeEditor, Shot, Size
 from neuse_generator.settings import GeneratorSettings
 from neuse_generator.tasks import pricing
 from neuse_generator.tasks.allowed_plugins import AllowedPlugins
@@ -31,11 +31,15 @@ class Resources:
         self.keyframe_editors = AllowedPlugins[KeyframeEditor]("keyframe_editors", keyframe_editors)
         self.hardware = asyncio.Lock()
 
-    async def describe(self, name: str, model: str, keyframe_editor: str = "") -> Capabilities:
+    async def describe(
+        self, name: str, model: str, keyframe_editor: str = "", with_references: bool = False
+    ) -> Capabilities:
         generator = await self.generators.get(name)
-        described = pricing.capabilities(generator, pricing.chosen_model(name, generator, model))
+        described = pricing.capabilities(generator, pricing.chosen_model(name, generator, model), with_references)
         if keyframe_editor:
-            described.keyframe_edit_price.dollars = (await self.keyframe_editors.get(keyframe_editor)).dollars
+            editor = await self.keyframe_editors.get(keyframe_editor)
+            described.keyframe_edit_price.dollars = editor.dollars
+            described.paid |= bool(editor.dollars) or isinstance(editor, HostedKeyframeEditor)
         return described
 
     async def generator_of(self, order: Order) -> Generator:
@@ -56,7 +60,24 @@ class Resources:
         edit_dollars = 0.0
         if order.HasField("keyframe_edit"):
             edit_dollars = (await self.keyframe_editors.get(order.keyframe_edit.editor)).dollars
-        return pricing.settle(order, model, Size(*first_frame.size) if first_frame else None, edit_dollars)
+        priced = pricing.settle(order, model, Size(*first_frame.size) if first_frame else None, edit_dollars)
+        for digest in order.references:
+            await self.image(digest)
+        return priced
+
+    async def shot(self, order: Order) -> Shot:
+        """Return a settled order as its generator takes it, but for the keyframes."""
+        paths = [await self.store.path(digest) for digest in order.references]
+        return Shot(
+            order.model,
+            order.prompt,
+            order.seconds,
+            Size(order.size.width, order.size.height),
+            seed=order.seed if order.HasField("seed") else None,
+            references=[await asyncio.to_thread(keyframes.reference_png, path) for path in paths],
+            negative_prompt=order.negative_prompt,
+            sound=order.sound if order.HasField("sound") else None,
+        )
 
     async def image(self, digest: str) -> Image | None:
         return await asyncio.to_thread(keyframes.read, await self.store.path(digest)) if digest else None
