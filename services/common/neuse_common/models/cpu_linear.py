@@ -63,6 +63,10 @@ def replace_linears(model: nn.Module, kind: Callable[[nn.Linear], nn.Module]) ->
             replace_linears(child, kind)
 
 
+def has_avx2() -> bool:
+    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+
+
 def _peaks(rows: Tensor) -> Tensor:
     return torch.maximum(rows.amax(dim=-1, keepdim=True), -rows.amin(dim=-1, keepdim=True)).clamp_(min=1e-12)
 
