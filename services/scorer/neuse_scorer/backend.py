@@ -20,6 +20,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from neuse.v1.media_pb2 import Usage
 from neuse_common.progress import Report
 from neuse_scorer.cache import Cache
 from neuse_scorer.settings import ScorerSettings
@@ -59,6 +60,21 @@ class Context:
     report: Report = lambda progress: None
     cache: Cache = field(default_factory=Cache)  # also for a plugin's own results, such as encoded pictures
     cancelled: threading.Event = field(default_factory=threading.Event)
+    _requests: list[tuple[str, int, int]] = field(default_factory=list, init=False)
+
+    def count_usage(self, model: str, input_tokens: int, output_tokens: int) -> None:
+        """Record one request to a hosted model. Safe in any thread."""
+        self._requests.append((model, input_tokens, output_tokens))
+
+    @property
+    def usage(self) -> list[Usage]:
+        totals: dict[str, Usage] = {}
+        for model, input_tokens, output_tokens in self._requests:
+            total = totals.setdefault(model, Usage(purpose="scoring", model=model))
+            total.requests += 1
+            total.input_tokens += input_tokens
+            total.output_tokens += output_tokens
+        return list(totals.values())
 
     def pause(self, seconds: float = 0) -> None:
         """Wait, but raise CancelledError as soon as the caller has gone."""

@@ -101,6 +101,7 @@ class Pipeline:
             context.cache.put({keys[text]: json.dumps(new[text]).encode() for text in new})
             steps |= new
         scores = _on_common_times(propositions, steps, properties.duration)
+        scores.usage.extend(context.usage)
         if profile.name == UNCALIBRATED:
             scores.warnings.append(
                 f"The scorer model {identity.model} is uncalibrated, so its confidences may lean to yes or to no; "
