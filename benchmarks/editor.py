@@ -36,6 +36,7 @@ import numpy as np
 from PIL import Image
 
 from neuse.v1 import editor_pb2 as pb
+from neuse.v1.editor_pb2 import RenderRequest
 from neuse.v1.media_pb2 import Clip
 from neuse_common import timeline, video
 from neuse_common.settings import Settings
@@ -90,7 +91,7 @@ def generated(folder: Path, source: Path) -> list[Path]:
 
 def the_papers_way(folder: Path, source: Path, segments: list[Path]) -> Path:
     moviepy = load_moviepy()
-    settings = [part for name, value in FAITHFUL.items() if name != "preset" for part in (f"-{name}", value)]
+    settings = [part for name, value in FAITHFUL.options.items() if name != "preset" for part in (f"-{name}", value)]
     for cut, segment in zip(CUTS, segments, strict=True):
         output = folder / f"round{cut}.mp4"
         with moviepy.VideoFileClip(source) as current, moviepy.VideoFileClip(segment) as added:
@@ -98,7 +99,7 @@ def the_papers_way(folder: Path, source: Path, segments: list[Path]) -> Path:
             parts = [current.subclipped(0, cut), added.subclipped(1 / added.fps)]
             moviepy.concatenate_videoclips(parts).write_videofile(
                 str(output),
-                preset=FAITHFUL["preset"],
+                preset=FAITHFUL.options["preset"],
                 ffmpeg_params=settings,
                 audio_codec="aac",
                 audio_bitrate="192k",
@@ -147,7 +148,7 @@ def measure(way: Callable[[Path], Path], folder: Path, source: Path) -> dict[str
 
 
 def peak_megabytes(source: Path, seconds: int) -> int:
-    render([Span.of(Clip(end_seconds=seconds), source)], source.with_name("rendered.mp4"))
+    render([Span.of(Clip(end_seconds=seconds), source)], source.with_name("rendered.mp4"), RenderRequest())
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
 
 

@@ -22,6 +22,33 @@ else:
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
+class _FlawKind:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _FlawKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_FlawKind.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    FLAW_KIND_UNSPECIFIED: _FlawKind.ValueType  # 0
+    """A viewer would notice nothing."""
+    FLAW_KIND_JUMP: _FlawKind.ValueType  # 1
+    """The scene stays, but something in it leaps, appears, vanishes or changes colour."""
+    FLAW_KIND_OTHER_SCENE: _FlawKind.ValueType  # 2
+    FLAW_KIND_BARS: _FlawKind.ValueType  # 3
+    """Black bars come or go."""
+    FLAW_KIND_BLACK_FRAMES: _FlawKind.ValueType  # 4
+
+class FlawKind(_FlawKind, metaclass=_FlawKindEnumTypeWrapper): ...
+
+FLAW_KIND_UNSPECIFIED: FlawKind.ValueType  # 0
+"""A viewer would notice nothing."""
+FLAW_KIND_JUMP: FlawKind.ValueType  # 1
+"""The scene stays, but something in it leaps, appears, vanishes or changes colour."""
+FLAW_KIND_OTHER_SCENE: FlawKind.ValueType  # 2
+FLAW_KIND_BARS: FlawKind.ValueType  # 3
+"""Black bars come or go."""
+FLAW_KIND_BLACK_FRAMES: FlawKind.ValueType  # 4
+global___FlawKind = FlawKind
+
 class _VideoFormat:
     ValueType = typing.NewType("ValueType", builtins.int)
     V: typing_extensions.TypeAlias = ValueType
@@ -182,18 +209,30 @@ class Join(google.protobuf.message.Message):
 
     BEFORE_FIELD_NUMBER: builtins.int
     AFTER_FIELD_NUMBER: builtins.int
+    AT_SECONDS_FIELD_NUMBER: builtins.int
+    EARLIER_FIELD_NUMBER: builtins.int
+    at_seconds: builtins.float
+    """Where the join is in the caller's edit list. Used only to word a flaw."""
     @property
     def before(self) -> neuse.v1.media_pb2.Clip: ...
     @property
     def after(self) -> neuse.v1.media_pb2.Clip: ...
+    @property
+    def earlier(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[neuse.v1.media_pb2.Clip]:
+        """The clips that play ahead of `before`. They settle the result's shape, and how
+        continuations are placed and corrected.
+        """
+
     def __init__(
         self,
         *,
         before: neuse.v1.media_pb2.Clip | None = ...,
         after: neuse.v1.media_pb2.Clip | None = ...,
+        at_seconds: builtins.float = ...,
+        earlier: collections.abc.Iterable[neuse.v1.media_pb2.Clip] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["after", b"after", "before", b"before"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["after", b"after", "before", b"before"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["after", b"after", "at_seconds", b"at_seconds", "before", b"before", "earlier", b"earlier"]) -> None: ...
 
 global___Join = Join
 
@@ -227,12 +266,14 @@ class Seam(google.protobuf.message.Message):
     COLOUR_JUMP_FIELD_NUMBER: builtins.int
     MOTION_JUMP_FIELD_NUMBER: builtins.int
     FLAW_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
     at_seconds: builtins.float
-    """Where the seam is in the rendered video. Zero from MeasureSeams."""
+    """Where the seam is in the rendered video, or as the request counts time."""
     colour_jump: builtins.float
     motion_jump: builtins.float
     flaw: builtins.str
     """What a viewer would notice, such as "a visible jump at 5.0 s". Empty if nothing."""
+    kind: global___FlawKind.ValueType
     def __init__(
         self,
         *,
@@ -240,10 +281,154 @@ class Seam(google.protobuf.message.Message):
         colour_jump: builtins.float = ...,
         motion_jump: builtins.float = ...,
         flaw: builtins.str = ...,
+        kind: global___FlawKind.ValueType = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["at_seconds", b"at_seconds", "colour_jump", b"colour_jump", "flaw", b"flaw", "motion_jump", b"motion_jump"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["at_seconds", b"at_seconds", "colour_jump", b"colour_jump", "flaw", b"flaw", "kind", b"kind", "motion_jump", b"motion_jump"]) -> None: ...
 
 global___Seam = Seam
+
+@typing.final
+class FindCutsRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CLIP_FIELD_NUMBER: builtins.int
+    AT_SECONDS_FIELD_NUMBER: builtins.int
+    at_seconds: builtins.float
+    """Where the clip starts in the caller's edit list. The reply counts time from there on."""
+    @property
+    def clip(self) -> neuse.v1.media_pb2.Clip: ...
+    def __init__(
+        self,
+        *,
+        clip: neuse.v1.media_pb2.Clip | None = ...,
+        at_seconds: builtins.float = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["clip", b"clip"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["at_seconds", b"at_seconds", "clip", b"clip"]) -> None: ...
+
+global___FindCutsRequest = FindCutsRequest
+
+@typing.final
+class FindCutsResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CUTS_FIELD_NUMBER: builtins.int
+    @property
+    def cuts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Seam]:
+        """In order, each at the first frame that no longer belongs to the shot before it."""
+
+    def __init__(
+        self,
+        *,
+        cuts: collections.abc.Iterable[global___Seam] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["cuts", b"cuts"]) -> None: ...
+
+global___FindCutsResponse = FindCutsResponse
+
+@typing.final
+class FindContinuationRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    DIGEST_FIELD_NUMBER: builtins.int
+    TAKE_FIELD_NUMBER: builtins.int
+    digest: builtins.str
+    """The video."""
+    take: builtins.str
+    """The take's digest."""
+    def __init__(
+        self,
+        *,
+        digest: builtins.str = ...,
+        take: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["digest", b"digest", "take", b"take"]) -> None: ...
+
+global___FindContinuationRequest = FindContinuationRequest
+
+@typing.final
+class FindContinuationResponse(google.protobuf.message.Message):
+    """Each list holds one frame of the video, or none, or where the video stands still all
+    that match equally well. The best match comes first. A blank frame matches nothing.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    STARTS_ON_FIELD_NUMBER: builtins.int
+    ENDS_ON_FIELD_NUMBER: builtins.int
+    @property
+    def starts_on(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[neuse.v1.media_pb2.Clip]:
+        """The frames that the take's first frame repeats, each as a clip of one frame."""
+
+    @property
+    def ends_on(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[neuse.v1.media_pb2.Clip]:
+        """Likewise for the take's last frame."""
+
+    def __init__(
+        self,
+        *,
+        starts_on: collections.abc.Iterable[neuse.v1.media_pb2.Clip] | None = ...,
+        ends_on: collections.abc.Iterable[neuse.v1.media_pb2.Clip] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["ends_on", b"ends_on", "starts_on", b"starts_on"]) -> None: ...
+
+global___FindContinuationResponse = FindContinuationResponse
+
+@typing.final
+class FindMatchingFramesRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    DIGEST_FIELD_NUMBER: builtins.int
+    TAKE_FIELD_NUMBER: builtins.int
+    digest: builtins.str
+    take: builtins.str
+    def __init__(
+        self,
+        *,
+        digest: builtins.str = ...,
+        take: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["digest", b"digest", "take", b"take"]) -> None: ...
+
+global___FindMatchingFramesRequest = FindMatchingFramesRequest
+
+@typing.final
+class FindMatchingFramesResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PAIRS_FIELD_NUMBER: builtins.int
+    @property
+    def pairs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___FramePair]:
+        """Spread over both videos. Empty if they show different scenes throughout."""
+
+    def __init__(
+        self,
+        *,
+        pairs: collections.abc.Iterable[global___FramePair] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["pairs", b"pairs"]) -> None: ...
+
+global___FindMatchingFramesResponse = FindMatchingFramesResponse
+
+@typing.final
+class FramePair(google.protobuf.message.Message):
+    """When a frame of the video starts, and when the frame of the take that is most like it does."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VIDEO_SECONDS_FIELD_NUMBER: builtins.int
+    TAKE_SECONDS_FIELD_NUMBER: builtins.int
+    video_seconds: builtins.float
+    take_seconds: builtins.float
+    def __init__(
+        self,
+        *,
+        video_seconds: builtins.float = ...,
+        take_seconds: builtins.float = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["take_seconds", b"take_seconds", "video_seconds", b"video_seconds"]) -> None: ...
+
+global___FramePair = FramePair
 
 @typing.final
 class MeasureLooksRequest(google.protobuf.message.Message):
@@ -288,6 +473,8 @@ class RenderRequest(google.protobuf.message.Message):
     CROSSFADE_SECONDS_FIELD_NUMBER: builtins.int
     PREVIEW_HEIGHT_FIELD_NUMBER: builtins.int
     FORMAT_FIELD_NUMBER: builtins.int
+    FIND_CONTINUATIONS_FIELD_NUMBER: builtins.int
+    CONFORM_FIELD_NUMBER: builtins.int
     crossfade_seconds: builtins.float
     """Blend for this long at each join that is no continuation. The length and the
     timing of the edit list stay the same. Zero means hard cuts.
@@ -296,10 +483,22 @@ class RenderRequest(google.protobuf.message.Message):
     """For a page: at most this high, and encoded for speed. Zero means full quality."""
     format: global___VideoFormat.ValueType
     """Unspecified means MP4."""
+    find_continuations: builtins.bool
+    """Treat a clip that starts at 0, on a frame of the clip before it, as its continuation.
+    The earlier clip then ends on that frame, if it ran to its source's end or ended
+    within a quarter of a second of the frame. The notes say what was done.
+    """
     @property
     def clips(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[neuse.v1.media_pb2.Clip]:
         """A frame belongs to the clip in which it starts. INVALID_ARGUMENT if a clip is
         empty or reaches a whole frame past the end of its source.
+        """
+
+    @property
+    def conform(self) -> neuse.v1.media_pb2.VideoInfo:
+        """For a blind comparison: the result has this width, height and rate, and is encoded
+        as a preview. Every clip is scaled to cover it and cropped to the centre. It has no
+        tags, and no sound unless has_audio. duration_seconds is ignored.
         """
 
     def __init__(
@@ -309,8 +508,11 @@ class RenderRequest(google.protobuf.message.Message):
         crossfade_seconds: builtins.float = ...,
         preview_height: builtins.int = ...,
         format: global___VideoFormat.ValueType = ...,
+        find_continuations: builtins.bool = ...,
+        conform: neuse.v1.media_pb2.VideoInfo | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["clips", b"clips", "crossfade_seconds", b"crossfade_seconds", "format", b"format", "preview_height", b"preview_height"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["conform", b"conform"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["clips", b"clips", "conform", b"conform", "crossfade_seconds", b"crossfade_seconds", "find_continuations", b"find_continuations", "format", b"format", "preview_height", b"preview_height"]) -> None: ...
 
 global___RenderRequest = RenderRequest
 
@@ -344,12 +546,17 @@ class Rendered(google.protobuf.message.Message):
     INFO_FIELD_NUMBER: builtins.int
     SEAMS_FIELD_NUMBER: builtins.int
     NOTES_FIELD_NUMBER: builtins.int
+    FORMAT_FIELD_NUMBER: builtins.int
     digest: builtins.str
+    format: global___VideoFormat.ValueType
+    """The file's container. A file that was not encoded may hold other codecs than the
+    format names, and is unspecified if it is in any other container.
+    """
     @property
     def info(self) -> neuse.v1.media_pb2.VideoInfo: ...
     @property
     def seams(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Seam]:
-        """One for each join of the edit list, as a hard cut would show it."""
+        """One for each join of the edit list, as a hard cut would show it. A preview has none."""
 
     @property
     def notes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
@@ -364,9 +571,10 @@ class Rendered(google.protobuf.message.Message):
         info: neuse.v1.media_pb2.VideoInfo | None = ...,
         seams: collections.abc.Iterable[global___Seam] | None = ...,
         notes: collections.abc.Iterable[builtins.str] | None = ...,
+        format: global___VideoFormat.ValueType = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["info", b"info"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["digest", b"digest", "info", b"info", "notes", b"notes", "seams", b"seams"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["digest", b"digest", "format", b"format", "info", b"info", "notes", b"notes", "seams", b"seams"]) -> None: ...
 
 global___Rendered = Rendered
 

@@ -109,8 +109,8 @@ class EditorServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Render(self, request, context):
-        """Encodes an edit list as H.264 and AAC in a fast-start MP4, in the first clip's
-        displayed shape and rate. Sends progress, then the result as the last message.
+        """Encodes an edit list in the first clip's displayed shape and rate, with its sources'
+        tags. Sends progress, then the result as the last message.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -54,8 +54,8 @@ class EditorServiceStub:
         neuse.v1.editor_pb2.RenderRequest,
         neuse.v1.editor_pb2.RenderResponse,
     ]
-    """Encodes an edit list as H.264 and AAC in a fast-start MP4, in the first clip's
-    displayed shape and rate. Sends progress, then the result as the last message.
+    """Encodes an edit list in the first clip's displayed shape and rate, with its sources'
+    tags. Sends progress, then the result as the last message.
     """
 
     RenderComparison: grpc.UnaryUnaryMultiCallable[
@@ -100,8 +100,8 @@ class EditorServiceAsyncStub:
         neuse.v1.editor_pb2.RenderRequest,
         neuse.v1.editor_pb2.RenderResponse,
     ]
-    """Encodes an edit list as H.264 and AAC in a fast-start MP4, in the first clip's
-    displayed shape and rate. Sends progress, then the result as the last message.
+    """Encodes an edit list in the first clip's displayed shape and rate, with its sources'
+    tags. Sends progress, then the result as the last message.
     """
 
     RenderComparison: grpc.aio.UnaryUnaryMultiCallable[
@@ -158,8 +158,8 @@ class EditorServiceServicer(metaclass=abc.ABCMeta):
         request: neuse.v1.editor_pb2.RenderRequest,
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[neuse.v1.editor_pb2.RenderResponse], collections.abc.AsyncIterator[neuse.v1.editor_pb2.RenderResponse]]:
-        """Encodes an edit list as H.264 and AAC in a fast-start MP4, in the first clip's
-        displayed shape and rate. Sends progress, then the result as the last message.
+        """Encodes an edit list in the first clip's displayed shape and rate, with its sources'
+        tags. Sends progress, then the result as the last message.
         """
 
     @abc.abstractmethod

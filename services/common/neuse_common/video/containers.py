@@ -22,6 +22,7 @@ _VIDEO_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,ivf,yuv4mpegpipe,
 _SOUND_FORMATS = "mp3,wav,flac,aac,aiff"  # opened only to say that they have no picture
 _PIXEL_CAP = {"max_pixels": str(limits.MAX_PIXELS + 256 * limits.MAX_SIDE)}  # decoders count their padding too
 _OPTIONS = {"format_whitelist": f"{_VIDEO_FORMATS},{_SOUND_FORMATS}", "protocol_whitelist": "file", **_PIXEL_CAP}
+_OPTIONS["export_xmp"] = "1"  # gives a MOV's XMP record as a tag
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoders drop WebM's transparency
 _EBML, _EBML_SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"  # Matroska and WebM
 _THREADED_FROM_PIXELS = 400 * 300  # below this, starting threads costs more than they save
@@ -75,6 +76,17 @@ def packets_of(container: InputContainer, stream: av.VideoStream) -> Iterator[av
 
 def end_packet() -> av.Packet[av.VideoStream]:
     return cast("av.Packet[av.VideoStream]", av.Packet())
+
+
+def delivery_format(path: Path) -> str:
+    """Return "mp4", "mov" or "webm" if the file is one. FFmpeg calls MOV and MP4 the same, and so MKV and WebM."""
+    with path.open("rb") as file:
+        head = file.read(64)
+    if head.startswith(_EBML):
+        return "webm" if b"webm" in head else ""
+    if head[4:8] == b"ftyp":
+        return "mov" if head[8:10] == b"qt" else "mp4"
+    return ""
 
 
 def is_cut_off(path: Path) -> bool:

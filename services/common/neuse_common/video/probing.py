@@ -56,12 +56,12 @@ def probe(path: Path) -> VideoProperties:
         return VideoProperties(*size, duration, rate, times, Storage(None, size, RGB))
     try:
         with containers.open_container(path) as container:
-            return _describe(container, path.stat().st_size)
+            return _describe(container, path.stat().st_size, containers.delivery_format(path))
     except av.FFmpegError:
         raise BadInput("This file is damaged, and cannot be read to its end.") from None
 
 
-def _describe(container: InputContainer, file_bytes: int) -> VideoProperties:
+def _describe(container: InputContainer, file_bytes: int, delivery_format: str) -> VideoProperties:
     if container.metadata.get("major_brand") in _STILL_BRANDS:
         raise BadInput(containers.STILL_IMAGE)
     stream = containers.picture_stream(container)
@@ -92,6 +92,9 @@ def _describe(container: InputContainer, file_bytes: int) -> VideoProperties:
         first.interlaced_frame,
         ticks=array("q", ticks.tobytes()) if counted is None else (),
         keyframes=_keyframes(packets, ticks) if counted is None and container.format.name not in _ANIMATIONS else (),
+        container=delivery_format,
+        bits=first.format.components[0].bits,
+        has_subtitles=bool(container.streams.subtitles),
     )
     width, height = max(round(first.width * (stream.sample_aspect_ratio or 1)), 1), first.height
     limits.check_pixels(width, height)
@@ -169,7 +172,7 @@ def _sound(container: InputContainer, packets: _Packets, origin: float, counted_
         return None
     stream = max(streams, key=lambda each: bool(each.disposition & Disposition.default))
     start, end = (reach[stream.index] * _tick(stream) - origin for reach in (packets.starts, packets.ends))
-    return Sound(stream.index, stream.sample_rate, stream.channels, origin, start, counted_end or end)
+    return Sound(stream.index, stream.sample_rate, stream.channels, origin, start, counted_end or end, len(streams))
 
 
 def _tick(stream: Stream) -> float:

@@ -47,6 +47,9 @@ class Storage:
     # Each frame's timestamp. Empty where the file's cannot be trusted: frames are then counted from the start.
     ticks: Sequence[int] = ()
     keyframes: Sequence[Keyframe] = ()
+    container: str = ""  # "mp4", "mov" or "webm", or empty for any other
+    bits: int = 8  # for each sample
+    has_subtitles: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Sound:
     origin: float  # the file's own time at time 0, in seconds
     start: float  # seconds; negative if the sound starts before the picture
     end: float
+    tracks: int = 1  # in the file, of which this is the default
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,34 +1,69 @@
-"""Encoding H.264 and AAC into a fast-start MP4 with colour tags."""
+"""Encoding pictures and sound as MP4, MOV or WebM, with colour tags."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
+from typing import cast
 
 import av
 from av.container import OutputContainer
 from av.video.frame import PictureType
+from av.video.reformatter import VideoReformatter
 
 from neuse_common.video.colour import Colour
 from neuse_common.video.planes import Size
 from neuse_common.video.sound import Samples, SoundFormat
 
+
+@dataclass(frozen=True)
+class Encoding:
+    """All names are FFmpeg's."""
+
+    options: Mapping[str, str]  # of the picture's encoder
+    container: str = "mp4"
+    codec: str = "libx264"
+    pixel_format: str = "yuv420p"
+    sound_codec: str = "aac"
+    sound_options: Mapping[str, str] = field(default_factory=lambda: {"aac_coder": "fast"})
+    sound_bits_a_channel: int = 96_000  # each second
+    sample_rate: int | None = None  # if the sound codec demands one
+
+    @property
+    def holds_xmp(self) -> bool:
+        return self.container != "webm"
+
+
 # One quantiser for every frame, with little rounded to zero, bounds the error whatever the picture: even pure
 # grain stays above 45 dB, which a rate factor does not ensure. A slower preset then only makes the file a bit smaller.
-FAITHFUL = {
-    "preset": "superfast",
-    "tune": "psnr",
-    "qp": "16",
-    "x264-params": "ipratio=1:pbratio=1:deadzone-inter=8:deadzone-intra=6:dct-decimate=0",
-}
-FOR_SHOWING = {"preset": "superfast", "crf": "20"}
-QUICK_AND_SMALL = {"preset": "ultrafast", "crf": "28", "x264-params": "cabac=1:deblock=0,0"}
+FAITHFUL = Encoding(
+    {
+        "preset": "superfast",
+        "tune": "psnr",
+        "qp": "16",
+        "x264-params": "ipratio=1:pbratio=1:deadzone-inter=8:deadzone-intra=6:dct-decimate=0",
+    }
+)
+FOR_SHOWING = Encoding({"preset": "superfast", "crf": "20"})
+QUICK_AND_SMALL = Encoding(
+    {"preset": "ultrafast", "crf": "28", "x264-params": "cabac=1:deblock=0,0"}, sound_bits_a_channel=48_000
+)
+PRORES = Encoding({"profile": "3"}, "mov", "prores_aw", "yuv422p10le", "pcm_s24le", {})  # 3 is 422 HQ
+VP9 = Encoding(
+    {"crf": "12", "b": "0", "deadline": "realtime", "cpu-used": "6", "row-mt": "1"},
+    "webm",
+    "libvpx-vp9",
+    sound_codec="libopus",
+    sound_options={},
+    sample_rate=48_000,
+)
 
 _THREADED_FROM_PIXELS = 400 * 300
 _KEYFRAME_SECONDS = 2  # so that a player seeks at once
-_SOUND_BITS_A_CHANNEL = 96_000
+# FFmpeg writes these into an MP4 as players read them. Any other name needs QuickTime's kind of tags.
+_COMMON_TAGS = {"title", "artist", "album", "date", "comment", "genre", "copyright", "description", "creation_time"}
 
 
 @dataclass(frozen=True)
@@ -49,14 +84,22 @@ def write_mp4(
     pictures: Iterable[av.VideoFrame],
     picture_format: PictureFormat,
     soundtrack: Soundtrack | None = None,
-    quality: dict[str, str] = FAITHFUL,
+    encoding: Encoding = FAITHFUL,
+    tags: Mapping[str, str] | None = None,
 ) -> int:
-    """Encode 4:2:0 pictures, with sound for as long as they last, and return their number."""
-    with av.open(f"file:{path}", "w", format="mp4", container_options={"movflags": "+faststart"}) as container:
-        video = _add_video(container, picture_format, quality)
-        sound = _SoundEncoder(container, soundtrack, quality is QUICK_AND_SMALL) if soundtrack else None
-        count, step = 0, 1 / picture_format.rate
+    """Encode 8-bit 4:2:0 pictures, with sound for as long as they last, and return their number."""
+    tags = tags or {}
+    usual_tags = not tags or (encoding.container == "mp4" and {name.lower() for name in tags} <= _COMMON_TAGS)
+    flags = "+faststart" if usual_tags else "+faststart+use_metadata_tags"
+    options = {} if encoding.container == "webm" else {"movflags": flags}
+    with av.open(f"file:{path}", "w", format=encoding.container, container_options=options) as container:
+        container.metadata.update(tags)
+        video = _add_video(container, picture_format, encoding)
+        sound = _SoundEncoder(container, soundtrack, encoding) if soundtrack else None
+        count, step, converter = 0, 1 / picture_format.rate, VideoReformatter()
         for picture in pictures:
+            if picture.format.name != encoding.pixel_format:
+                picture = _converted(picture, picture_format.colour, encoding.pixel_format, converter)
             picture.pts, picture.time_base, picture.duration = count, step, 1
             picture.pict_type = PictureType.NONE  # or the encoder would obey the source's frame types
             container.mux(video.encode(picture))
@@ -70,11 +113,18 @@ def write_mp4(
     return count
 
 
-def _add_video(container: OutputContainer, picture: PictureFormat, quality: dict[str, str]) -> av.VideoStream:
-    stream = container.add_stream("libx264", rate=picture.rate, options=dict(quality))
+def _converted(picture: av.VideoFrame, colour: Colour, layout: str, converter: VideoReformatter) -> av.VideoFrame:
+    """ProRes takes the colour tags of each frame from the frame itself."""
+    picture.colorspace, picture.color_range = colour.matrix, colour.range
+    picture.color_primaries, picture.color_trc = colour.primaries, colour.transfer
+    return converter.reformat(picture, format=layout)
+
+
+def _add_video(container: OutputContainer, picture: PictureFormat, encoding: Encoding) -> av.VideoStream:
+    stream = cast(av.VideoStream, container.add_stream(encoding.codec, picture.rate, dict(encoding.options)))
     encoder = stream.codec_context
     encoder.width, encoder.height = picture.size
-    encoder.pix_fmt, encoder.time_base = "yuv420p", 1 / picture.rate
+    encoder.pix_fmt, encoder.time_base = encoding.pixel_format, 1 / picture.rate
     encoder.colorspace, encoder.color_range = picture.colour.matrix, picture.colour.range
     encoder.color_primaries, encoder.color_trc = picture.colour.primaries, picture.colour.transfer
     encoder.gop_size = round(_KEYFRAME_SECONDS * picture.rate)
@@ -84,12 +134,13 @@ def _add_video(container: OutputContainer, picture: PictureFormat, quality: dict
 
 
 class _SoundEncoder:
-    def __init__(self, container: OutputContainer, soundtrack: Soundtrack, small: bool) -> None:
+    def __init__(self, container: OutputContainer, soundtrack: Soundtrack, encoding: Encoding) -> None:
         self._container, self._read, self._format = container, soundtrack.read, soundtrack.format
-        self._stream = container.add_stream(
-            "aac", rate=self._format.rate, layout=self._format.layout, options={"aac_coder": "fast"}
+        stream = container.add_stream(
+            encoding.sound_codec, self._format.rate, dict(encoding.sound_options), layout=self._format.layout
         )
-        self._stream.bit_rate = _SOUND_BITS_A_CHANNEL * self._format.channels // (2 if small else 1)
+        self._stream = cast(av.AudioStream, stream)
+        self._stream.bit_rate = encoding.sound_bits_a_channel * self._format.channels
         self._written = 0
 
     def write_until(self, seconds: Fraction) -> None:

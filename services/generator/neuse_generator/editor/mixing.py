@@ -26,14 +26,14 @@ class _Part:
 
 
 @contextmanager
-def soundtrack_of(plan: Plan, crossfade_seconds: float = 0) -> Iterator[Soundtrack | None]:
-    """Yield the sound, or None if no clip has any."""
+def soundtrack_of(plan: Plan, crossfade_seconds: float = 0, rate: int | None = None) -> Iterator[Soundtrack | None]:
+    """Yield the sound, or None if no clip has any. `rate` is in samples a second; without it the clips decide."""
     shots = [shot for shot in plan.shots if shot.count]
     sounds = [shot.span.video.sound for shot in shots if shot.span.video.sound]
     if not sounds:
         yield None
         return
-    rate = 44_100 if all(sound.sample_rate == 44_100 for sound in sounds) else 48_000
+    rate = rate or (44_100 if all(sound.sample_rate == 44_100 for sound in sounds) else 48_000)
     sound_format = SoundFormat(rate, min(max(sound.channels for sound in sounds), 2))
     parts = list(_parts(plan, shots, crossfade_seconds, sound_format))
     try:

@@ -9,7 +9,9 @@ from fractions import Fraction
 from pathlib import Path
 
 from neuse.errors import BadInput
+from neuse.v1.media_pb2 import VideoInfo
 from neuse_common.video import VideoProperties, limits
+from neuse_common.video.colour import Colour
 from neuse_common.video.planes import Size
 from neuse_common.video.writer import PictureFormat
 from neuse_generator.editor.spans import Span
@@ -54,12 +56,30 @@ def plan_edit(spans: Sequence[Span], max_height: int = 0) -> Plan:
     first = spans[0].video
     canvas = PictureFormat(_canvas_size(first, max_height), first.rate, first.storage.colour.for_delivery())
     placements: dict[Path, Placement] = {}  # a source looks the same wherever it returns
+    for previous, span in zip([None, *spans], spans, strict=False):
+        if span.path not in placements:
+            continued = previous and span.continues_previous and _continuing(span.video, placements[previous.path])
+            placements[span.path] = continued or _alone(span.video, canvas.size)
+    return _timed(spans, canvas, placements)
+
+
+def plan_conformed(spans: Sequence[Span], shape: VideoInfo) -> Plan:
+    """Plan a result of a given size and rate, which every clip fills."""
+    if min(shape.width, shape.height) < 2 or not 1 <= shape.frames_per_second <= 240:
+        raise BadInput("A video to conform to needs a size, and from 1 to 240 frames a second.")
+    limits.check_pixels(shape.width, shape.height)
+    size = even(shape.width), even(shape.height)
+    canvas = PictureFormat(size, Fraction(shape.frames_per_second).limit_denominator(1001), Colour())
+    placements = {span.path: Placement(_covering(span.video, size), size) for span in spans}
+    if any(math.prod(each.scaled) > limits.MAX_PIXELS for each in placements.values()):
+        raise BadInput("A clip is too unlike in shape to cover that size.")
+    return _timed(spans, canvas, placements)
+
+
+def _timed(spans: Sequence[Span], canvas: PictureFormat, placements: dict[Path, Placement]) -> Plan:
     shots: list[PlacedClip] = []
     seconds, offset = Fraction(0), 0
     for span in spans:
-        if span.path not in placements:
-            continued = _continuing(span.video, shots[-1].placement) if shots and span.continues_previous else None
-            placements[span.path] = continued or _alone(span.video, canvas.size)
         seconds += span.end - span.start
         stop = math.floor(seconds * canvas.rate + Fraction(1, 2))
         shots.append(PlacedClip(span, placements[span.path], offset, stop - offset))

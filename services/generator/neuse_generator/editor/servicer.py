@@ -20,7 +20,7 @@ from neuse_generator.editor import stills
 from neuse_generator.editor.comparison import render_comparison
 from neuse_generator.editor.looks import measure_looks
 from neuse_generator.editor.render import render
-from neuse_generator.editor.seams import measure_joins
+from neuse_generator.editor.seams import measure_last_joins
 from neuse_generator.editor.spans import Span
 from neuse_generator.editor.workers import Checkpoint, Workers
 
@@ -59,9 +59,12 @@ class EditorServicer(editor_pb2_grpc.EditorServiceServicer):
     async def MeasureSeams(self, request: pb.MeasureSeamsRequest, context: Any) -> pb.MeasureSeamsResponse:
         if len(request.joins) > MAX_JOINS:
             raise BadInput(f"One request may measure at most {MAX_JOINS} joins.")
-        spans = await self._spans([clip for join in request.joins for clip in (join.before, join.after)])
-        joins = list(zip(spans[::2], spans[1::2], strict=True))
-        return pb.MeasureSeamsResponse(seams=await self._readers.run(partial(measure_joins, joins)))
+        if any(len(join.earlier) > MAX_CLIPS for join in request.joins):
+            raise BadInput(f"An edit list may have at most {MAX_CLIPS:,} clips.")
+        edits = [
+            (await self._spans([*join.earlier, join.before, join.after]), join.at_seconds) for join in request.joins
+        ]
+        return pb.MeasureSeamsResponse(seams=await self._readers.run(partial(measure_last_joins, edits)))
 
     async def MeasureLooks(self, request: pb.MeasureLooksRequest, context: Any) -> pb.MeasureLooksResponse:
         return await self._readers.run(partial(measure_looks, await self._store.path(request.digest)))
@@ -90,11 +93,10 @@ class EditorServicer(editor_pb2_grpc.EditorServiceServicer):
 
         def work(checkpoint: Checkpoint) -> pb.Rendered:
             def on_frame(done: int, total: int) -> None:
-                checkpoint()
                 if done % _FRAMES_A_REPORT == 0:
                     report(Progress(stage="Rendering", done=done, total=total))
 
-            return render(spans, output, request.crossfade_seconds, request.preview_height, on_frame)
+            return render(spans, output, request, checkpoint, on_frame)
 
         with self._store.scratch_file() as output:
             rendered = await self._encoders.run(work)

@@ -125,7 +125,7 @@ class ServicePorts:
         return await self._text("extract_keyframe", [request], work)
 
     async def measure_seams(self, request: editor_pb2.MeasureSeamsRequest) -> editor_pb2.MeasureSeamsResponse:
-        digests = [clip.digest for join in request.joins for clip in (join.before, join.after)]
+        digests = [clip.digest for join in request.joins for clip in (*join.earlier, join.before, join.after)]
         return await self._ask(
             "measure_seams",
             request,

@@ -17,7 +17,7 @@ async def repair(work: Work, ports: Ports) -> Outcome:
     await ports.record(state.outcome)
     try:
         while True:
-            await _run_round(state, await _next_plan(state))
+            await run_round(state, await next_plan(state))
     except Stop as stop:
         state.outcome.stop_reason = str(stop)
     rounds = state.outcome.rounds
@@ -26,27 +26,31 @@ async def repair(work: Work, ports: Ports) -> Outcome:
     return state.outcome
 
 
-async def preview(work: Work, ports: Ports) -> CheckResult:
-    """Diagnose, and with repair options plan the first generation. Buys nothing."""
-    await validate(work, ports)
-    state = await RepairState.open(work, ports)
+async def preview(work: Work, ports: Ports, by_hand: bool = False) -> CheckResult:
+    """Diagnose, and with repair options or `by_hand` plan the first generation. Buys nothing."""
+    await validate(Work(video=work.video, goal=work.goal, check=work.check) if by_hand else work, ports)
+    state = await RepairState.open(work, ports, by_hand)
     result = CheckResult(translation=state.outcome.translation, draft=state.drafts[0] if state.drafts else None)
-    if work.HasField("repair"):
+    if by_hand or work.HasField("repair"):
         try:
-            result.plan.CopyFrom(await _next_plan(state))
+            result.plan.CopyFrom(await next_plan(state))
         except Stop as stop:
             result.stop_reason = str(stop)
     return result
 
 
-async def _next_plan(state: RepairState) -> Plan:
+async def next_plan(state: RepairState) -> Plan:
     if state.outcome.after.verdict.satisfied:
         raise Stop("The video is satisfied." if state.outcome.rounds else "The video needs no repair.")
     budget.stop_at_limit(state)
-    return await orders.complete(state, await policy_for(state.work).plan(state))
+    plan = await policy_for(state.work).plan(state)
+    if not state.by_hand:
+        return await orders.complete(state, plan)
+    plan.prompt = plan.prompt or await state.ports.continuation(state.work.goal, plan.repair)
+    return plan
 
 
-async def _run_round(state: RepairState, plan: Plan) -> None:
+async def run_round(state: RepairState, plan: Plan) -> None:
     result = await state.ports.generate(len(state.outcome.rounds), await orders.order_for(state, plan), plan)
     done = state.add_round(Round(plan=plan, billed=result.billed, failure=result.failure.message))
     if result.HasField("footage"):

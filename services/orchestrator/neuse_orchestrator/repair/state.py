@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from neuse.defaults import DEFAULT_GENERATOR
 from neuse.v1.checker_pb2 import Rating
-from neuse.v1.generator_pb2 import Capabilities, DescribeRequest
+from neuse.v1.generator_pb2 import Capabilities, DescribeRequest, Offer
 from neuse.v1.media_pb2 import Clip
 from neuse.v1.orchestrator_pb2 import Draft, Outcome, Round, Work
 from neuse_orchestrator.repair.judge import Judge
@@ -16,6 +16,10 @@ from neuse_orchestrator.repair.ports import Ports
 
 # A smaller gain in merit is within the scorer's noise, and no reason to change the user's video.
 MEANINGFUL_GAIN = 0.1
+# What the web apps of most generators can make.
+BY_HAND = Capabilities(
+    text_to_video=True, image_to_video=True, last_frame=True, offers=[Offer(seconds=each) for each in (4, 5, 6, 8, 10)]
+)
 
 
 class Stop(Exception):
@@ -29,14 +33,17 @@ class RepairState:
     outcome: Outcome
     generator: Capabilities
     judge: Judge
+    by_hand: bool = False  # the user will generate the footage elsewhere
     drafts: list[Draft] = field(default_factory=list)  # oldest first
 
     @classmethod
-    async def open(cls, work: Work, ports: Ports) -> RepairState:
+    async def open(cls, work: Work, ports: Ports, by_hand: bool = False) -> RepairState:
         """Translate the goal, and check the given video if there is one."""
-        generator = await describe_generator(work, ports) if work.HasField("repair") else Capabilities()
+        generator = BY_HAND if by_hand else Capabilities()
+        if work.HasField("repair") and not by_hand:
+            generator = await describe_generator(work, ports)
         translation = await ports.translate(work.goal)
-        state = cls(work, ports, Outcome(translation=translation), generator, Judge(work, ports, translation))
+        state = cls(work, ports, Outcome(translation=translation), generator, Judge(work, ports, translation), by_hand)
         if work.HasField("video"):
             scores = await state.judge.score(work.video.digest)
             await state.add_draft([Clip(digest=work.video.digest, end_seconds=scores.duration_seconds)])
@@ -104,6 +111,9 @@ def _jump_cuts(clips: Sequence[Clip]) -> int:
 async def describe_generator(work: Work, ports: Ports) -> Capabilities:
     options = work.repair
     request = DescribeRequest(
-        generator=options.generator or DEFAULT_GENERATOR, model=options.model, keyframe_editor=options.keyframe_editor
+        generator=options.generator or DEFAULT_GENERATOR,
+        model=options.model,
+        keyframe_editor=options.keyframe_editor,
+        with_references=bool(options.references),
     )
     return await ports.describe(request)
