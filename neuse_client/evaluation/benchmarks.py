@@ -22,7 +22,7 @@ from neuse.v1.editor_pb2 import RenderRequest
 from neuse_client.client import Client
 from neuse_client.evaluation.folder import Evaluation
 from neuse_client.evaluation.records import Entry
-from neuse_client.evaluation.suite import read_text
+from neuse_client.evaluation.suite_files import read_text
 from neuse_client.files import atomic_write
 from neuse_client.report.draft_files import whole
 

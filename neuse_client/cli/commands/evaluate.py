@@ -109,8 +109,8 @@ def _prepare(client: Client, path: Path, folder: Path, settings: Settings) -> Pr
     suite = read_suite(path)
     if any(path.resolve() == (folder / name).resolve() for name in OWN_NAMES):
         raise BadInput(f"The results would overwrite the suite {path}; choose another folder.")
-    if suite.unused_columns:
-        click.echo(f"Columns not used: {ascii(suite.unused_columns)[1:-1]}", err=True)
+    for note in suite.notes:
+        click.echo(note, err=True)
     with _counting("Validating the suite", len(suite.rows)) as advance:
         return prepare(client, suite, settings, advance)
 
