@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from neuse_client.client import Client as Client
     from neuse_client.options import CheckOptions as CheckOptions
+    from neuse_client.options import Mark as Mark
     from neuse_client.options import RepairOptions as RepairOptions
 
 # Imported on first use, so that `neuse --help` does not wait for gRPC.
-_MODULES = {"Client": "client", "CheckOptions": "options", "RepairOptions": "options"}
-__all__ = ["CheckOptions", "Client", "RepairOptions"]
+_MODULES = {"Client": "client", "CheckOptions": "options", "Mark": "options", "RepairOptions": "options"}
+__all__ = ["CheckOptions", "Client", "Mark", "RepairOptions"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,22 +1,25 @@
-"""The main job as one call each: check, fix and generate."""
+"""The main job as one call each: check, rank, fix and generate."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import asdict, replace
-from typing import Self
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Self
 
 from neuse.connection import Endpoint
-from neuse.errors import NeuseError
-from neuse.v1 import orchestrator_pb2, orchestrator_pb2_grpc
-from neuse.v1.orchestrator_pb2 import Goal, Job, Translation, Video, Work
+from neuse.errors import BadInput, NeuseError
+from neuse.v1 import editor_pb2, orchestrator_pb2, orchestrator_pb2_grpc
+from neuse.v1.media_pb2 import Mark, Progress
+from neuse.v1.orchestrator_pb2 import Goal, Image, Job, Translation, Video, Work
+from neuse_client.batch import CheckedVideo, Ranking, check_all
 from neuse_client.connection import Connection, OnProgress
 from neuse_client.files import StrPath, check_outputs
 from neuse_client.jobs import JobsClient
-from neuse_client.media import MediaClient
+from neuse_client.media import MediaClient, label_of
 from neuse_client.options import CheckOptions, RepairOptions
 from neuse_client.results import CheckResult, JobResult
 from neuse_client.services import CheckerClient, EditorClient, GeneratorClient, ScorerClient
+from neuse_client.sources import FileSource, VideoSource, name_of, path_of, with_folders_listed
+from neuse_client.video_formats import format_of
 
 OnUpdate = Callable[[Job], None]
 
@@ -46,93 +49,178 @@ class Client:
     def info(self) -> orchestrator_pb2.OrchestratorServiceInfoResponse:
         return self.connection.call(self._stub.Info, orchestrator_pb2.OrchestratorServiceInfoRequest())
 
-    def spec(self, prompt: str = "", *, spec: str = "", translator: str = "") -> Translation:
-        """Turn a prompt into a formula, or read a given formula."""
-        request = orchestrator_pb2.TranslateRequest(goal=Goal(prompt=prompt, spec=spec, translator=translator))
+    def spec(
+        self, prompt: str = "", *, spec: str = "", events: Sequence[str] = (), translator: str = ""
+    ) -> Translation:
+        """Turn a prompt, or events in plain words, into a formula, or read a given formula."""
+        request = orchestrator_pb2.TranslateRequest(goal=_goal(prompt, spec, events, translator))
         return self.connection.call(self._stub.Translate, request).translation
 
     def check(
         self,
-        video: StrPath,
+        video: VideoSource,
         prompt: str = "",
         *,
         spec: str = "",
+        events: Sequence[str] = (),
+        translator: str = "",
+        fps: float | None = None,
         options: CheckOptions | None = None,
         on_progress: OnProgress | None = None,
     ) -> CheckResult:
-        """Diagnose a video. Generates nothing."""
-        return self.preview(self.work(video, prompt, spec=spec, check=options), on_progress)
+        """Diagnose a path, bytes, a file object, or frames at `fps` a second. Generates nothing."""
+        if video is None:
+            raise BadInput("There is no video to check.")
+        work = self.work(video, prompt, spec=spec, events=events, translator=translator, fps=fps, check=options)
+        return self.preview(work, on_progress)
+
+    def check_many(
+        self,
+        videos: Iterable[VideoSource | tuple[VideoSource, str]],
+        prompt: str = "",
+        *,
+        spec: str = "",
+        events: Sequence[str] = (),
+        translator: str = "",
+        fps: float | None = None,
+        options: CheckOptions | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Iterator[CheckedVideo]:
+        """Check videos, or (video, prompt) pairs, and yield each result when it is ready.
+
+        `videos` may be endless. Each is uploaded before the next is asked for, so its memory can be reused. One that is
+        refused is yielded with its error, and the rest go on. `on_progress` is called from other threads.
+        """
+
+        def works() -> Iterator[tuple[str, Work | BadInput]]:
+            for index, given in enumerate(_several(videos)):
+                is_pair = isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], str)
+                video, text = given if is_pair else (given, prompt)
+                file, work = name_of(video, f"video {index}"), Work(goal=_goal(text, spec, events, translator))
+                work.check.CopyFrom(_check_options(options))
+                try:
+                    work.video.CopyFrom(self._upload_video(video, fps, file))
+                except BadInput as error:
+                    yield file, error
+                else:
+                    yield file, work
+
+        return check_all(works(), self.preview, on_progress)
+
+    def rank(
+        self,
+        videos: Iterable[VideoSource],
+        prompt: str = "",
+        *,
+        spec: str = "",
+        events: Sequence[str] = (),
+        translator: str = "",
+        fps: float | None = None,
+        options: CheckOptions | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Ranking:
+        """Check takes of one prompt, and return them best first. A folder stands for the videos in it."""
+        if not (takes := list(with_folders_listed(_several(videos)))):
+            raise BadInput("There are no videos to rank.")
+        if missing := next((path for path in map(path_of, takes) if path and not path.exists()), None):
+            raise BadInput(f"Cannot read {missing}: there is no such file or folder.")
+        report = on_progress or (lambda progress: None)
+        report(Progress(stage="Reading the prompt"))
+        translation = self.spec(prompt, spec=spec, events=events, translator=translator)
+        checked: list[CheckedVideo] = []
+        report(Progress(stage="Checking takes", total=len(takes)))
+        for take in self.check_many(takes, prompt, spec=translation.spec, fps=fps, options=options):
+            checked.append(take)
+            report(Progress(stage="Checking takes", done=len(checked), total=len(takes)))
+        ranking = Ranking.of(translation, checked)
+        if ranking.best.error:
+            raise ranking.best.error
+        return ranking
 
     def fix(
         self,
-        video: StrPath | None,
+        video: VideoSource | None,
         prompt: str = "",
         *,
         output: StrPath,
         spec: str = "",
+        events: Sequence[str] = (),
+        translator: str = "",
+        confirmed: bool = False,
+        fps: float | None = None,
         repair: RepairOptions | None = None,
         options: CheckOptions | None = None,
         request_id: str = "",
         on_update: OnUpdate | None = None,
     ) -> JobResult:
-        """Repair a video, and write the best one seen to `output`. Raises JobFailed if the job ends in an error."""
+        """Repair a video, and write the best one seen to `output`. Raises JobFailed if the job ends in an error.
+
+        `confirmed` allows buying on a reading of the prompt that the translator doubts.
+        """
         repair = repair or RepairOptions()
-        check_outputs([output], [video, *repair.takes])
-        job = self.jobs.submit(self.work(video, prompt, spec=spec, check=options, repair=repair), request_id)
-        result = self.wait(job.id, output, on_update)
+        check_outputs([output], [path_of(video), *repair.paths])
+        work = self.work(
+            video,
+            prompt,
+            spec=spec,
+            events=events,
+            translator=translator,
+            confirmed=confirmed,
+            fps=fps,
+            check=options,
+            repair=repair,
+            output=output,
+        )
+        result = self.wait(self.jobs.submit(work, request_id).id, output, on_update)
         if result.error:
             raise JobFailed(result, result.error)
         return result
 
-    def generate(
-        self,
-        prompt: str,
-        *,
-        output: StrPath,
-        repair: RepairOptions,
-        spec: str = "",
-        options: CheckOptions | None = None,
-        request_id: str = "",
-        on_update: OnUpdate | None = None,
-    ) -> JobResult:
-        """Generate a video, then do as `fix` does."""
-        return self.fix(
-            None,
-            prompt,
-            output=output,
-            spec=spec,
-            repair=repair,
-            options=options,
-            request_id=request_id,
-            on_update=on_update,
-        )
+    def generate(self, prompt: str, *, output: StrPath, repair: RepairOptions, **choices: Any) -> JobResult:
+        """Generate a video, then do as `fix` does. It takes the same keywords."""
+        return self.fix(None, prompt, output=output, repair=repair, **choices)
 
     def work(
         self,
-        video: StrPath | None,
+        video: VideoSource | None,
         prompt: str = "",
         *,
         spec: str = "",
+        events: Sequence[str] = (),
         translator: str = "",
+        confirmed: bool = False,
+        fps: float | None = None,
         check: CheckOptions | None = None,
         repair: RepairOptions | None = None,
+        output: StrPath | None = None,
     ) -> Work:
-        """Upload the videos, and describe work for `preview` or `jobs.submit`."""
+        """Upload the videos and images, and describe work for `preview` or `jobs.submit`.
+
+        The name of `output` chooses the result's format.
+        """
+        video_format = editor_pb2.VIDEO_FORMAT_UNSPECIFIED if output is None else format_of(output)
         work = Work(
-            video=None if video is None else self._upload(video),
-            goal=Goal(prompt=prompt, spec=spec, translator=translator),
-            check=orchestrator_pb2.CheckOptions(**asdict(check or CheckOptions())),
+            video=None if video is None else self._upload_video(video, fps),
+            goal=_goal(prompt, spec, events, translator, confirmed),
+            check=_check_options(check),
         )
         if repair:
-            work.repair.CopyFrom(orchestrator_pb2.RepairOptions(**asdict(replace(repair, takes=()))))
-            work.repair.takes.extend(self._upload(take) for take in repair.takes)
+            uploaded: dict[str, Any] = {
+                "takes": [self._upload_video(take, fps, f"take {n}") for n, take in enumerate(repair.takes, 1)],
+                "image": self._upload_image(repair.image),
+                "last_image": self._upload_image(repair.last_image),
+                "references": [self._upload_image(image) for image in repair.references],
+            }
+            work.repair.CopyFrom(orchestrator_pb2.RepairOptions(**vars(repair) | uploaded, format=video_format))
         return work
 
-    def preview(self, work: Work, on_progress: OnProgress | None = None) -> CheckResult:
+    def preview(self, work: Work, on_progress: OnProgress | None = None, *, plan_by_hand: bool = False) -> CheckResult:
         """Diagnose, and if the work has repair options also plan and price the first repair. Buys nothing."""
-        result = self.connection.last(self._stub.Check, orchestrator_pb2.CheckRequest(work=work), on_progress).result
+        request = orchestrator_pb2.CheckRequest(work=work, plan_by_hand=plan_by_hand)
+        result = self.connection.last(self._stub.Check, request, on_progress).result
         plan = result.plan if result.HasField("plan") else None
-        return CheckResult(work, result.translation, result.draft, plan, result.stop_reason)
+        most = result.most if result.HasField("most") else None
+        return CheckResult(work, result.translation, result.draft, plan, result.stop_reason, most, result.needs_budget)
 
     def wait(self, job_id: str, output: StrPath | None = None, on_update: OnUpdate | None = None) -> JobResult:
         """Wait until a job has ended, however it ends, and write its best video if it has one."""
@@ -152,6 +240,32 @@ class Client:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _upload(self, path: StrPath) -> Video:
-        video = self.media.upload_video(path)
+    def _upload_video(self, source: VideoSource, fps: float | None, unnamed: str = "video") -> Video:
+        video = self.media.upload_video(source, fps, unnamed)
         return Video(digest=video.digest, name=video.name)
+
+    def _upload_image(self, source: FileSource | None) -> Image | None:
+        return None if source is None else Image(digest=self.media.upload(source), name=label_of(source, "image"))
+
+
+def _goal(prompt: str, spec: str, events: Sequence[str], translator: str, confirmed: bool = False) -> Goal:
+    events = [events] if isinstance(events, str) else events
+    return Goal(prompt=prompt, spec=spec, events=events, translator=translator, confirmed=confirmed)
+
+
+def _check_options(options: CheckOptions | None) -> orchestrator_pb2.CheckOptions:
+    options = options or CheckOptions()
+    marks = [
+        Mark(
+            proposition=mark.statement, holds=mark.holds, start_seconds=mark.start_seconds, end_seconds=mark.end_seconds
+        )
+        for mark in options.marks
+    ]
+    fields: dict[str, Any] = vars(options) | {"marks": marks}
+    return orchestrator_pb2.CheckOptions(**fields)
+
+
+def _several(videos: Iterable[Any]) -> Iterable[Any]:
+    """One path, file or bytes object is a batch of one. Iterating over it would give letters, lines or numbers."""
+    is_one = path_of(videos) or isinstance(videos, bytes | bytearray | memoryview) or hasattr(videos, "read")
+    return [videos] if is_one else videos

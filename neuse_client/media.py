@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from neuse.connection import CHUNK_BYTES
 from neuse.errors import BadInput, NeuseError, NotFound
@@ -13,6 +14,7 @@ from neuse.v1 import media_pb2, media_pb2_grpc
 from neuse_client.connection import Connection
 from neuse_client.files import StrPath, atomic_write
 from neuse_client.resending import resending
+from neuse_client.sources import VideoSource, name_of, opened
 
 
 @dataclass(frozen=True)
@@ -27,31 +29,30 @@ class MediaClient:
         self._connection = connection
         self._stub = media_pb2_grpc.BlobServiceStub(connection.channel)
 
-    def upload(self, path: StrPath) -> str:
-        """Send a file unless the server has it already, and return its digest."""
-        path = Path(path)
-        if path.exists() and not path.is_file():
-            raise BadInput(f"Cannot read {path}: it is not an ordinary file.")
-        try:
-            with path.open("rb") as file:
-                blob = media_pb2.Blob(digest=hashlib.file_digest(file, "sha256").hexdigest(), size_bytes=file.tell())
-        except OSError as error:
-            raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
-        try:
-            self._connection.call(self._stub.Stat, media_pb2.StatRequest(digest=blob.digest))
-        except NotFound:
-            self._connection.call(self._stub.Upload, _parts(path, blob))
+    def upload(self, source: VideoSource, fps: float | None = None) -> str:
+        """Send a file unless the server has it already, and return its digest. `fps` is for frames."""
+        with opened(source, fps) as file:
+            digest = hashlib.sha256()
+            try:
+                for chunk in _chunks_of(file):
+                    digest.update(chunk)
+            except OSError as error:
+                raise BadInput(f"Cannot read {name_of(source, 'the file')}: {error.strerror or error}.") from None
+            blob = media_pb2.Blob(digest=digest.hexdigest(), size_bytes=file.tell())
+            try:
+                self._connection.call(self._stub.Stat, media_pb2.StatRequest(digest=blob.digest))
+            except NotFound:
+                self._connection.call(self._stub.Upload, _parts(file, blob))
         return blob.digest
 
-    def upload_video(self, path: StrPath) -> UploadedVideo:
-        """Upload a file, and refuse it by name if it is not a playable video."""
-        digest = self.upload(path)
+    def upload_video(self, source: VideoSource, fps: float | None = None, unnamed: str = "video") -> UploadedVideo:
+        """Upload a video, and refuse it by name if it is not playable."""
+        digest = self.upload(source, fps)
         try:
             info = self.probe(digest)
         except BadInput as error:
-            raise BadInput(f"{path}: {error}") from None
-        # A name that is not valid Unicode cannot go into a message.
-        return UploadedVideo(digest, Path(path).name.encode(errors="replace").decode(), info)
+            raise BadInput(f"{name_of(source, unnamed)}: {error}") from None
+        return UploadedVideo(digest, label_of(source, unnamed), info)
 
     def probe(self, digest: str) -> media_pb2.VideoInfo:
         return self._connection.call(self._stub.Probe, media_pb2.ProbeRequest(digest=digest)).info
@@ -73,8 +74,18 @@ class MediaClient:
         resending(attempt)
 
 
-def _parts(path: Path, blob: media_pb2.Blob) -> Iterator[media_pb2.UploadRequest]:
+def label_of(source: VideoSource, unnamed: str) -> str:
+    """Return a source's file name, as valid Unicode so that it can go into a message."""
+    return Path(name_of(source, unnamed)).name.encode(errors="replace").decode()
+
+
+def _chunks_of(file: IO[bytes]) -> Iterator[bytes]:
+    file.seek(0)
+    while chunk := file.read(CHUNK_BYTES):
+        yield chunk
+
+
+def _parts(file: IO[bytes], blob: media_pb2.Blob) -> Iterator[media_pb2.UploadRequest]:
     yield media_pb2.UploadRequest(header=blob)
-    with path.open("rb") as file:
-        while chunk := file.read(CHUNK_BYTES):
-            yield media_pb2.UploadRequest(chunk=chunk)
+    for chunk in _chunks_of(file):
+        yield media_pb2.UploadRequest(chunk=chunk)

@@ -4,8 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from neuse_client.files import StrPath
+from neuse_client.sources import FileSource, path_of
+
+
+@dataclass(frozen=True)
+class Mark:
+    """The user's own word that a statement of the formula holds, or does not, for a stretch of the video."""
+
+    statement: str
+    holds: bool
+    start_seconds: float = 0
+    end_seconds: float | None = None  # None is the video's end
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,13 +26,14 @@ class CheckOptions:
     engine: str | None = None
     paper: bool = False
     threshold: float | None = None
+    marks: Sequence[Mark] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class RepairOptions:
     generator: str | None = None
     model: str | None = None
-    takes: Sequence[StrPath] = ()
+    takes: Sequence[FileSource] = ()
     policy: str | None = None
     max_repairs: int | None = None
     max_length_seconds: float | None = None
@@ -34,3 +46,16 @@ class RepairOptions:
     crossfade_seconds: float | None = None
     width: int | None = None
     height: int | None = None
+    allow_cuts: bool = False
+    repair_unsure: bool = False
+    image: FileSource | None = None
+    last_image: FileSource | None = None
+    references: Sequence[FileSource] = ()
+    negative_prompt: str | None = None
+    continuation_prompt: str | None = None
+    sound: bool | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        """The files that the repair reads, which no output may replace."""
+        return [*filter(None, map(path_of, (*self.takes, self.image, self.last_image, *self.references)))]

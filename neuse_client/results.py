@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,10 +21,20 @@ class CheckResult:
     draft: Draft  # empty in the plan for a video that does not exist yet
     plan: Plan | None = None  # the first generation, if a plan was asked for and one would follow
     stop_reason: str = ""  # or why none would
+    most: media_pb2.Cost | None = None  # that a job for this work can spend
+    needs_budget: bool = False  # such a job is refused until it has one
 
     @property
     def satisfied(self) -> bool:
         return self.draft.verdict.satisfied
+
+    @property
+    def unsure(self) -> bool:
+        return self.draft.verdict.unsure
+
+    @property
+    def usage(self) -> list[media_pb2.Usage]:
+        return [*self.translation.usage, *self.draft.scores.usage]
 
     @property
     def probability(self) -> float:
@@ -37,9 +49,10 @@ class CheckResult:
         if self.draft.clips:
             fields |= scores_json(self.draft.scores) | verdict_json(self.draft.verdict)
             fields["warnings"] += self.translation.warnings
-        if self.work.HasField("repair"):
+        if self.plan or self.work.HasField("repair"):
+            fields |= {"most": self.most and cost_json(self.most), "needs_budget": self.needs_budget}
             fields |= {"plan": plan_json(self.plan) if self.plan else None, "stop_reason": self.stop_reason}
-        return fields
+        return fields | {"usage": usage_json(self.usage)}
 
 
 @dataclass(frozen=True)
@@ -59,7 +72,11 @@ class JobResult:
 
     @property
     def satisfied(self) -> bool:
-        return self.outcome.after.verdict.satisfied
+        return self.outcome.after.verdict.satisfied and not self.outcome.after.flaws
+
+    @property
+    def unsure(self) -> bool:
+        return self.outcome.after.verdict.unsure
 
     @property
     def summary(self) -> str:
@@ -79,8 +96,15 @@ class JobResult:
         """A name for people for each source video, by digest."""
         rounds = enumerate(self.outcome.rounds, 1)
         names = {done.footage.digest: f"generation {number}" for number, done in rounds if done.footage.digest}
-        given = [*self.job.work.repair.takes, self.job.work.video]
-        return names | {video.digest: video.name for video in given if video.digest}
+        work, given = self.job.work, dict[str, str]()
+        for video in (work.video, *work.repair.takes):
+            if video.digest:
+                given.setdefault(video.digest, video.name)
+        uses: Counter[str] = Counter()
+        for digest, name in given.items():
+            uses[name] += 1
+            names[digest] = name if uses[name] == 1 else f"{name} ({uses[name]})"
+        return names
 
     def to_json(self) -> Json:
         outcome, names = self.outcome, self.source_names
@@ -93,7 +117,11 @@ class JobResult:
             "generations": len(outcome.rounds),
             "clips": [clip_json(clip) | {"source": names.get(clip.digest, "")} for clip in outcome.after.clips],
             "summary": self.summary,
-            "unsure": outcome.after.verdict.unsure,
+            "unsure": self.unsure,
+            "steps": [step_json(step) for step in outcome.after.verdict.steps],
+            "flaws": list(outcome.after.flaws),
+            "notes": list(outcome.video.notes),
+            "usage": usage_json(outcome.usage),
             "stop_reason": outcome.stop_reason,
             "spent": cost_json(outcome.spent),
             "rounds": [_round_json(done) for done in outcome.rounds],
@@ -106,7 +134,9 @@ class JobResult:
 
 def translation_json(translation: Translation) -> Json:
     lists = ("events", "propositions", "ignored", "warnings")
-    return {"spec": translation.spec} | {name: list(getattr(translation, name)) for name in lists}
+    return {"spec": translation.spec, "doubtful": translation.doubtful} | {
+        name: list(getattr(translation, name)) for name in lists
+    }
 
 
 def scores_json(scores: media_pb2.Scores) -> Json:
@@ -124,6 +154,7 @@ def verdict_json(verdict: checker_pb2.Verdict) -> Json:
         "weakest": verdict.weakest or None,
         "cut_seconds": verdict.cut_seconds if verdict.HasField("cut_seconds") else None,
         "summary": verdict.summary,
+        "steps": [step_json(step) for step in verdict.steps],
         "problems": [
             {
                 "kind": checker_pb2.ProblemKind.Name(problem.kind).removeprefix("PROBLEM_KIND_").lower(),
@@ -137,6 +168,26 @@ def verdict_json(verdict: checker_pb2.Verdict) -> Json:
     }
 
 
+def step_json(step: checker_pb2.StepResult) -> Json:
+    return {
+        "description": step.description,
+        "demands": [{"proposition": demand.proposition, "absent": demand.absent} for demand in step.demands],
+        "answer": checker_pb2.Answer.Name(step.answer).removeprefix("ANSWER_").lower(),
+        "confidence": step.confidence,
+        "at": step.at_seconds,
+    }
+
+
+def usage_json(usages: Iterable[media_pb2.Usage]) -> list[Json]:
+    """Return the totals for each purpose and model."""
+    totals: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for usage in usages:
+        totals[usage.purpose, usage.model].update(
+            requests=usage.requests, input_tokens=usage.input_tokens, output_tokens=usage.output_tokens
+        )
+    return [{"purpose": purpose, "model": model, **counts} for (purpose, model), counts in totals.items()]
+
+
 def clip_json(clip: media_pb2.Clip) -> Json:
     return {"digest": clip.digest, "start": clip.start_seconds, "end": clip.end_seconds}
 
@@ -146,7 +197,12 @@ def cost_json(cost: media_pb2.Cost) -> Json:
 
 
 def seam_json(seam: editor_pb2.Seam) -> Json:
-    return {"at": seam.at_seconds, "colour_jump": seam.colour_jump, "motion_jump": seam.motion_jump}
+    return {
+        "at": seam.at_seconds,
+        "colour_jump": seam.colour_jump,
+        "motion_jump": seam.motion_jump,
+        "flaw": seam.flaw or None,
+    }
 
 
 def plan_json(plan: Plan) -> Json:
@@ -166,5 +222,6 @@ def _round_json(done: orchestrator_pb2.Round) -> Json:
         "billed": cost_json(done.billed),
         "failure": done.failure or None,
         "probability": done.draft.verdict.probability if done.HasField("draft") else None,
+        "flaws": list(done.draft.flaws),
         "kept": done.kept,
     }

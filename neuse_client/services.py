@@ -22,6 +22,8 @@ from neuse.v1 import (
 from neuse_client.connection import Connection, OnProgress
 from neuse_client.files import StrPath, check_outputs
 from neuse_client.media import MediaClient
+from neuse_client.sources import FileSource
+from neuse_client.video_formats import format_of
 
 
 class ScorerClient:
@@ -35,7 +37,7 @@ class ScorerClient:
 
     def score(
         self,
-        video: StrPath,
+        video: FileSource,
         propositions: Sequence[str],
         *,
         fps: float | None = None,
@@ -126,6 +128,7 @@ class EditorClient:
     ) -> editor_pb2.Rendered:
         """Join (file, start, end) clips into `output`. An end of None is the file's end."""
         check_outputs([output], [path for path, _, _ in clips])
+        video_format = format_of(output)
         videos = {path: self.media.upload_video(path) for path in dict.fromkeys(path for path, _, _ in clips)}
         edit = [
             media_pb2.Clip(
@@ -135,7 +138,8 @@ class EditorClient:
             )
             for path, start, end in clips
         ]
-        rendered = self.render(editor_pb2.RenderRequest(clips=edit, crossfade_seconds=crossfade_seconds), on_progress)
+        request = editor_pb2.RenderRequest(clips=edit, crossfade_seconds=crossfade_seconds, format=video_format)
+        rendered = self.render(request, on_progress)
         self.media.download(rendered.digest, output)
         return rendered
 

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+import shlex
+import textwrap
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from neuse.v1.checker_pb2 import Verdict
+from neuse.v1.checker_pb2 import ANSWER_FAIL, ANSWER_PASS, ANSWER_UNSURE, Verdict
 from neuse.v1.editor_pb2 import Seam
-from neuse.v1.media_pb2 import Cost, Scores, Track
+from neuse.v1.media_pb2 import Cost, Scores, Track, Usage
 from neuse.v1.orchestrator_pb2 import Plan, Round, Translation
+from neuse_client.results import usage_json
 
 if TYPE_CHECKING:
+    from neuse_client.batch import Ranking
     from neuse_client.results import CheckResult, JobResult
 
 LEVELS = "▁▂▃▄▅▆▇█"
 MAX_TIMELINE_CELLS = 64
+_STEP_ANSWERS = {ANSWER_PASS: ("pass", "green"), ANSWER_FAIL: ("fail", "red"), ANSWER_UNSURE: ("cannot tell", "yellow")}
 
 console = Console(highlight=False, markup=False, emoji=False)
 
@@ -35,9 +40,11 @@ def show_translation(translation: Translation, with_events: bool = False) -> Non
             say(event, label=f"Event {number}")
     say(translation.spec, "cyan", label="Formula")
     if translation.ignored:
-        say(f"{'; '.join(translation.ignored)} (cannot be seen)", label="Ignored")
-    for warning in translation.warnings:
-        say(warning, "yellow", label="Note")
+        say(
+            textwrap.shorten("; ".join(translation.ignored), 10_000 if with_events else 200, placeholder=" ..."),
+            label="Ignored",
+        )
+    show_notes(translation.warnings)
 
 
 def show_timeline(scores: Scores, cuts: tuple[float, ...] = ()) -> None:
@@ -58,18 +65,53 @@ def show_timeline(scores: Scores, cuts: tuple[float, ...] = ()) -> None:
     console.print()
     console.print(table)
     console.print()
-    for warning in scores.warnings:
-        say(warning, "yellow", label="Note")
+    show_notes(scores.warnings)
 
 
-def show_verdict(verdict: Verdict) -> None:
-    word, colour = ("Satisfied", "green") if verdict.satisfied else ("Not satisfied", "red")
-    if verdict.unsure:
-        word, colour = f"{word}, but unsure", "yellow"
-    say(f"{word} (probability {verdict.probability:.2f}, passes at {verdict.threshold:g}).", f"bold {colour}")
+def show_verdict(verdict: Verdict, flaws: Sequence[str] = ()) -> None:
+    if len(verdict.steps) > 1:
+        for number, step in enumerate(verdict.steps, 1):
+            word, colour = _STEP_ANSWERS[step.answer]
+            say(f"{word:<12}{step.at_seconds:5.1f} s  {step.description}", colour, label=f"Step {number}")
+    word, colour = _answer(verdict.satisfied and not flaws, verdict.unsure)
+    say(f"{word} (probability {verdict.probability:.2f}).", f"bold {colour}")
     say(verdict.summary)
     for problem in verdict.problems[1:]:  # the summary tells the first
         say(problem.description, label="Also")
+    for flaw in flaws:
+        say(flaw, "red", label="Flaw")
+    doubted = next((step for step in verdict.steps if step.answer == ANSWER_UNSURE and step.demands), None)
+    if verdict.unsure and doubted:
+        mark = f"--mark {shlex.quote(doubted.demands[0].proposition)} yes|no START END"
+        say(f"Look at {doubted.at_seconds:.1f} s, and say what you see with {mark}", label="Next")
+
+
+def show_ranking(ranking: Ranking) -> None:
+    show_translation(ranking.translation)
+    show_notes(ranking.scorer_warnings)
+    console.print()
+    for place, take in enumerate(ranking.takes, 1):
+        word, colour = _answer(take.satisfied, take.unsure) if take.result else ("Not checked", "red")
+        probability = f"{take.probability:.2f}" if take.result else ""
+        say(f"{word:<15}{probability:<6}{take.file}", colour, label=str(place))
+        if not take.satisfied:
+            say(take.summary, label=" ")
+    console.print()
+    passed, unsure = sum(take.satisfied for take in ranking.takes), sum(take.unsure for take in ranking.takes)
+    doubt = f"; cannot tell for {unsure}" if unsure else ""
+    say(f"{passed} of {len(ranking.takes)} satisfied{doubt}.", "bold")
+    show_usage(ranking.usage)
+
+
+def show_usage(usages: Iterable[Usage]) -> None:
+    for total in usage_json(usages):
+        tokens = f"{total['input_tokens']:,} tokens in and {total['output_tokens']:,} out"
+        say(f"{total['model']} for {total['purpose']}: {total['requests']:,} requests, {tokens}", label="Used")
+
+
+def _answer(satisfied: bool, unsure: bool) -> tuple[str, str]:
+    """Return the verdict's word and its colour."""
+    return ("Satisfied", "green") if satisfied else ("Cannot tell", "yellow") if unsure else ("Not satisfied", "red")
 
 
 def show_check(result: CheckResult) -> None:
@@ -77,13 +119,17 @@ def show_check(result: CheckResult) -> None:
     if result.draft.clips:
         verdict = result.draft.verdict
         cut = result.plan.repair.cut_seconds if result.plan else verdict.cut_seconds
-        show_timeline(result.draft.scores, () if verdict.satisfied else (cut,))
+        show_timeline(result.draft.scores, () if verdict.satisfied or verdict.unsure else (cut,))
         show_verdict(verdict)
     if result.plan:
         say(_describe_plan(result.plan, first=not result.draft.clips), label="Plan")
-        say(describe_cost(result.plan.price), label="Price")
+        if result.work.HasField("repair"):
+            say(describe_cost(result.plan.price), label="Price")
+        if result.most and (result.most.seconds or result.most.dollars):
+            say(describe_cost(result.most), label="At most")
     elif result.stop_reason:
         say(result.stop_reason, label="Plan")
+    show_usage(result.usage)
 
 
 def show_job(result: JobResult) -> None:
@@ -97,7 +143,7 @@ def show_job(result: JobResult) -> None:
         say(_describe_round(result, done, number), label=f"Round {number}")
     if outcome.after.clips:
         show_timeline(outcome.after.scores, tuple(seam.at_seconds for seam in outcome.video.seams))
-        show_verdict(outcome.after.verdict)
+        show_verdict(outcome.after.verdict, outcome.after.flaws)
         if not result.satisfied and outcome.stop_reason:
             say(outcome.stop_reason)
         parts = (
@@ -105,13 +151,19 @@ def show_job(result: JobResult) -> None:
         )
         say(", then ".join(parts), label="Edit")
     show_seams(outcome.video.seams)
+    show_notes(outcome.video.notes)
     say(describe_cost(outcome.spent), label="Spent")
+    show_usage(outcome.usage)
 
 
 def show_seams(seams: Iterable[Seam]) -> None:
     for seam in seams:
-        jumps = f"colour jumps {seam.colour_jump:.1f} and motion {seam.motion_jump:.1f} times the usual change"
-        say(f"at {seam.at_seconds:.1f} s, {jumps}", label="Seam")
+        say(seam.flaw or f"no visible jump at {seam.at_seconds:.1f} s", "yellow" if seam.flaw else "", label="Join")
+
+
+def show_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        say(note, "yellow", label="Note")
 
 
 def describe_cost(cost: Cost) -> str:
@@ -136,6 +188,7 @@ def _describe_round(result: JobResult, done: Round, number: int) -> str:
         ending = f"failed: {done.failure}"
     elif done.HasField("draft"):
         ending = f"probability {done.draft.verdict.probability:.2f}, {'kept' if done.kept else 'not used'}"
+        ending = ". ".join([ending, *(flaw.rstrip(".") for flaw in done.draft.flaws)])
     else:
         ending = "not checked"
     if not done.plan.prompt:

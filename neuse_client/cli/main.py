@@ -16,6 +16,7 @@ from neuse.errors import BadInput, NeuseError
 # name: (module in neuse_client.cli.commands, one line of help)
 COMMANDS = {
     "check": ("check", "Say whether a video shows its prompt, and what is wrong when."),
+    "rank": ("rank", "List takes of one prompt, best first."),
     "fix": ("fix", "Repair a video from the moment it goes wrong."),
     "generate": ("fix", "Generate a video, then repair it."),
     "spec": ("spec", "Turn a prompt into a formula."),
@@ -32,6 +33,7 @@ COMMANDS = {
     "serve": ("serve", "Run one service, or all of them."),
     "daemon": ("daemon", "Start, inspect or stop the local daemon."),
 }
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".avif", ".heic")
 
 
 class LazyGroup(click.Group):
@@ -48,6 +50,15 @@ class LazyGroup(click.Group):
 
         command: click.Command = plugins.load("runtime", cmd_name)
         return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Read `--reference a.png b.png`, as a shell expands `*.png`, as one --reference for each image."""
+        spread: list[str] = []
+        for argument in args:
+            if spread[-2:-1] == ["--reference"] and argument.lower().endswith(_IMAGE_SUFFIXES):
+                spread.append("--reference")
+            spread.append(argument)
+        return super().parse_args(ctx, spread)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

@@ -5,14 +5,15 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from neuse_client.options import CheckOptions, RepairOptions
+from neuse.defaults import DEFAULT_THRESHOLD
+from neuse_client.options import CheckOptions, Mark, RepairOptions
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
@@ -57,20 +58,56 @@ def _size(ctx: click.Context, param: click.Parameter, value: str | None) -> dict
     return {"width": int(match[1]), "height": int(match[2])}
 
 
+def _marks(ctx: click.Context, param: click.Parameter, values: Sequence[Sequence[str]]) -> tuple[Mark, ...]:
+    def seconds(text: str) -> float:
+        return float(NOT_NEGATIVE.convert(text.lower().removesuffix("s"), param, ctx))
+
+    marks = []
+    for statement, answer, start, end in values:
+        if answer.lower() not in ("yes", "no"):
+            raise click.BadParameter(f"say yes or no after the statement, not {answer!r}.")
+        marks.append(
+            Mark(statement, answer.lower() == "yes", seconds(start), None if end.lower() == "end" else seconds(end))
+        )
+    return tuple(marks)
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
 common_options = together(
     click.option("--server", metavar="ADDRESS", help="Use this server instead of the local daemon."), json_option
 )
-translator_option = click.option("--translator", default="", metavar="NAME", help="rules, llm or another plugin.")
+translator_option = click.option(
+    "--translator", default="", metavar="NAME", help="Who reads the prompt; `neuse plugins` lists them."
+)
+event_option = click.option(
+    "--event",
+    "events",
+    multiple=True,
+    metavar="TEXT",
+    help="An event in plain words, in place of those read from the prompt; repeat it in order.",
+)
 goal_options = together(
     click.option("--spec", default="", metavar="FORMULA", help="Check this formula instead of translating the prompt."),
+    event_option,
     translator_option,
+)
+mark_option = click.option(
+    "--mark",
+    "marks",
+    nargs=4,
+    multiple=True,
+    callback=_marks,
+    metavar="STATEMENT yes|no START END",
+    help="Overrule the scorer between two times; END may be `end`. Repeatable.",
 )
 verdict_options = together(
     click.option("--engine", metavar="NAME", help="storm (the default) or fast."),
     click.option("--paper", is_flag=True, help="Use the paper's automaton, diagnosis, threshold and policy."),
     click.option(
-        "--threshold", type=Number(0, 1, min_open=True), metavar="P", help="Pass at this probability [default: 0.5]."
+        "--threshold",
+        type=Number(0, 1, min_open=True),
+        metavar="P",
+        help=f"Pass at this probability [default: {DEFAULT_THRESHOLD}].",
     ),
 )
 no_cache_option = click.option("--no-cache", is_flag=True, help="Score every frame anew.")
@@ -99,6 +136,25 @@ generator_options = together(
     click.option("--seed", type=click.IntRange(0, 2**31 - 1000), metavar="N", help="Seed of the first generation."),
     click.option("--edit-keyframes", "keyframe_editor", metavar="NAME", help="Edit keyframes with this plugin."),
     crossfade_option,
+    click.option("--allow-cuts", is_flag=True, help="Accept joins that show as cuts."),
+    click.option("--repair-unsure", is_flag=True, help="Also buy repairs when neuse cannot tell."),
+    click.option(
+        "--reference",
+        "references",
+        type=PATH,
+        multiple=True,
+        metavar="FILE...",
+        help="Images of the subjects or the style to keep to.",
+    ),
+    click.option("--negative", "negative_prompt", metavar="TEXT", help="What new footage should not show."),
+    click.option("--sound/--no-sound", default=None, help="Whether to buy sound [default: as the video has]."),
+)
+shot_options = together(
+    click.option("--image", type=PATH, metavar="FILE", help="The image that a new video starts on."),
+    click.option("--last-image", type=PATH, metavar="FILE", help="The image that a new video ends on."),
+    click.option(
+        "--continue-with", "continuation_prompt", metavar="TEXT", help="The prompt of the first continuation."
+    ),
 )
 report_option = click.option("--report", type=PATH, metavar="R.html", help="Write a self-contained page.")
 export_options = together(
@@ -106,6 +162,11 @@ export_options = together(
     click.option("--compare", type=PATH, metavar="C.mp4", help="Write before and after side by side."),
     click.option("--otio", type=PATH, metavar="T.otio", help="Write an OpenTimelineIO edit, with its sources."),
 )
+
+
+def chosen_goal(values: dict[str, Any]) -> dict[str, Any]:
+    """Return the values of `goal_options`, as keywords for the client."""
+    return {name: values[name] for name in ("spec", "events", "translator")}
 
 
 def chosen_check(values: dict[str, Any]) -> CheckOptions:

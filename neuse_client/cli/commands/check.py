@@ -17,14 +17,13 @@ from neuse_client.files import check_outputs
 @click.argument("video", type=options.PATH)
 @click.argument("prompt", default="")
 @options.goal_options
+@options.mark_option
 @options.check_options
 @options.report_option
 @options.common_options
 def check(
     video: Path,
     prompt: str,
-    spec: str,
-    translator: str,
     report: Path | None,
     server: str | None,
     as_json: bool,
@@ -38,7 +37,7 @@ def check(
     """
     check_outputs([report], [video])
     with Client(server) as client:
-        work = client.work(video, prompt, spec=spec, translator=translator, check=options.chosen_check(choices))
+        work = client.work(video, prompt, **options.chosen_goal(choices), check=options.chosen_check(choices))
         return 0 if show_preview(client, work, Exports(report=report), as_json) else 1
 
 

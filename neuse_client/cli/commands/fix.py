@@ -18,6 +18,7 @@ _job_options = options.together(
     options.goal_options,
     click.option("--take", "takes", type=options.PATH, multiple=True, metavar="FILE", help="Another take; repeatable."),
     options.generator_options,
+    options.shot_options,
     options.budget_option,
     click.option("--policy", metavar="NAME", help="planned (the default), paper, best-of-n or step-by-step."),
     click.option("--dry-run", is_flag=True, help="Show the plan and its price, and buy nothing."),
@@ -32,7 +33,14 @@ _job_options = options.together(
 @click.command()
 @click.argument("video", type=options.PATH)
 @click.argument("prompt", default="")
-@click.option("--cut", "cut_seconds", type=options.NOT_NEGATIVE, metavar="SECONDS", help="Keep the video up to here.")
+@click.option(
+    "--cut",
+    "cut_seconds",
+    type=options.NOT_NEGATIVE,
+    metavar="SECONDS",
+    help="Keep the video up to here, and none of the rest.",
+)
+@options.mark_option
 @_job_options
 def fix(video: Path, **choices: Any) -> int:
     """Repair a video from the moment it goes wrong, with other takes or a generator.
@@ -59,8 +67,6 @@ def generate(**choices: Any) -> int:
 def _run(
     video: Path | None,
     prompt: str,
-    spec: str,
-    translator: str,
     output: Path | None,
     report: Path | None,
     compare: Path | None,
@@ -77,11 +83,11 @@ def _run(
         raise BadInput("Say where to write the video, with -o OUT.mp4.")
     if detach and exports.paths:
         raise BadInput("A detached job writes no files; give --report, --compare or --otio to `neuse jobs watch`.")
-    check_outputs([output, *exports.paths], [video, *repair.takes])
+    check_outputs([output, *exports.paths], [video, *repair.paths])
     exports.check_available()
     with Client(server) as client:
         check = options.chosen_check(choices)
-        work = client.work(video, prompt, spec=spec, translator=translator, check=check, repair=repair)
+        work = client.work(video, prompt, **options.chosen_goal(choices), check=check, repair=repair, output=output)
         if dry_run:
             satisfied = show_preview(client, work, Exports(report=report if video else None), as_json)
             return 0 if satisfied or video is None else 1

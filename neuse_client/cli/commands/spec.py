@@ -8,17 +8,18 @@ from neuse_client.results import translation_json
 
 
 @click.command()
-@click.argument("prompt")
+@click.argument("prompt", default="")
+@options.event_option
 @options.translator_option
 @options.common_options
-def spec(prompt: str, translator: str, server: str | None, as_json: bool) -> None:
+def spec(prompt: str, events: tuple[str, ...], translator: str, server: str | None, as_json: bool) -> None:
     """Turn a prompt into the formula that `check` would use.
 
     \b
       neuse spec "A man opens the door, and then a dog appears"
     """
     with Client(server) as client:
-        translation = client.spec(prompt, translator=translator)
+        translation = client.spec(prompt, events=events, translator=translator)
     if as_json:
         options.print_json(translation_json(translation))
     else:
