@@ -224,11 +224,13 @@ class Client:
 
     def wait(self, job_id: str, output: StrPath | None = None, on_update: OnUpdate | None = None) -> JobResult:
         """Wait until a job has ended, however it ends, and write its best video if it has one."""
+        if output is not None:
+            format_of(output)
         for job in self.jobs.watch(job_id):
             if on_update:
                 on_update(job)
         if output is not None and job.outcome.video.digest:
-            self.media.download(job.outcome.video.digest, output)
+            self.media.download(self._video_in(job, format_of(output)), output)
         return JobResult(job)
 
     def close(self) -> None:
@@ -239,6 +241,15 @@ class Client:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _video_in(self, job: Job, wanted: editor_pb2.VideoFormat.ValueType) -> str:
+        """Return the digest of a job's video. A job that was started for another format is rendered again."""
+        repair = job.work.repair
+        if wanted == (job.outcome.video.format or repair.format or editor_pb2.VIDEO_FORMAT_MP4):
+            return job.outcome.video.digest
+        clips = job.outcome.after.clips
+        request = editor_pb2.RenderRequest(clips=clips, crossfade_seconds=repair.crossfade_seconds, format=wanted)
+        return self.editor.render(request).digest
 
     def _upload_video(self, source: VideoSource, fps: float | None, unnamed: str = "video") -> Video:
         video = self.media.upload_video(source, fps, unnamed)

@@ -138,7 +138,9 @@ class EditorClient:
             )
             for path, start, end in clips
         ]
-        request = editor_pb2.RenderRequest(clips=edit, crossfade_seconds=crossfade_seconds, format=video_format)
+        request = editor_pb2.RenderRequest(
+            clips=edit, crossfade_seconds=crossfade_seconds, format=video_format, find_continuations=True
+        )
         rendered = self.render(request, on_progress)
         self.media.download(rendered.digest, output)
         return rendered

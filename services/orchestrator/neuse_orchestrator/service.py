@@ -73,7 +73,8 @@ class Orchestrator(Service, orchestrator_pb2_grpc.OrchestratorServiceServicer):
         return messages.TranslateResponse(translation=await ServicePorts(self._peers).translate(request.goal))
 
     async def Check(self, request: messages.CheckRequest, context: Any) -> AsyncIterator[messages.CheckResponse]:
-        async for update in with_progress(lambda report: preview(request.work, ServicePorts(self._peers, report))):
+        work, by_hand = request.work, request.plan_by_hand
+        async for update in with_progress(lambda report: preview(work, ServicePorts(self._peers, report), by_hand)):
             if isinstance(update, Progress):
                 yield messages.CheckResponse(progress=update)
             else:
