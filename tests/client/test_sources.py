@@ -133,3 +133,21 @@ def test_a_batch_takes_a_prompt_for_each_video_and_outlasts_a_bad_one(client):
     results = sorted(client.check_many(batch), key=lambda result: result.index)
     assert [result.satisfied for result in results] == [True, False, False]
     assert [result.error and "video 1" in str(result.error) for result in results] == [None, True, None]
+
+
+def test_the_sampling_loop_keeps_the_first_sample_that_passes(client, tmp_path, monkeypatch):
+    from examples.sampling_loop import first_that_passes
+    from tests.generator.generators.tiny_pipelines import wan_14b
+
+    def pipeline(generator, **settings):
+        """A real pipeline's frames, tinted red for one seed."""
+        output = tiny(generator=generator, **settings)
+        output.frames[..., 1:] *= 0.1 if generator.initial_seed() == 2 else 1
+        output.frames[..., 0] = 0.9 if generator.initial_seed() == 2 else 0
+        return output
+
+    tiny = wan_14b(0)
+    monkeypatch.setenv("NEUSE_SERVER", client.connection.endpoint.address)
+    settings = {"height": 32, "width": 32, "num_frames": 9, "num_inference_steps": 1, "max_sequence_length": 8}
+    assert first_that_passes(pipeline, "The picture is red.", str(tmp_path / "red.mp4"), **settings)
+    assert client.check(tmp_path / "red.mp4", "The picture is red.").satisfied
