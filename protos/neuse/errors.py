@@ -5,12 +5,30 @@ Each message is one plain sentence for the user. Importing this module does not 
 
 from __future__ import annotations
 
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    """What a program may act on, where the kind of error is too coarse. Messages are for people, and may change."""
+
+    NEEDS_BUDGET = "NEEDS_BUDGET"  # paid work has no cap
+    OVER_BUDGET = "OVER_BUDGET"  # the cap does not cover the next purchase
+    UNCONFIRMED = "UNCONFIRMED"  # the reading of the prompt is doubtful, and the user has not agreed to it
+    FUTILE = "FUTILE"  # the next purchase has been tried in vain
+    ORDER_LOST = "ORDER_LOST"  # the provider took the order, and now denies it or sends something that is no video
+    PAUSED = "PAUSED"  # `neuse daemon stop` interrupted the job
+    STORE_DOWN = "STORE_DOWN"  # the media store is out of reach, which time may mend
+
 
 class NeuseError(Exception):
     """Base of all expected failures, and what an unexpected status becomes."""
 
     status = "INTERNAL"  # a name in grpc.StatusCode
     exit_code = 3
+
+    def __init__(self, *arguments: object, reason: str = "") -> None:
+        super().__init__(*arguments)
+        self.reason = reason  # a Reason, one that a newer server knows, or empty
 
 
 class BadInput(NeuseError):
@@ -78,6 +96,6 @@ class OutcomeUnknown(NeuseError):
 _KINDS = {kind.status: kind for kind in NeuseError.__subclasses__()}
 
 
-def error_for(status: str, message: str) -> NeuseError:
+def error_for(status: str, message: str, reason: str = "") -> NeuseError:
     """Return the error that a gRPC status name stands for."""
-    return _KINDS.get(status, NeuseError)(message)
+    return _KINDS.get(status, NeuseError)(message, reason=reason)

@@ -9,6 +9,7 @@ except grpc.RpcError as failure:
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 import grpc
 
@@ -16,6 +17,7 @@ from neuse.errors import BadInput, NeuseError, NotConfigured, TimedOut, Unauthen
 
 # Trailing metadata on a status that a service chose. gRPC and proxies use the same codes for failures of their own.
 ANSWERED = ("neuse-answered", "1")
+REASON_TRAILER = "neuse-reason"
 # gRPC reports a connection that breaks during a call under these words, with a code that varies by release.
 _BROKEN = ("Stream removed", "RST_STREAM")
 _TLS_CAUSES = {
@@ -30,9 +32,10 @@ def error_from(failure: grpc.RpcError, server: str) -> NeuseError:
     status, details = failure.code().name, failure.details() or ""
     if status == "UNAUTHENTICATED":
         return Unauthenticated(f"The token for {server} is missing or wrong; set NEUSE_TOKEN to the one it runs with.")
-    trailers: Iterable[object] = failure.trailing_metadata() or ()
-    if ANSWERED in list(trailers):
-        return error_for(status, details)
+    metadata: Iterable[Any] = failure.trailing_metadata() or ()
+    trailers = dict(list(metadata))
+    if ANSWERED in trailers.items():
+        return error_for(status, details, trailers.get(REASON_TRAILER, ""))
     if status == "DEADLINE_EXCEEDED":
         return TimedOut(f"No answer came from {server} before the deadline.")
     if status in ("UNAVAILABLE", "CANCELLED") or any(words in details for words in _BROKEN):

@@ -13,7 +13,7 @@ from neuse.errors import BadInput, NotConfigured, NotFound, Unavailable
 from neuse.v1.media_pb2 import Blob
 from neuse_common.serving.blob_servicer import receive
 from neuse_common.settings import Settings
-from neuse_common.storage import STORE_DOWN, blobs, bucket
+from neuse_common.storage import blobs, bucket
 from neuse_common.storage.blobs import BlobStore
 from tests.support.hosting import free_address
 from tests.support.servers import KEYS

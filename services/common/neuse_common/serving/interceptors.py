@@ -17,7 +17,7 @@ from prometheus_client import Counter, Gauge, Histogram
 from neuse.addresses import is_socket
 from neuse.connection import JOB_ID_HEADER
 from neuse.errors import NeuseError, Overloaded, Unauthenticated
-from neuse.statuses import ANSWERED
+from neuse.statuses import ANSWERED, REASON_TRAILER
 from neuse_common.redaction import redact
 from neuse_common.serving.guard import Guard
 
@@ -130,7 +130,8 @@ async def _reported(method: str, context: Context) -> AsyncIterator[None]:
         if not isinstance(error, NeuseError):
             log.exception("call failed", method=name)
         status, message = expected.status, _fitted(redact(str(expected)))
-        await context.abort(grpc.StatusCode[status], message, (ANSWERED,))
+        reason = [(REASON_TRAILER, str(expected.reason))] if expected.reason else []
+        await context.abort(grpc.StatusCode[status], message, (ANSWERED, *reason))
     finally:
         seconds = time.monotonic() - began
         CALLS.labels(name, status).inc()

@@ -7,9 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-# Passed on word for word, so that a job can tell this outage from a back end's failure, and wait.
-STORE_DOWN = "Cannot reach the store at NEUSE_STORE_URL, or it is failing; the server's log has the details."
-
 
 @dataclass(frozen=True)
 class Entry:

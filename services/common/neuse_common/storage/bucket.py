@@ -17,8 +17,8 @@ import structlog
 from obstore import exceptions
 from obstore.store import S3Store
 
-from neuse.errors import NotConfigured, Unavailable
-from neuse_common.storage import STORE_DOWN, Entry
+from neuse.errors import NotConfigured, Reason, Unavailable
+from neuse_common.storage import Entry
 from neuse_common.storage.folder import Folder
 from neuse_common.storage.scratch import Scratch
 
@@ -134,4 +134,7 @@ def _expected_errors(writing: bool = False) -> Iterator[None]:
             raise NotConfigured(
                 "The store refused a request; check NEUSE_STORE_URL, its region and the AWS_* credentials."
             ) from None
-        raise Unavailable(STORE_DOWN) from None
+        raise Unavailable(
+            "Cannot reach the store at NEUSE_STORE_URL, or it is failing; the server's log has the details.",
+            reason=Reason.STORE_DOWN,
+        ) from None

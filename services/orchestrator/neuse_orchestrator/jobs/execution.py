@@ -8,11 +8,10 @@ from typing import TypeVar
 
 import structlog
 
-from neuse.errors import NeuseError, Overloaded, Unavailable, Unreachable
+from neuse.errors import NeuseError, Overloaded, Reason, Unreachable
 from neuse.v1.media_pb2 import Progress
 from neuse.v1.orchestrator_pb2 import Job
 from neuse_common.serving.interceptors import as_expected
-from neuse_common.storage import STORE_DOWN
 from neuse_common.storage.blobs import BlobStore
 from neuse_common.waiting import run_until_set
 from neuse_orchestrator.jobs import UNFINISHED
@@ -98,7 +97,7 @@ async def pin_inputs(store: BlobStore, job: Job) -> None:
 
 def passes(error: NeuseError) -> bool:
     """Tell what time will mend from a service that answers that its back end has failed."""
-    return isinstance(error, Unreachable | Overloaded) or (isinstance(error, Unavailable) and str(error) == STORE_DOWN)
+    return isinstance(error, Unreachable | Overloaded) or error.reason == Reason.STORE_DOWN
 
 
 async def patiently(work: Callable[[], Awaitable[Result]], report: Callable[[Progress], None]) -> Result:
