@@ -32,7 +32,9 @@ class GeneratorServicer(generator_pb2_grpc.GeneratorServiceServicer):
         )
 
     async def Describe(self, request: pb.DescribeRequest, context: Context) -> pb.DescribeResponse:
-        capabilities = await self._resources.describe(request.generator, request.model, request.keyframe_editor)
+        capabilities = await self._resources.describe(
+            request.generator, request.model, request.keyframe_editor, request.with_references
+        )
         return pb.DescribeResponse(capabilities=capabilities)
 
     async def Quote(self, request: pb.QuoteRequest, context: Context) -> pb.QuoteResponse:

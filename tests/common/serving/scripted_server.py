@@ -55,7 +55,7 @@ class ScriptedService(Service, scorer_pb2_grpc.ScorerServiceServicer):
         async for update in with_progress(lambda report: self._obey(report, *request.propositions)):
             yield scorer_pb2.ScoreResponse(**{type(update).__name__.lower(): update})
 
-    async def _obey(self, report, order, text=""):
+    async def _obey(self, report, order, text="", reason=""):
         report(media_pb2.Progress(stage="Working"))
         try:
             match order:
@@ -77,7 +77,7 @@ class ScriptedService(Service, scorer_pb2_grpc.ScorerServiceServicer):
                     library.warning("theirs %s", text)
                     warnings.warn("careful", stacklevel=1)
                 case status:
-                    raise error_for(status, text)
+                    raise error_for(status, text, reason)
         finally:
             self.work_stopped.set()
         return media_pb2.Scores(duration_seconds=1)

@@ -35,6 +35,13 @@ async def test_each_error_arrives_as_it_was_raised(kind):
     assert (type(error), str(error)) == (kind, "Stream removed: 鳥 is 100% gone")
 
 
+@pytest.mark.parametrize("reason", ["", errors.Reason.OVER_BUDGET, "FROM_A_NEWER_SERVER"])
+async def test_a_reason_travels_apart_from_the_message(reason):
+    async with scripted_server() as server:
+        error = await failure_of(server.address, "INVALID_ARGUMENT", "No budget hotel, please.", reason)
+    assert error.reason == reason
+
+
 async def test_an_asyncio_caller_also_tells_an_answer_from_none():
     async with scripted_server() as server:
         for address, kind in ((server.address, errors.Unavailable), (free_address(), errors.Unreachable)):

@@ -48,9 +48,36 @@ def test_every_line_is_json_with_the_job_id_and_no_secret(scripted_process):
     assert [event["status"] for event in process.events() if "status" in event] == ["OK", "INTERNAL", "UNAVAILABLE"]
 
 
-@given(st.lists(st.lists(st.sampled_from(["https://", "a", ":", "@", "?", '"', "\\", "\n", "/", "é"])).map("".join)))
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["https://", "a", ":", "@", "?", '"', "\\", "\n", "/", "é", "Bearer ", "ya29."])).map(
+            "".join
+        )
+    )
+)
 def test_redaction_keeps_json_valid(texts):
     assert len(json.loads(redact(json.dumps(texts)))) == len(texts)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{{'authorization': 'Bearer {}'}}",
+        "authorization: bearer {}",
+        "the token ya29.{} has expired",
+        "https://{}@host/path",
+        "postgresql://me:{}@db/jobs",
+        "https://host/a.mp4?signature={}",
+    ],
+)
+def test_a_secret_that_is_in_no_variable_is_hidden_by_its_shape(text):
+    assert "0123456789abcdef" not in redact(text.format("0123456789abcdef"))
+
+
+def test_a_placeholder_key_garbles_no_words(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "ollama")
+    monkeypatch.setenv("VIDEOS_APIKEY", "k3y-42")
+    assert redact("ollama refused k3y-42") == "ollama refused [hidden]"
 
 
 def test_a_log_file_is_bounded(tmp_path):

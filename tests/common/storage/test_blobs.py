@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from neuse.errors import BadInput, NotConfigured, NotFound, Unavailable
+from neuse.errors import BadInput, NotConfigured, NotFound, Reason, Unavailable
 from neuse.v1.media_pb2 import Blob
 from neuse_common.serving.blob_servicer import receive
 from neuse_common.settings import Settings
@@ -179,8 +179,9 @@ async def test_a_wrong_key_is_not_taken_for_an_outage(tmp_path, monkeypatch, sea
 
 async def test_a_store_that_is_down_says_so(tmp_path, monkeypatch):
     use(monkeypatch, KEYS | {"NEUSE_STORE_URL": "s3://bucket/prefix", "AWS_ENDPOINT_URL": f"http://{free_address()}"})
-    with pytest.raises(Unavailable, match=STORE_DOWN):
+    with pytest.raises(Unavailable, match="Cannot reach the store") as raised:
         await BlobStore(Settings(home=tmp_path)).size("0" * 64)
+    assert raised.value.reason == Reason.STORE_DOWN
 
 
 def test_a_store_url_of_another_kind_is_refused(tmp_path):

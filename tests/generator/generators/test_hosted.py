@@ -108,7 +108,7 @@ async def test_failed_tasks_say_whether_another_try_could_help(provider, orderin
     provider.endings = ["unsafe", "broken", "cancelled"]
     unsafe, broken, cancelled = [(await ordering.buy(order, task)).failure for task in "abc"]
     assert "Flagged" in unsafe.message and not unsafe.worth_retrying and not unsafe.cancelled
-    assert "It broke for [key]" in broken.message and broken.worth_retrying
+    assert "It broke for [hidden]" in broken.message and broken.worth_retrying
     assert cancelled.cancelled and not cancelled.worth_retrying
     assert len(provider.creates) == 3
 

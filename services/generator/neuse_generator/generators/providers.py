@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import re
 import traceback
 from collections.abc import AsyncGenerator, Iterator, Mapping
 from types import ModuleType
@@ -13,6 +11,7 @@ import structlog
 
 from neuse.errors import BadInput, NeuseError, NotConfigured, Overloaded, Unavailable
 from neuse_common.http.access import tls_context
+from neuse_common.redaction import redact
 from neuse_generator.settings import GeneratorSettings
 
 log = structlog.get_logger()
@@ -24,7 +23,9 @@ INCONCLUSIVE_STATUSES = (408, 409, 499)
 NEVER_SENT = ("ConnectError", "ConnectTimeout", "UnsupportedProtocol", "InvalidURL")
 
 
-def http_client(library: ModuleType, headers: Mapping[str, str] | None = None) -> Any:
+def http_client(
+    library: ModuleType, headers: Mapping[str, str] | None = None, timeout_seconds: float | None = None
+) -> Any:
     """Return an AsyncClient of httpx or httpx2 that needs no closing.
 
     A redirect would send an order again, and a reused connection that has gone stale would leave its outcome unknown.
@@ -34,7 +35,9 @@ def http_client(library: ModuleType, headers: Mapping[str, str] | None = None) -
         verify=tls_context(library),
         follow_redirects=False,
         limits=library.Limits(max_keepalive_connections=0),
-        timeout=library.Timeout(GeneratorSettings.load().provider_timeout_seconds, connect=CONNECT_SECONDS),
+        timeout=library.Timeout(
+            timeout_seconds or GeneratorSettings.load().provider_timeout_seconds, connect=CONNECT_SECONDS
+        ),
     )
 
 
@@ -63,16 +66,6 @@ async def download(url: str, headers: Mapping[str, str] | None = None) -> AsyncG
 async def inline(content: bytes) -> AsyncGenerator[bytes]:
     """Yield a file that came inside a reply."""
     yield content
-
-
-def redact(text: str) -> str:
-    """Remove keys, which providers echo in their errors, and the signatures of links."""
-    names = re.compile(r"(KEY|SECRET|TOKEN|PASSWORD)$")
-    secrets = {value.strip() for name, value in os.environ.items() if names.search(name)}
-    for secret in sorted((secret for secret in secrets if len(secret) >= 6), key=len, reverse=True):
-        text = text.replace(secret, "[key]")
-    text = re.sub(r"(?<=Bearer )[\w.~+/=-]{16,}|ya29\.[\w.-]+|(?<=://)[^/\s@]+(?=@)", "[key]", text)
-    return re.sub(r"(https?://[^\s?'\"]+)\?[^\s'\"]+", r"\1", text)
 
 
 def quoted(text: str) -> str:
@@ -129,7 +122,7 @@ def _messages(body: object) -> Iterator[str]:
 def refusal(provider: str, error: Exception) -> NeuseError | None:
     """Return what to tell the caller if an error proves that an order created nothing, and else None."""
     status, words = status_of(error), describe(error)
-    if isinstance(error, NotConfigured | BadInput):  # the plugin's own, raised before it sent anything
+    if isinstance(error, NotConfigured | BadInput | Unavailable):  # the plugin's own, raised before it sent anything
         return error
     if any(type(cause).__name__ in NEVER_SENT for cause in _causes(error)):
         return Unavailable(f"Cannot reach {provider} ({words}).")

@@ -145,12 +145,11 @@ class TaskRunner:
 
     async def _shot(self, edited: bool = True) -> Shot:
         order = self._order
-        size = Size(order.size.width, order.size.height)
         first, last = await self._resources.image(order.first_frame), await self._resources.image(order.last_frame)
-        shot = Shot(order.model, order.prompt, order.seconds, size, seed=order.seed if order.HasField("seed") else None)
+        shot = await self._resources.shot(order)
         if edited and first and order.HasField("keyframe_edit"):
             first = await self._edited(first, shot.seed)
-        first, last = [frame and await asyncio.to_thread(keyframes.pad, frame, size) for frame in (first, last)]
+        first, last = [frame and await asyncio.to_thread(keyframes.pad, frame, shot.size) for frame in (first, last)]
         return replace(shot, first_frame=first, last_frame=last)
 
     async def _edited(self, frame: Image, seed: int | None) -> Image:
