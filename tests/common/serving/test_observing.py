@@ -82,7 +82,7 @@ def test_a_placeholder_key_garbles_no_words(monkeypatch):
 
 def test_a_log_file_is_bounded(tmp_path):
     program = (
-        "import sys, pathlib, structlog; from neuse_common import logs; logs.MAX_FILE_BYTES = 2000;"
+        "import sys, pathlib, structlog; from neuse_common.serving import logs; logs.MAX_FILE_BYTES = 2000;"
         "logs.configure_logs(pathlib.Path(sys.argv[1])); [structlog.get_logger().info('line', n=n) for n in range(500)]"
     )
     with (tmp_path / "daemon.log").open("wb") as log:
