@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from neuse_client.evaluation.folder import Evaluation
 from neuse_client.evaluation.records import ORIGINAL, Journal
@@ -29,14 +31,16 @@ class Tally:
     counts: list[int]  # along SCALE
     preferred: Interval  # the share of the answers that favour the repair
     unchanged: int  # rows whose repair left the video as it was, which nobody is asked about
+    reviewers: int
 
 
 class Study:
     """One reviewer's view. The order and the sides depend on the evaluation and the name, so they survive a restart."""
 
     def __init__(self, evaluation: Evaluation, reviewer: str) -> None:
-        self._journal = _answers(evaluation)
-        self._reviewer = reviewer
+        self._journal = _journal(evaluation)
+        self._reviewer = reviewer = _one_spelling(reviewer)
+        self._answers = _latest_answers(self._journal)
 
         def lot(*subject: object) -> bytes:
             return hashlib.sha256(repr((evaluation.manifest.id, reviewer, *subject)).encode()).digest()
@@ -54,26 +58,24 @@ class Study:
 
     def choice(self, pair: Pair) -> int | None:
         """Return the answer as it was given: from -2 for the left video to 2 for the right."""
-        answer = self._journal.get("answers", self._key(pair))
-        return answer and int(answer["preference"] * (1 if pair.repair_is_right else -1))
+        answer = self._answers.get((pair.row, pair.arm, self._reviewer))
+        return None if answer is None else int(answer["preference"] * (1 if pair.repair_is_right else -1))
 
     def answer(self, pair: Pair, choice: int) -> None:
         answer = {"reviewer": self._reviewer, "row": pair.row, "arm": pair.arm}
         answer |= {"preference": choice if pair.repair_is_right else -choice, "repair_is_right": pair.repair_is_right}
-        self._journal.put("answers", self._key(pair), answer, durable=True)
+        self._journal.put("answers", f"{pair.row}/{pair.arm}/{self._reviewer}", answer, durable=True)
+        self._answers[pair.row, pair.arm, self._reviewer] = answer
 
     def first_open(self) -> int | None:
         return next((index for index, pair in enumerate(self.pairs) if self.choice(pair) is None), None)
 
-    def _key(self, pair: Pair) -> str:
-        return f"{pair.row}/{pair.arm}/{self._reviewer}"
-
 
 def tallies(evaluation: Evaluation) -> list[Tally]:
     """Add up all reviewers' answers, for the arms that have any."""
-    answers, found = _answers(evaluation).table("answers").values(), []
+    answers, found = _latest_answers(_journal(evaluation)), []
     for arm in evaluation.manifest.arms:
-        if preferences := [answer["preference"] for answer in answers if answer["arm"] == arm.name]:
+        if preferences := [answer["preference"] for answer in answers.values() if answer["arm"] == arm.name]:
             files = [
                 [evaluation.shot(row.number, name).file for name in (ORIGINAL, arm.name)]
                 for row in evaluation.manifest.rows
@@ -81,9 +83,22 @@ def tallies(evaluation: Evaluation) -> list[Tally]:
             counts = Counter(preferences)
             preferred = share_of([preference > 0 for preference in preferences])
             unchanged = sum(bool(old) and old == new for old, new in files)
-            found.append(Tally(arm.name, [counts[level] for level in SCALE], preferred, unchanged))
+            reviewers = len({reviewer for _, name, reviewer in answers if name == arm.name})
+            found.append(Tally(arm.name, [counts[level] for level in SCALE], preferred, unchanged, reviewers))
     return found
 
 
-def _answers(evaluation: Evaluation) -> Journal:
+def _journal(evaluation: Evaluation) -> Journal:
     return Journal(evaluation.folder / "review.jsonl")
+
+
+def _latest_answers(journal: Journal) -> dict[tuple[int, str, str], Any]:
+    """Return one answer for each row, arm and reviewer, also from a journal that spells a name in several ways."""
+    stored = journal.table("answers").values()
+    # An answer that is given now is stored under the one spelling, so that spelling has the last word.
+    answers = sorted(stored, key=lambda answer: answer["reviewer"] == _one_spelling(answer["reviewer"]))
+    return {(answer["row"], answer["arm"], _one_spelling(answer["reviewer"])): answer for answer in answers}
+
+
+def _one_spelling(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from neuse.v1.media_pb2 import Clip
+from neuse.v1.media_pb2 import Clip, Cost
 from neuse.v1.orchestrator_pb2 import Draft, Outcome, Plan, Round, Work
 from neuse_client.results import CheckResult, JobResult
 
@@ -33,7 +33,8 @@ class Story:
 
     @property
     def title(self) -> str:
-        return self.work.goal.prompt or self.outcome.translation.spec or self.work.goal.spec
+        goal = self.work.goal
+        return goal.prompt or ", then ".join(goal.events) or self.outcome.translation.spec or goal.spec
 
     @property
     def best(self) -> Draft:
@@ -42,6 +43,16 @@ class Story:
     @property
     def changed(self) -> bool:
         return self.best.clips != self.outcome.before.clips
+
+    @property
+    def running(self) -> bool:
+        return self.state in ("queued", "running")
+
+    @property
+    def cost(self) -> Cost:
+        """All that was billed in dollars, and the seconds that brought footage."""
+        made = sum(done.billed.seconds for done in self.outcome.rounds if done.footage.digest)
+        return Cost(dollars=self.outcome.spent.dollars, seconds=made)
 
     @property
     def repairs(self) -> Sequence[Round]:
@@ -58,3 +69,7 @@ def placed(clips: Sequence[Clip]) -> Iterator[tuple[float, float, Clip]]:
     for clip in clips:
         start, end = end, end + clip.end_seconds - clip.start_seconds
         yield start, end, clip
+
+
+def passes(draft: Draft) -> bool:
+    return draft.verdict.satisfied and not draft.flaws

@@ -20,7 +20,7 @@ def dollars(value: float) -> str:
 def cost(amount: Cost) -> str:
     if not amount.seconds:
         return dollars(amount.dollars) if amount.dollars else "Nothing"
-    footage = f"{seconds(amount.seconds)} generated"
+    footage = f"{seconds(amount.seconds)} of footage"
     return f"{dollars(amount.dollars)} for {footage}" if amount.dollars else footage
 
 

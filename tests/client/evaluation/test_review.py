@@ -1,17 +1,20 @@
-import http.client
+import io
 import re
 import shutil
-import threading
 from contextlib import contextmanager
 
+import av
+import numpy as np
 import pytest
 
 from neuse.errors import BadInput
 from neuse_client.evaluation.folder import Evaluation
-from neuse_client.evaluation.review_server import ReviewServer
+from neuse_client.evaluation.records import Journal
 from neuse_client.evaluation.study import Study, tallies
+from neuse_client.ui.server import WebServer
+from neuse_client.ui.study import StudyRoutes
 from tests.client.evaluation.helpers import run_eval, write_suite
-from tests.support.presenting import painted, then
+from tests.support.presenting import encoded, painted, running, then
 
 DURATIONS = "[...document.querySelectorAll('video')].map((video) => video.duration)"
 
@@ -23,7 +26,10 @@ def evaluated(server, tmp_path_factory):
     painted(folder / "a.mp4", "red", 1)
     rows = [{"prompt": f"<i>{number}</i> red, blue", "spec": then("red", "blue"), "video": "a.mp4"} for number in "123"]
     suite = write_suite(folder / "suite.jsonl", *rows, {"spec": then("red"), "video": "a.mp4"})
-    assert run_eval(server, suite, "-o", folder / "out", "-g", "instant", "--seconds", "3")["status"] == 0
+    assert (
+        run_eval(server, suite, "-o", folder / "out", "-g", "instant", "--seconds", "3", "--budget", "9usd")["status"]
+        == 0
+    )
     return folder / "out"
 
 
@@ -33,51 +39,56 @@ def folder(evaluated, tmp_path):
 
 
 @contextmanager
-def serving(client, folder, reviewer=""):
-    with ReviewServer(client, Evaluation(folder), reviewer) as site:
-        threading.Thread(target=site.serve_forever, args=(0.01,)).start()
-        try:
-            yield site
-        finally:
-            site.shutdown()
-
-
-def ask(site, path, body=None, **headers):
-    connection = http.client.HTTPConnection(*site.server_address)
-    connection.request("POST" if body else "GET", path.replace("SECRET", site.secret), body, headers)
-    response = connection.getresponse()
-    content = response.read()
-    connection.close()
-    return response, content
+def serving(client, folder):
+    site = WebServer("study_page.html")
+    with StudyRoutes(client, Evaluation(folder), "") as routes:
+        site.app.include_router(routes.router)
+        with running(site) as http:
+            yield site, http
 
 
 @pytest.mark.servers
-def test_a_study_is_answered_by_keyboard_across_a_restart(server, client, page, folder):
+def test_a_study_is_answered_by_keyboard_across_a_restart(client, page, folder):
     def prefer_the_longer(number, keys):
         page.get_by_text(f"Pair {number} of 3").wait_for()
-        page.locator(".transport").wait_for()
+        page.locator(".choices button:enabled").first.wait_for()
         assert page.locator("h1").inner_text().startswith("<i>")
         left, right = page.evaluate(DURATIONS)
-        with page.expect_navigation():
-            page.keyboard.press(keys[right > left])
+        page.keyboard.press(keys[right > left])
 
-    with serving(client, folder) as site:
+    with serving(client, folder) as (site, _):
         page.goto(site.url)
         prefer_the_longer(1, "51")  # a slip
-        page.wait_for_load_state()
+        page.get_by_text("Pair 2 of 3").wait_for()
         page.keyboard.press("Backspace")
         prefer_the_longer(1, "15")
+        page.get_by_text("Pair 2 of 3").wait_for()
         page.goto("about:blank")
-    with serving(client, folder) as site:
+    with serving(client, folder) as (site, _):
         page.goto(site.url)
         prefer_the_longer(2, "24")
+        prefer_the_longer(3, "15")  # another
+        page.get_by_text("All done").wait_for()
+        page.keyboard.press("Backspace")
         prefer_the_longer(3, "33")
-        assert "preferred in 67% of 3 answers" in page.locator("main").inner_text()
+        page.get_by_text("preferred in 67% of 3 answers from 1 reviewer").wait_for()
+        assert "preferred in 67% of 3 answers" in (folder / "report.html").read_text()
 
     (tally,) = tallies(Evaluation(folder))
     assert (tally.counts, tally.unchanged) == ([0, 0, 1, 1, 1], 1)
-    run_eval(server, "-o", folder)
-    assert "preferred in 67% of 3 answers" in (folder / "report.html").read_text()
+
+
+@pytest.mark.servers
+def test_a_key_cannot_answer_for_a_pair_that_has_not_played(client, page, folder):
+    page.add_init_script("HTMLMediaElement.prototype.play = async () => {}")
+    with serving(client, folder) as (site, _):
+        page.goto(site.url)
+        page.locator(".transport").wait_for()
+        page.keyboard.press("1")
+        page.keyboard.press("Shift+ArrowRight")
+        page.keyboard.press("3")
+        page.get_by_text("Pair 2 of 3").wait_for()
+    assert tallies(Evaluation(folder))[0].counts == [0, 0, 1, 0, 0]
 
 
 def test_sides_and_order_are_shuffled_for_each_reviewer(folder):
@@ -89,33 +100,44 @@ def test_sides_and_order_are_shuffled_for_each_reviewer(folder):
     assert [Study(Evaluation(folder), f"reviewer {number}").first_open() for number in (0, 1)] == [1, 0]
 
 
-def test_nothing_that_is_sent_names_a_side(client, folder):
-    with serving(client, folder) as site:
-        page = ask(site, "/SECRET/pair/1")[1].decode()
-        left, right = (ask(site, f"/SECRET/pair/1/{side}")[0].headers for side in (1, 2))
-    assert not re.search(r"original|repair|planned|\.mp4", page, re.IGNORECASE)
-    assert {name for name in left if left[name] != right[name]} <= {"Content-Length", "Date"}
+def test_one_name_is_one_reviewer_however_it_is_spelt(folder):
+    journal = Journal(folder / "review.jsonl")
+    for name in ("one", "One", "Two"):  # as 0.1.0 stored them
+        answer = {"reviewer": name, "row": 1, "arm": "planned", "preference": 2, "repair_is_right": True}
+        journal.put("answers", f"1/planned/{name}", answer)
+    study = Study(Evaluation(folder), " ONE ")
+    pair = next(pair for pair in study.pairs if pair.row == 1)
+    assert study.choice(pair) == (2 if pair.repair_is_right else -2)
+
+    study.answer(pair, 0)
+    (tally,) = tallies(Evaluation(folder))
+    assert (tally.counts, tally.reviewers) == ([0, 0, 1, 0, 1], 2)
 
 
-def test_videos_are_served_in_ranges(client, folder):
-    with serving(client, folder) as site:
-        video = ask(site, "/SECRET/pair/1/1")[1]
-        for asked, part in {"4-7": video[4:8], "100-": video[100:], "-5": video[-5:], "0-99999999": video}.items():
-            response, content = ask(site, "/SECRET/pair/1/1", Range=f"bytes={asked}")
-            assert (response.status, content) == (206, part)
-        assert response.headers["Content-Range"] == f"bytes 0-{len(video) - 1}/{len(video)}"
-        assert ask(site, "/SECRET/pair/1/1", Range=f"bytes={len(video)}-")[0].status == 416
+def test_nothing_that_is_sent_gives_a_side_away(client, folder):
+    original = folder / Evaluation(folder).shot(1, "original").file
+    encoded(original, ["red"] * 24, 24, (96, 160), sound=True)  # the repair is 64x36, at 8 a second and silent
+    number = 1 + [pair.row for pair in Study(Evaluation(folder), "").pairs].index(1)
+    with serving(client, folder) as (_, http):
+        text = http.get(f"/study/pairs/{number}").text
+        left, right = (http.get(f"/study/pairs/{number}/{side}") for side in (1, 2))
+
+    assert not re.search(r"original|repair|planned|\.mp4", text, re.IGNORECASE)
+    assert {name for name in left.headers if left.headers[name] != right.headers[name]} <= {"content-length", "date"}
+    formats = []
+    for reply in (left, right):
+        with av.open(io.BytesIO(reply.content)) as container:
+            (stream,) = container.streams
+            formats.append((stream.width, stream.height, stream.average_rate, container.metadata))
+            assert np.min(next(container.decode(stream)).to_ndarray(format="rgb24")[..., 0]) > 150  # no bars
+    assert formats[0] == formats[1]
 
 
-def test_only_its_own_page_is_answered(client, folder):
-    with serving(client, folder) as site:
-        assert site.server_address[0] == "127.0.0.1"
-        for path in ("/", "/guess/pair/1", "/SECRET/../manifest.json", "/SECRET/pair/4", "/SECRET/pair/1/3"):
-            assert ask(site, path)[0].status == 404
-        assert ask(site, "/SECRET/pair/1", Host=f"other.invalid:{site.server_port}")[0].status == 403
-        for origin in ("http://other.invalid", "null"):
-            assert ask(site, "/SECRET/pair/1", "choice=2", Origin=origin)[0].status == 403
-        assert ask(site, "/SECRET/pair/1", "choice=7")[0].status == 400
+def test_a_reviewer_can_only_review(client, folder):
+    with serving(client, folder) as (_, http):
+        assert http.get("/study/next", headers={"Authorization": ""}).status_code == 401
+        assert [http.get(path).status_code for path in ("/v1/jobs", "/study/pairs/4", "/study/pairs/0")] == [404] * 3
+        assert http.put("/study/pairs/1", json={"choice": 7}).status_code == 400
     assert tallies(Evaluation(folder)) == []
 
 
@@ -123,4 +145,4 @@ def test_an_evaluation_without_repairs_has_nothing_to_review(server, client, tmp
     painted(tmp_path / "a.mp4", "red")
     run_eval(server, write_suite(tmp_path / "s.jsonl", {"spec": then("red"), "video": "a.mp4"}), "-o", tmp_path / "out")
     with pytest.raises(BadInput, match="nothing to compare"):
-        ReviewServer(client, Evaluation(tmp_path / "out"), "")
+        StudyRoutes(client, Evaluation(tmp_path / "out"), "")

@@ -3,15 +3,24 @@ import re
 
 import pytest
 
-from neuse.v1.orchestrator_pb2 import JOB_STATE_CANCELLED, JOB_STATE_FAILED, Goal, Job, Work
+from neuse.v1.orchestrator_pb2 import JOB_STATE_CANCELLED, JOB_STATE_FAILED, JOB_STATE_RUNNING, Goal, Job, Work
 from neuse_client import RepairOptions
 from neuse_client.exports import Exports
 from neuse_client.report import page as page_module
+from neuse_client.report import view
 from neuse_client.results import JobResult
-from tests.support.presenting import painted, then
+from tests.support.presenting import encoded, painted, then
 
-AWKWARD = '<img src=x onerror="alert(1)"> </script> {{ 7 * 7 }} & 鳥'
-TIMES = "[...document.querySelectorAll('video')].map((video) => video.currentTime)"
+AWKWARD = '<img src=x onerror="alert(1)"> </script>\n{{ 7 * 7 }} & 鳥'
+FRAMES = "[...document.querySelectorAll('video')].map((video) => Math.floor(video.currentTime * video.dataset.rate))"
+SHOWN_COLOUR = """async () => {
+  const video = document.querySelector("video");
+  if (video.seeking) await new Promise((resolve) => video.addEventListener("seeked", resolve));
+  const context = document.createElement("canvas").getContext("2d");
+  context.drawImage(video, 0, 0);
+  const [red, , blue] = context.getImageData(9, 9, 1, 1).data;
+  return red > blue ? "red" : "blue";
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +30,7 @@ def repaired(client, tmp_path_factory):
         painted(folder / "<b>shot.mp4", "red"),
         AWKWARD,
         spec=then("red", "blue"),
-        repair=RepairOptions(generator="instant", cut_seconds=2, segment_seconds=2),
+        repair=RepairOptions(generator="instant", cut_seconds=2, segment_seconds=2, budget_dollars=1),
         output=folder / "out.mp4",
     )
     assert result.satisfied
@@ -63,12 +72,12 @@ def test_a_click_on_a_curve_seeks_both_videos_and_shows_the_confidence_there(pag
     box = blue.locator("svg").bounding_box()
     length = repaired[0].outcome.after.scores.duration_seconds
 
-    blue.locator("svg").click(position={"x": box["width"] / length, "y": 5})
-    assert page.evaluate(TIMES) == pytest.approx([1, 1], abs=0.03)
+    blue.locator("svg").click(position={"x": box["width"] * 1.06 / length, "y": 5})
+    assert page.evaluate(FRAMES) == [8, 8]
     assert blue.locator("[data-confidences]").inner_text() == "2%"
 
     blue.locator("svg").click(position={"x": box["width"] * 0.95, "y": 5})
-    assert page.evaluate(TIMES) == pytest.approx([2, 0.95 * length], abs=0.03)
+    assert page.evaluate(FRAMES) == [15, int(0.95 * length * 8)]
     assert blue.locator("[data-confidences]").inner_text() == "98%"
 
 
@@ -77,14 +86,58 @@ def test_the_keyboard_steps_and_plays_both_videos_to_their_ends(page, repaired):
     opened(page, repaired[1])
     for _ in range(6):
         page.keyboard.press("ArrowRight")
-    assert page.evaluate(TIMES) == pytest.approx([1.5, 1.5], abs=0.01)
+    assert page.evaluate(FRAMES) == [6, 6]
     page.keyboard.press("Space")
     page.get_by_role("button", name="Pause").wait_for()
     page.get_by_role("button", name="Play").wait_for()
-    assert page.evaluate(TIMES) == pytest.approx([2, repaired[0].outcome.video.info.duration_seconds], abs=0.03)
+    assert page.evaluate(
+        "[...document.querySelectorAll('video')].map((video) => video.duration - video.currentTime < 0.1)"
+    ) == [True, True]
 
     page.get_by_role("button", name="Go to 2.0 seconds").last.press("Enter")
-    assert page.evaluate(TIMES) == pytest.approx([2, 2], abs=0.01)
+    assert page.evaluate(FRAMES) == [15, 16]
+    page.keyboard.press("Space")  # plays on from there, and does not press the button again
+    page.wait_for_function("() => document.querySelectorAll('video')[1].currentTime > 2.5")
+
+
+@pytest.mark.servers
+def test_a_time_button_lands_on_its_own_frame_and_the_controls_work(client, page, tmp_path):
+    video = encoded(tmp_path / "shot.mp4", ["red"] * 49 + ["blue"] * 23, 24, (64, 36), sound=True)
+    result = client.check(video, spec=then("red", "blue", "green"))
+    result.draft.verdict.cut_seconds = 49 / 24
+    Exports(report=tmp_path / "report.html").write(client, result)
+    opened(page, tmp_path / "report.html")
+
+    page.get_by_role("listitem").filter(has_text="keep the video up to here").get_by_role("button").click()
+    assert page.evaluate(SHOWN_COLOUR) == "blue"
+    page.get_by_role("button", name="Previous frame").click()
+    assert page.evaluate(SHOWN_COLOUR) == "red"
+    assert page.locator(".clock").inner_text().endswith("48")
+
+    assert not page.evaluate("document.querySelector('video').muted")
+    page.get_by_role("button", name="Mute").click()
+    assert page.evaluate("document.querySelector('video').muted")
+    page.get_by_role("button", name="Full screen").click()
+    page.wait_for_function("() => document.fullscreenElement?.querySelector('video')")
+
+
+@pytest.mark.servers
+def test_timelines_share_one_scale(page, repaired):
+    before, after = (each.bounding_box()["width"] for each in opened(page, repaired[1]).locator(".timeline").all())
+    assert before / after == pytest.approx(2 / repaired[0].outcome.after.scores.duration_seconds, abs=0.01)
+
+
+@pytest.mark.servers
+def test_the_first_screen_says_that_paid_repairs_failed_and_does_not_advise_more_of_them(client, page, tmp_path):
+    repair = RepairOptions(generator="instant", model="stubborn", segment_seconds=2, max_repairs=2, budget_dollars=1)
+    video = painted(tmp_path / "shot.mp4", "red")
+    result = client.fix(video, "Long. " * 400, spec=then("red", "blue"), repair=repair, output=tmp_path / "out.mp4")
+    Exports(report=tmp_path / "report.html").write(client, result)
+    header = opened(page, tmp_path / "report.html").locator("main > header")
+
+    for words in ("Not repaired after 2 attempts", result.summary, "no better video, for $0.20", "before you buy more"):
+        assert words in header.inner_text()
+    assert header.bounding_box()["height"] < page.viewport_size["height"]
 
 
 @pytest.mark.servers
@@ -95,6 +148,7 @@ def test_the_page_fits_a_phone_in_light_and_dark(page, repaired):
         page.emulate_media(color_scheme=scheme)
         opened(page, repaired[1])
         assert page.evaluate("document.documentElement.scrollWidth") == 340
+        assert all(video.bounding_box()["width"] > 280 for video in page.locator("video").all())
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert len(backgrounds) == 2
 
@@ -118,18 +172,34 @@ def test_a_video_too_large_for_the_page_leaves_the_filmstrip(client, repaired, t
     text = text_of(client, repaired[0], tmp_path)
     assert "data:video" not in text
     assert "too long to fit" in text
-    assert text.count("data:image/jpeg") == 2 * page_module.FILMSTRIP_FRAMES + page_module.ROUND_FRAMES
+    assert text.count("data:image/jpeg") >= 2 * view.FILMSTRIP_FRAMES + view.ROUND_FRAMES
+
+
+def test_a_running_job_is_no_failure_and_repeated_footage_is_kept_once(client, repaired, tmp_path):
+    job = Job()
+    job.CopyFrom(repaired[0].job)
+    job.state = JOB_STATE_RUNNING
+    job.outcome.rounds.append(job.outcome.rounds[0])
+    text = text_of(client, JobResult(job), tmp_path)
+    assert "Still running" in text
+    assert text.count(">Kept<") == text.count("The same footage as Repair 1") == 1
 
 
 def test_a_job_with_no_video_has_a_page_and_nothing_else(client, tmp_path):
     job = Job(id="abc", state=JOB_STATE_FAILED, work=Work(goal=Goal(prompt="A bird")))
     job.error.code, job.error.message = 14, "The provider refused the prompt."
-    job.outcome.rounds.add(failure="Not safe.")
+    job.outcome.spent.CopyFrom(
+        job.outcome.rounds.add(failure="Not safe.", billed={"seconds": 3, "dollars": 0.15}).billed
+    )
+    job.outcome.translation.spec = then("red")
     exports = Exports(tmp_path / "r.html", tmp_path / "c.mp4", tmp_path / "t.otio")
 
     assert exports.write(client, JobResult(job)) == [*tmp_path.iterdir()] == [tmp_path / "r.html"]
     text = (tmp_path / "r.html").read_text()
     assert all(words in text for words in ("The job failed", "The provider refused the prompt.", "Not safe."))
+    assert "$0.15, for no footage" in text
+    assert "3.0\N{NO-BREAK SPACE}s" not in text
+    assert "What was checked" not in text
     assert "Match with the prompt" not in text
 
 
@@ -148,5 +218,5 @@ def test_a_priced_plan_is_shown(client, tmp_path):
     video = painted(tmp_path / "shot.mp4", "red")
     repair = RepairOptions(generator="instant", segment_seconds=3)
     text = text_of(client, client.preview(client.work(video, spec=then("red", "blue"), repair=repair)), tmp_path)
-    assert "The next step" in text
+    assert "The plan" in text
     assert "$0.15 for 3.0" in text

@@ -1,0 +1,141 @@
+"""The first screen of a result: what was wrong, what changed, and what to do next."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from neuse.v1.checker_pb2 import ANSWER_UNSURE
+from neuse.v1.orchestrator_pb2 import Draft
+from neuse_client.report.story import Story, passes, placed
+from neuse_client.report.wording import cost, counted, dollars, seconds
+
+MAX_NAMED_CLIPS = 4
+_STOPPED = {"failed": "The job failed", "cancelled": "The job was cancelled", "paused": "The job is paused"}
+
+
+@dataclass(frozen=True)
+class Advice:
+    text: str
+    command: str = ""  # what does it in a terminal
+
+
+@dataclass(frozen=True)
+class Overview:
+    tone: str  # a class in base.css
+    headline: str
+    wrong: list[str]
+    changed: list[str]
+    advice: list[Advice]  # the most promising first
+
+    @classmethod
+    def of(cls, story: Story) -> Overview:
+        return cls(*_headline(story), _wrong(story), _changed(story), _advice(story))
+
+
+def answer_for(draft: Draft) -> tuple[str, str]:
+    """Return the tone and the words for a draft's verdict."""
+    if passes(draft):
+        return "good", "Passes"
+    return ("warn", "Cannot tell") if draft.verdict.unsure and not draft.flaws else ("bad", "Fails")
+
+
+def _headline(story: Story) -> tuple[str, str]:
+    best = story.best
+    if story.running:
+        return "busy", "Still running"
+    if story.state in _STOPPED:
+        return "warn", _STOPPED[story.state]
+    if not best.HasField("verdict"):
+        return "warn", "No video yet"
+    if passes(best):
+        return "good", "Repaired" if story.changed else "Shows the prompt"
+    if answer_for(best)[0] == "warn":
+        return "warn", "Cannot tell whether the repair worked" if story.changed else "Cannot tell"
+    if story.changed:
+        return "bad", "Improved, but not yet right"
+    if story.repairs:
+        return "bad", f"Not repaired after {counted(len(story.repairs), 'attempt')}"
+    return "bad", "Does not show the prompt"
+
+
+def _wrong(story: Story) -> list[str]:
+    before = story.outcome.before
+    if not before.HasField("verdict"):
+        return ["No video has been checked yet." if story.running else "No video was checked."]
+    if passes(before):
+        return [f"Nothing. {before.verdict.summary}"]
+    sentences = [before.verdict.summary, *before.flaws]
+    if story.changed and not passes(story.best):
+        still = [*story.best.flaws] if story.best.verdict.satisfied else [story.best.verdict.summary, *story.best.flaws]
+        sentences.append(f"After the repair: {' '.join(still)}")
+    return sentences
+
+
+def _changed(story: Story) -> list[str]:
+    if not story.job_id:
+        return []
+    if story.changed:
+        return [_edit(story), *story.outcome.video.notes]
+    if not story.work.HasField("video") and story.best.clips and not story.repairs:
+        return ["A first video was generated.", *story.outcome.video.notes]
+    if story.running:
+        return ["Nothing yet."]
+    if not story.repairs:
+        return ["Nothing."]
+    failed = sum(bool(done.failure) for done in story.repairs)
+    paid = f", for {dollars(story.cost.dollars)}" if story.cost.dollars else ""
+    without = f" {failed} of them brought no footage." if failed else ""
+    return [f"Nothing. {counted(len(story.repairs), 'attempt')} gave no better video{paid}.{without}"]
+
+
+def _edit(story: Story) -> str:
+    clips = list(placed(story.best.clips))
+    parts = [
+        f"{story.source_names[clip.digest]} from {seconds(clip.start_seconds)} to {seconds(clip.end_seconds)}"
+        for _, _, clip in clips[:MAX_NAMED_CLIPS]
+    ]
+    if len(clips) > MAX_NAMED_CLIPS:
+        parts.append(counted(len(clips) - MAX_NAMED_CLIPS, "more clip"))
+    return f"The video is now {', then '.join(parts)}."
+
+
+def _advice(story: Story) -> list[Advice]:
+    best = story.best
+    if story.running:
+        return [Advice("Wait: this is the job as far as it has come.", f"neuse jobs watch {story.job_id}")]
+    if story.state in _STOPPED:
+        first = "Put right what stopped the job, and resume it." if story.state == "failed" else "Resume the job."
+        return [Advice(f"{first} Its finished work is kept.", f"neuse jobs resume {story.job_id}")]
+    if passes(best):
+        joins = [seconds(start) for start, _, _ in placed(best.clips) if start][:MAX_NAMED_CLIPS]
+        return [Advice(f"Watch the video at {' and '.join(joins)}, where it is joined." if joins else "Use the video.")]
+    advice = []
+    if story.outcome.translation.doubtful:
+        advice.append(Advice("The prompt may have been misread. Correct the events first.", "--event"))
+    if best.HasField("verdict"):
+        advice += _ways_to_repair(story)
+    if story.plan and story.plan.prompt:
+        advice.append(Advice(f"The plan below can be bought: {cost(story.plan.price)}."))
+    return advice
+
+
+def _ways_to_repair(story: Story) -> list[Advice]:
+    verdict = story.best.verdict
+    if verdict.satisfied:
+        return [
+            Advice("Make a clip that starts on the frame at the cut.", "neuse check --handoff DIR"),
+            Advice("If a visible cut is acceptable, allow it.", "--allow-cuts"),
+        ]
+    if verdict.unsure:
+        doubts = [step for step in verdict.steps if step.answer == ANSWER_UNSURE]
+        look = f"the frame at {seconds(doubts[0].at_seconds)}" if doubts else "the video"
+        return [Advice(f"Look at {look}, and say whether the event is there. Buy nothing before that.", "--mark")]
+    overrule = Advice("If you can see the event, overrule the verdict.", "--mark")
+    if any(done.plan.prompt and done.footage.digest for done in story.repairs) and not story.changed:
+        return [
+            Advice("Look at the attempts before you buy more. If one shows the event, reword it.", "--event"),
+            Advice("If none does, this generator may not manage it: try another model, or other words.", "--model"),
+            Advice("Or make the clip yourself, from the frame at the cut.", "neuse check --handoff DIR"),
+        ]
+    keep = f"Keep the first {seconds(verdict.cut_seconds)}, and replace the rest" if verdict.cut_seconds else ""
+    return [Advice(f"{keep or 'Replace the video'} with another take or a new clip.", "neuse fix"), overrule]
