@@ -19,6 +19,7 @@ COMMANDS = {
     "rank": ("rank", "List takes of one prompt, best first."),
     "fix": ("fix", "Repair a video from the moment it goes wrong."),
     "generate": ("fix", "Generate a video, then repair it."),
+    "ui": ("ui", "Open a page to work in, and serve the HTTP API."),
     "spec": ("spec", "Turn a prompt into a formula."),
     "score": ("score", "Score statements against a video's frames."),
     "verify": ("verify", "Model-check saved scores against a formula."),
