@@ -27,11 +27,13 @@ MAX_TIMELINE_CELLS = 64
 _STEP_ANSWERS = {ANSWER_PASS: ("pass", "green"), ANSWER_FAIL: ("fail", "red"), ANSWER_UNSURE: ("cannot tell", "yellow")}
 
 console = Console(highlight=False, markup=False, emoji=False)
+_stderr = Console(highlight=False, markup=False, emoji=False, stderr=True)
 
 
-def say(text: str, style: str = "", label: str = "") -> None:
+def say(text: str, style: str = "", label: str = "", err: bool = False) -> None:
     """Print one line. It is left to the terminal to wrap, so that a formula can be copied whole."""
-    console.print(Text.assemble((f"{label:<9}" if label else "", "dim"), (_printable(text), style)), soft_wrap=True)
+    line = Text.assemble((f"{label:<9}" if label else "", "dim"), (_printable(text), style))
+    (_stderr if err else console).print(line, soft_wrap=True)
 
 
 def show_translation(translation: Translation, with_events: bool = False) -> None:
