@@ -171,8 +171,8 @@ def show_notes(notes: Iterable[str]) -> None:
 def describe_cost(cost: Cost) -> str:
     if not cost.seconds and not cost.dollars:
         return "nothing"
-    seconds = f"{cost.seconds:.3g} s of generated video"
-    return f"${cost.dollars:.2f} for {seconds}" if cost.dollars else seconds
+    seconds = f"{round(cost.seconds, 2):,.10g} s of generated video"
+    return f"${cost.dollars:,.2f} for {seconds}" if cost.dollars else seconds
 
 
 def _describe_plan(plan: Plan, first: bool) -> str:
