@@ -26,10 +26,14 @@ _STATUSES = {
 }
 
 
+def error_json(error: NeuseError) -> dict[str, str]:
+    return {"error": str(error), "reason": error.reason} if error.reason else {"error": str(error)}
+
+
 def error_response(error: NeuseError) -> JSONResponse:
     status = _STATUSES.get(error.status, HTTPStatus.INTERNAL_SERVER_ERROR)
     headers = {"WWW-Authenticate": "Bearer"} if status == HTTPStatus.UNAUTHORIZED else {}
-    return JSONResponse({"error": str(error)}, status, headers)
+    return JSONResponse(error_json(error), status, headers)
 
 
 def handle_errors(app: FastAPI) -> None:

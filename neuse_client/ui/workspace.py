@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Request, Response
 
+from neuse.errors import NotFound
 from neuse.v1.editor_pb2 import Rendered, RenderRequest
 from neuse_client.client import Client
 from neuse_client.connection import OnProgress
@@ -36,6 +37,10 @@ def router(client: Client, shots: Shots) -> APIRouter:
 
     def linked_preview(request: RenderRequest, duration: float) -> Preview:
         request.preview_height = SHORT_HEIGHT if duration <= SHORT_SECONDS else LONG_HEIGHT
+        try:
+            client.media.probe(rendered(request.SerializeToString()).digest)
+        except NotFound:  # `neuse gc` has removed it
+            rendered.cache_clear()
         preview = rendered(request.SerializeToString())
         return Preview(f"/v1/files/{preview.digest}", preview.info)
 

@@ -63,7 +63,7 @@ class Player extends HTMLElement {
 
   toggle() {
     const { leader } = this;
-    if (!leader.paused) return leader.pause();
+    if (!leader.paused) return this.#goTo(this.time);
     if (frameAt(leader, leader.currentTime) === frameAt(leader, Infinity)) this.seek(0);
     leader.play().catch(() => {}); // refused until the visitor has touched the page
     this.#follow(); // phones start a video only within the touch itself
@@ -147,11 +147,10 @@ class Player extends HTMLElement {
     const { leader } = this;
     for (const video of this.videos.filter((video) => video !== leader)) {
       const wanted = middleOfFrame(video, leader.currentTime);
-      const allowed = MAX_DRIFT_SECONDS + 0.5 / rateOf(video);
+      const allowed = MAX_DRIFT_SECONDS + 0.5 / Math.min(rateOf(video), rateOf(leader));
+      if (!video.seeking && Math.abs(video.currentTime - wanted) > allowed) video.currentTime = wanted;
       if (leader.paused) video.pause();
-      const adrift = Math.abs(video.currentTime - wanted) > (leader.paused ? 1 / rateOf(video) : allowed);
-      if (adrift && !video.seeking) video.currentTime = wanted;
-      if (!leader.paused && video.paused && wanted < video.duration - allowed) video.play().catch(() => {});
+      else if (video.paused && wanted < video.duration - allowed) video.play().catch(() => {});
     }
     this.#show();
   }

@@ -16,6 +16,8 @@ class Reply(BaseModel):
 class Error(Reply):
     error: str
     """One sentence for a person."""
+    reason: str = ""
+    """For a program, where the status is too coarse: NEEDS_BUDGET, for example."""
 
 
 class Image(Reply):

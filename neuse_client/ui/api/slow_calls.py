@@ -16,6 +16,7 @@ from neuse.errors import NeuseError
 from neuse.v1.media_pb2 import Progress
 from neuse_client.connection import OnProgress
 from neuse_client.results import Json
+from neuse_client.ui.errors import error_json
 
 JSON_LINES = "application/x-ndjson"
 
@@ -46,7 +47,7 @@ async def _lines(call: SlowCall) -> AsyncIterator[str]:
                 line = {"progress": progress_json(update)} if isinstance(update, Progress) else {"result": update}
                 yield f"{json.dumps(line)}\n"
     except NeuseError as error:
-        yield f"{json.dumps({'error': str(error)})}\n"
+        yield f"{json.dumps(error_json(error))}\n"
 
 
 async def _updates(call: SlowCall) -> AsyncGenerator[Progress | Json]:

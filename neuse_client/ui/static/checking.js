@@ -1,6 +1,6 @@
 // Checking the selected take, ranking all of them, and taking the user's word on an event.
 import { byId, element, seconds } from "./dom.js";
-import { showReading, showTakes } from "./inputs.js";
+import { showReading, showTakes, showVerdict } from "./inputs.js";
 import { go } from "./navigation.js";
 import { offerRepairs, showBetterTake } from "./repairing.js";
 import { follow, json } from "./server.js";
@@ -33,7 +33,8 @@ export function showCheck() {
     await present(take.digest, result.html, signal);
     showMarks(take);
     offerRepairs(reading, result);
-    if (shot.takes.length === 1) return showTakes([{ ...result, digest: take.digest }]);
+    showVerdict({ ...result, digest: take.digest });
+    if (shot.takes.length === 1) return;
 
     const videos = shot.takes.map((each) => ({ ...each, marks: marksOf(each, reading) }));
     const { takes } = await follow("/v1/rank", { body: { ...body, videos }, signal }, onProgress);

@@ -49,13 +49,18 @@ function imageItem({ digest, name }) {
 }
 
 export function showTakes(newRanking = ranking) {
-  ranking = newRanking;
+  ranking = newRanking.filter(({ digest }) => shot.takes.some((take) => take.digest === digest));
   const place = (take) => (ranking.findIndex(({ digest }) => digest === take.digest) + 1) || Infinity;
   const focused = document.activeElement.id;
   const items = shot.takes.toSorted((a, b) => place(a) - place(b)).map(takeItem);
   byId("takes").replaceChildren(...items, ...(shot.image ? [imageItem(shot.image)] : []));
   if (focused.startsWith("take-")) byId(focused)?.focus();
   byId("check").textContent = shot.takes.length > 1 ? "Check and rank" : shot.takes.length ? "Check" : "Read the prompt";
+}
+
+/** Show one take's verdict at once. A ranking keeps its order until the next one comes. */
+export function showVerdict(verdict) {
+  showTakes(ranking.length > 1 ? ranking.map((each) => (each.digest === verdict.digest ? verdict : each)) : [verdict]);
 }
 
 /** What is on show was worked out for another goal, so nothing may be answered or bought from it. */

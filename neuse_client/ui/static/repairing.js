@@ -11,6 +11,7 @@ import { run } from "./status.js";
 const panel = byId("repair");
 const radios = [...byId("ways").querySelectorAll("input")];
 let reading;
+let passes = false;
 let handoffCut = null; // where the clip that is made by hand must be joined, if the old ending is to go
 
 const otherTakes = () => shot.takes.filter((take) => take !== selectedTake());
@@ -28,8 +29,9 @@ function note(text) {
 export function offerRepairs(newReading, check) {
   reading = newReading;
   Object.assign(panel, { hidden: false, inert: false });
-  panel.querySelector("h2").textContent = !check ? "Generate a first take" : check.satisfied ? "Replace its ending" : "Repair it";
-  byId("ways").hidden = byId("edit-options").hidden = !check;
+  passes = check?.satisfied ?? false;
+  panel.querySelector("h2").textContent = !check ? "Generate a first take" : passes ? "Replace its ending anyway" : "Repair it";
+  byId("edit-options").hidden = !check;
   byId("cut").value = shot.cut ?? "";
   byId("allow-cuts").checked = shot.allowCuts;
   showBetterTake(null);
@@ -48,7 +50,9 @@ export function showBetterTake(take) {
 }
 
 function showWay() {
-  const way = !selectedTake() ? "generate" : shot.way || (otherTakes().length ? "takes" : "");
+  const awaitsCut = passes && shot.cut === null;
+  const way = !selectedTake() ? "generate" : awaitsCut ? "" : shot.way || (otherTakes().length ? "takes" : "");
+  byId("ways").hidden = !selectedTake() || awaitsCut;
   for (const radio of radios) {
     radio.checked = radio.value === way;
     byId(`way-${radio.value}`).hidden = !radio.checked;
