@@ -2,16 +2,70 @@
 
 from __future__ import annotations
 
+import math
 from typing import Literal
 
+from neuse.budgets import budget_of
 from neuse.defaults import DEFAULT_REPAIRS
-from neuse.errors import BadInput
-from neuse.v1.generator_pb2 import Offer
+from neuse.errors import BadInput, NotConfigured, Reason
+from neuse.v1.generator_pb2 import Capabilities, Offer
 from neuse.v1.media_pb2 import Cost
-from neuse.v1.orchestrator_pb2 import RepairOptions
+from neuse.v1.orchestrator_pb2 import CheckResult, Plan, RepairOptions, Work
 from neuse_orchestrator.repair.state import RepairState, Stop
 
 _ROUNDING = 1e-9  # so that three purchases at 0.10 fit a budget of 0.30
+
+
+def policy_name(work: Work) -> str:
+    return work.repair.policy or ("paper" if work.check.paper else "planned")
+
+
+def lacks_cap(options: RepairOptions, generator: Capabilities) -> bool:
+    """Whether money could be spent with no bound. Dollars bound nothing where no price is known."""
+    if not generator.paid or options.HasField("budget_seconds"):
+        return False
+    priced = generator.keyframe_edit_price.dollars or any(offer.price.dollars for offer in generator.offers)
+    return not (priced and budget_of(options))
+
+
+def require_cap(options: RepairOptions, generator: Capabilities) -> None:
+    if not lacks_cap(options, generator):
+        return
+    if budget_of(options):
+        problem = "has no known price, so dollars cannot cap it; give a budget in seconds, such as --budget 20s"
+    else:
+        problem = (
+            "costs money, and nothing is bought without a cap; give one such as --budget 2usd "
+            "(budget_dollars in the API), or set NEUSE_BUDGET"
+        )
+    raise NotConfigured(f"The {options.generator} generator {problem}.", reason=Reason.NEEDS_BUDGET)
+
+
+def add_outlook(state: RepairState, result: CheckResult) -> None:
+    """Complete a preview with what a job for the same work could spend, or why it would stop."""
+    result.stop_cause = state.outcome.stop_cause
+    if result.HasField("plan"):
+        result.most.CopyFrom(most_spent(state, result.plan))
+        result.needs_budget = lacks_cap(state.work.repair, state.generator)
+
+
+def most_spent(state: RepairState, first: Plan) -> Cost:
+    """Return the cost of the first plan and then always the longest clip, as far as the budget goes."""
+    if state.generator.supplies_takes:
+        return Cost()
+    options, edit = state.work.repair, state.generator.keyframe_edit_price.dollars
+    longest, later = usable_offers(state)[-1], generations_left(state) - 1
+    # Offers are priced at the model's default size, and the first quote at the size that this job needs.
+    first_footage = first.price.dollars - (edit if first.keyframe_instruction else 0)
+    rate = max(first_footage / first.repair.segment_seconds, longest.price.dollars / longest.seconds)
+    seconds = first.price.seconds + later * longest.price.seconds
+    edits = edit * (later + bool(first.keyframe_instruction))
+    if options.HasField("budget_seconds"):
+        seconds = min(seconds, options.budget_seconds)
+    dollars = math.ceil(round((seconds * rate + edits) * 100, 4)) / 100
+    if options.HasField("budget_dollars"):
+        dollars = min(dollars, options.budget_dollars)
+    return Cost(seconds=seconds, dollars=dollars)
 
 
 def generations_left(state: RepairState) -> int:
@@ -33,10 +87,15 @@ def stop_at_limit(state: RepairState) -> None:
         raise Stop("The limit on repairs was reached; --max-repairs raises it.")
 
 
+def usable_offers(state: RepairState) -> list[Offer]:
+    """Return the lengths that the options allow, shortest first."""
+    chosen = state.work.repair.segment_seconds
+    return [offer for offer in state.generator.offers if not chosen or same_length(offer.seconds, chosen)]
+
+
 def affordable_offers(state: RepairState) -> list[Offer]:
     """Return the lengths that may be bought next, shortest first."""
-    chosen = state.work.repair.segment_seconds
-    offers = [offer for offer in state.generator.offers if not chosen or same_length(offer.seconds, chosen)]
+    offers = usable_offers(state)
     stop_unless_affordable(state, offers[0].price)
     return [offer for offer in offers if _affordable(state, offer.price)]
 
@@ -62,5 +121,6 @@ def _affordable(state: RepairState, price: Cost) -> bool:
 def stop_unless_affordable(state: RepairState, price: Cost) -> None:
     if _affordable(state, price):
         return
-    reason = f"The budget does not cover the next generation (${price.dollars:.2f}, {price.seconds:g} s)."
-    raise Stop(reason) if state.drafts or state.outcome.rounds else BadInput(reason)
+    state.outcome.stop_cause = Reason.OVER_BUDGET
+    message = f"The budget does not cover the next generation (${price.dollars:.2f}, {price.seconds:g} s)."
+    raise Stop(message) if state.drafts or state.outcome.rounds else BadInput(message, reason=Reason.OVER_BUDGET)

@@ -6,10 +6,12 @@ import math
 
 from neuse.defaults import DEFAULT_GENERATOR
 from neuse.errors import BadInput
-from neuse.v1.checker_pb2 import ParseRequest
+from neuse.v1.checker_pb2 import ParseRequest, VerifyRequest
 from neuse.v1.generator_pb2 import Capabilities
+from neuse.v1.media_pb2 import Scores, Track
 from neuse.v1.orchestrator_pb2 import Work
-from neuse_orchestrator.repair.budget import same_length
+from neuse_orchestrator.repair.budget import policy_name, same_length
+from neuse_orchestrator.repair.orders import check_inputs
 from neuse_orchestrator.repair.policies import policy_for
 from neuse_orchestrator.repair.ports import Ports
 from neuse_orchestrator.repair.state import describe_generator
@@ -19,13 +21,15 @@ MAX_TAKES = 100
 
 
 async def validate(work: Work, ports: Ports) -> None:
-    if not work.goal.prompt.strip() and not work.goal.spec.strip():
+    if not work.goal.prompt.strip() and not work.goal.spec.strip() and not work.goal.events:
         raise BadInput("The prompt is empty; give a prompt, or a formula with --spec.")
     if not work.HasField("video") and not work.HasField("repair"):
         raise BadInput("There is nothing to do: give a video, a generator or both.")
     _check_numbers(work)
     if work.goal.spec:
         await ports.parse(ParseRequest(spec=work.goal.spec, paper=work.check.paper))
+    if work.check.engine or work.check.HasField("threshold"):
+        await _check_engine(work, ports)
     duration = (await ports.probe(work.video.digest)).duration_seconds if work.HasField("video") else None
     if not work.HasField("repair"):
         return
@@ -44,6 +48,15 @@ async def validate(work: Work, ports: Ports) -> None:
             raise BadInput("--max-length leaves no room after --cut.")
 
 
+async def _check_engine(work: Work, ports: Ports) -> None:
+    """Only using an engine shows that it is there and loads."""
+    scores = Scores(times=[0], duration_seconds=1, tracks=[Track(proposition="a", confidences=[1])])
+    request = VerifyRequest(
+        spec='EVENTUALLY "a"', scores=scores, engine=work.check.engine, threshold=work.check.threshold
+    )
+    await ports.verify(request)
+
+
 def _check_numbers(work: Work) -> None:
     for message in (work.check, work.repair):
         for field, value in message.ListFields():
@@ -55,6 +68,7 @@ def _check_numbers(work: Work) -> None:
 
 def _check_generator(work: Work, generator: Capabilities) -> None:
     options, name = work.repair, work.repair.generator or DEFAULT_GENERATOR
+    check_inputs(options, generator)
     if generator.supplies_takes:
         if not options.takes:
             raise BadInput("There is no footage to repair with: give other takes with --take, or a generator with -g.")
@@ -63,9 +77,9 @@ def _check_generator(work: Work, generator: Capabilities) -> None:
         return
     if options.takes:
         raise BadInput(f"The {name} generator does not use takes; leave out either -g or --take.")
-    if not work.HasField("video") and not generator.text_to_video:
-        raise BadInput(f"The model {generator.model} needs a picture to start from, so it can only fix a video.")
-    if not generator.image_to_video and (options.cut_seconds or options.policy in ("paper", "step-by-step")):
+    if not work.HasField("video") and not options.HasField("image") and not generator.text_to_video:
+        raise BadInput(f"The model {generator.model} needs a picture to start from; give one with --image.")
+    if not generator.image_to_video and (options.cut_seconds or policy_name(work) in ("paper", "step-by-step")):
         raise BadInput(f"The model {generator.model} cannot continue from a keyframe, so it can only start again.")
     lengths = [offer.seconds for offer in generator.offers]
     if options.segment_seconds and not any(same_length(seconds, options.segment_seconds) for seconds in lengths):
