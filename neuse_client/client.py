@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 from neuse.connection import Endpoint
@@ -13,10 +14,11 @@ from neuse.v1.orchestrator_pb2 import Goal, Image, Job, Translation, Video, Work
 from neuse_client.batch import CheckedVideo, Ranking, check_all
 from neuse_client.connection import Connection, OnProgress
 from neuse_client.files import StrPath, check_outputs
-from neuse_client.jobs import JobsClient
+from neuse_client.jobs import JobsClient, naming_job
 from neuse_client.media import MediaClient, label_of
 from neuse_client.options import CheckOptions, RepairOptions
 from neuse_client.results import CheckResult, JobResult
+from neuse_client.saving import save_video
 from neuse_client.services import CheckerClient, EditorClient, GeneratorClient, ScorerClient
 from neuse_client.sources import FileSource, VideoSource, name_of, path_of, with_folders_listed
 from neuse_client.video_formats import format_of
@@ -25,10 +27,10 @@ OnUpdate = Callable[[Job], None]
 
 
 class JobFailed(NeuseError):
-    """A job ended in an error. Its best video, if it has one, was written all the same."""
+    """A job ended in an error. Its best video, if it has one, was written all the same, but over no other file."""
 
     def __init__(self, result: JobResult, cause: NeuseError) -> None:
-        super().__init__(str(cause))
+        super().__init__(naming_job(str(cause), result.job.id), reason=result.job.error.reason)
         self.result = result
         self.exit_code = cause.exit_code
 
@@ -151,11 +153,13 @@ class Client:
         repair: RepairOptions | None = None,
         options: CheckOptions | None = None,
         request_id: str = "",
+        new: bool = False,
         on_update: OnUpdate | None = None,
     ) -> JobResult:
         """Repair a video, and write the best one seen to `output`. Raises JobFailed if the job ends in an error.
 
-        `confirmed` allows buying on a reading of the prompt that the translator doubts.
+        `confirmed` allows buying on a reading of the prompt that the translator doubts. If the same call was cut off
+        before, this one goes on with its job, unless `new` is set.
         """
         repair = repair or RepairOptions()
         check_outputs([output], [path_of(video), *repair.paths])
@@ -171,9 +175,10 @@ class Client:
             repair=repair,
             output=output,
         )
-        result = self.wait(self.jobs.submit(work, request_id).id, output, on_update)
+        result = self.wait(self.jobs.start(work, output, request_id, new=new).id, output, on_update)
         if result.error:
             raise JobFailed(result, result.error)
+        self.jobs.acknowledge(result.job.id)
         return result
 
     def generate(self, prompt: str, *, output: StrPath, repair: RepairOptions, **choices: Any) -> JobResult:
@@ -223,15 +228,22 @@ class Client:
         return CheckResult(work, result.translation, result.draft, plan, result.stop_reason, most, result.needs_budget)
 
     def wait(self, job_id: str, output: StrPath | None = None, on_update: OnUpdate | None = None) -> JobResult:
-        """Wait until a job has ended, however it ends, and write its best video if it has one."""
+        """Wait until a job has ended, however it ends, and `save` its best video."""
         if output is not None:
             format_of(output)
         for job in self.jobs.watch(job_id):
             if on_update:
                 on_update(job)
-        if output is not None and job.outcome.video.digest:
-            self.media.download(self._video_in(job, format_of(output)), output)
+        if output is not None:
+            self.save(job, output)
         return JobResult(job)
+
+    def save(self, job: Job, output: StrPath) -> Path | None:
+        """Write a job's best video, and return where, or None if there is nothing to write.
+
+        A job that failed or improved nothing leaves an existing file alone, and writes any new footage beside it.
+        """
+        return save_video(self.media, self.editor, job, Path(output))
 
     def close(self) -> None:
         self.connection.close()
@@ -241,15 +253,6 @@ class Client:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def _video_in(self, job: Job, wanted: editor_pb2.VideoFormat.ValueType) -> str:
-        """Return the digest of a job's video. A job that was started for another format is rendered again."""
-        repair = job.work.repair
-        if wanted == (job.outcome.video.format or repair.format or editor_pb2.VIDEO_FORMAT_MP4):
-            return job.outcome.video.digest
-        clips = job.outcome.after.clips
-        request = editor_pb2.RenderRequest(clips=clips, crossfade_seconds=repair.crossfade_seconds, format=wanted)
-        return self.editor.render(request).digest
 
     def _upload_video(self, source: VideoSource, fps: float | None, unnamed: str = "video") -> Video:
         video = self.media.upload_video(source, fps, unnamed)

@@ -24,6 +24,12 @@ OnProgress = Callable[[Progress], None]
 
 _RECHECK_SECONDS = 1  # after a longer pause the daemon may have exited
 _RECONNECT_SECONDS = 10
+# No setting changes the answer to these, so whatever daemon runs may serve them. A terminal that lacks a provider's
+# key can thus follow, fetch and cancel a job that another terminal started.
+_FOR_ANY_DAEMON = {
+    *("GetJobRequest", "ListJobsRequest", "WatchJobRequest", "CancelJobRequest", "AcknowledgeJobRequest"),
+    *("DownloadRequest", "ProbeRequest", "RenderRequest", "RenderComparisonRequest", "ExtractThumbnailsRequest"),
+}
 
 
 class Connection:
@@ -43,18 +49,18 @@ class Connection:
         self.endpoint = Endpoint.from_environment(server) if isinstance(server, str) else server
         self.timeout = timeout
         self.channel = self.endpoint.channel()
-        self._daemon_checked_at = float("-inf")
+        self._daemon_checked_at = dict.fromkeys([False, True], float("-inf"))  # by whether any daemon would do
         self._lost = self._closed = False
 
     def call(self, method: Callable[..., Response], request: Any, timeout: float | None = None) -> Response:
-        with self._translated_errors():
+        with self._translated_errors(request):
             return method(request, metadata=self.endpoint.metadata, timeout=timeout or self.timeout)
 
     def stream(
         self, method: grpc.UnaryStreamMultiCallable[Request, Response], request: Request
     ) -> Generator[Response, None, None]:
         """Yield a call's messages. Closing the iterator cancels the call."""
-        with self._translated_errors():
+        with self._translated_errors(request):
             responses = method(request, metadata=self.endpoint.metadata, timeout=self.timeout)
             try:
                 yield from responses
@@ -89,10 +95,10 @@ class Connection:
         self.close()
 
     @contextmanager
-    def _translated_errors(self) -> Iterator[None]:
+    def _translated_errors(self, request: object) -> Iterator[None]:
         self._check_open()
         if self._daemon:
-            self._ensure_running(self._daemon)
+            self._ensure_running(self._daemon, any_settings=type(request).__name__ in _FOR_ANY_DAEMON)
         try:
             yield
         except grpc.RpcError as failure:
@@ -106,10 +112,10 @@ class Connection:
         if self._closed:
             raise NeuseError("The connection has been closed.") from None
 
-    def _ensure_running(self, daemon: LocalDaemon) -> None:
-        if self._lost or time.monotonic() - self._daemon_checked_at > _RECHECK_SECONDS:
-            daemon.start()
-            self._daemon_checked_at = time.monotonic()
+    def _ensure_running(self, daemon: LocalDaemon, any_settings: bool) -> None:
+        if self._lost or time.monotonic() - self._daemon_checked_at[any_settings] > _RECHECK_SECONDS:
+            daemon.start(any_settings)
+            self._daemon_checked_at[any_settings] = time.monotonic()
         if self._lost:  # the channel fails calls at once until its back-off has passed
             with suppress(grpc.FutureTimeoutError):
                 grpc.channel_ready_future(self.channel).result(timeout=_RECONNECT_SECONDS)

@@ -17,7 +17,11 @@ def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | 
     """Refuse, before any work is done, outputs that could not be written or that are inputs or each other."""
     taken = [Path(path) for path in inputs if path is not None]
     for output in (Path(path) for path in outputs if path is not None):
-        if output.exists() and not output.is_file():
+        try:
+            exists = output.exists()
+        except OSError as error:  # such as a name that is too long
+            raise BadInput(f"Cannot write {output}: {error.strerror}.") from None
+        if exists and not output.is_file():
             raise BadInput(f"Cannot write {output}: it is not an ordinary file.")
         if not output.parent.is_dir():
             raise BadInput(f"Cannot write {output}: the folder {output.parent} does not exist.")
@@ -32,7 +36,7 @@ def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | 
 def atomic_write(path: StrPath) -> Iterator[Path]:
     """Yield a path to write to, which replaces `path` only if the block succeeds."""
     target = Path(path)
-    partial = target.with_name(f".neuse-{uuid.uuid4().hex[:8]}{target.suffix}")
+    partial = target.with_name(f".neuse-{uuid.uuid4().hex[:8]}{target.suffix[:20]}")
     try:
         yield partial
         partial.replace(target)
@@ -43,4 +47,8 @@ def atomic_write(path: StrPath) -> Iterator[Path]:
 
 
 def _same_file(first: Path, second: Path) -> bool:
-    return first.samefile(second) if first.exists() and second.exists() else first.resolve() == second.resolve()
+    return (
+        first.samefile(second)
+        if all(map(os.path.exists, (first, second)))
+        else os.path.realpath(first) == os.path.realpath(second)
+    )

@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import grpc
@@ -23,8 +24,9 @@ from neuse.statuses import error_from
 from neuse.v1 import daemon_pb2, daemon_pb2_grpc
 
 # A daemon keeps the environment that it started with, so it may serve only commands that agree with it on these.
-_SETTING_PREFIXES = ("NEUSE_", "OPENAI_", "RUNWAYML_", "FAL_", "GOOGLE_", "GEMINI_", "HF_", "AWS_", "CUDA_VISIBLE")
-_NOT_SETTINGS = ("NEUSE_HOME", "NEUSE_SERVER")
+# Plugins declare theirs.
+_SETTING_PREFIXES = ("NEUSE_", "AWS_")
+_NOT_SETTINGS = ("NEUSE_HOME", "NEUSE_SERVER", "NEUSE_BUDGET")
 _MAX_SOCKET_PATH_BYTES = 100  # Linux allows 107, and macOS 103
 _START_SECONDS = 120
 _STOP_SECONDS = 60
@@ -33,11 +35,7 @@ _STOP_SECONDS = 60
 class LocalDaemon:
     def __init__(self, home: Path | None = None) -> None:
         self.home = (home or Path(os.environ.get("NEUSE_HOME") or "~/.neuse")).expanduser().resolve()
-        try:
-            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.endpoint = Endpoint(f"unix:{self._socket_folder() / 'daemon.sock'}")
-        except OSError as error:
-            raise NotConfigured(f"Cannot use {self.home} as NEUSE_HOME: {error.strerror}.") from None
+        self.endpoint = Endpoint(f"unix:{self._make_folders() / 'daemon.sock'}")
         self.log_path = self.home / "daemon.log"
 
     def status(self) -> daemon_pb2.StatusResponse | None:
@@ -49,32 +47,41 @@ class LocalDaemon:
             except grpc.RpcError:
                 return None
 
-    def start(self) -> daemon_pb2.StatusResponse:
-        """Return a daemon that matches this process, replacing an idle one that does not."""
+    def start(self, any_settings: bool = False) -> daemon_pb2.StatusResponse:
+        """Return a daemon that matches this process, replacing an idle one that does not, or else any that runs."""
         status = self.status()
-        if status and status.fingerprint == fingerprint():
+        if status and (any_settings or status.fingerprint == fingerprint()):
             return status
+        self._make_folders()  # the home may have been deleted since
         with self._lock(
             "start", _START_SECONDS + _STOP_SECONDS, Unavailable("Another command is stuck starting the daemon.")
         ):
             status = self.status()
-            if status and status.fingerprint == fingerprint():
+            if status and (any_settings or status.fingerprint == fingerprint()):
                 return status
             if status:
-                self.stop(only_if_idle=True)
+                self._stop(daemon_pb2.StopRequest(only_if_idle=True))
                 print("Restarting the local daemon, which had another version or other settings.", file=sys.stderr)
             self._wait_for_exit()
-            return self._spawn()
+            status = self._spawn()
+        for job_id in status.recovered_jobs:
+            print(f"Going on with the interrupted job {job_id}; `neuse jobs cancel {job_id}` ends it.", file=sys.stderr)
+        return status
 
-    def stop(self, only_if_idle: bool = False) -> None:
+    def stop(self) -> list[str]:
+        """Pause the unfinished jobs, stop the daemon, and return the jobs' ids."""
+        return self._stop(daemon_pb2.StopRequest(pause_jobs=True))
+
+    def _stop(self, request: daemon_pb2.StopRequest) -> list[str]:
+        paused: list[str] = []
         with self.endpoint.channel() as channel:
             try:
-                request = daemon_pb2.StopRequest(only_if_idle=only_if_idle)
-                daemon_pb2_grpc.DaemonServiceStub(channel).Stop(request)
+                paused += daemon_pb2_grpc.DaemonServiceStub(channel).Stop(request).paused_jobs
             except grpc.RpcError as failure:
                 if not isinstance(error := error_from(failure, "the local daemon"), Unreachable):
                     raise error from None
         self._wait_for_exit()
+        return paused
 
     def run(self) -> None:
         """Be the daemon."""
@@ -86,11 +93,13 @@ class LocalDaemon:
     def _spawn(self) -> daemon_pb2.StatusResponse:
         if self.log_path.exists():
             self.log_path.replace(self.log_path.with_suffix(".previous.log"))
+        # Each command applies its own NEUSE_BUDGET, and one that has none must not inherit this one's.
+        inherited = {name: value for name, value in os.environ.items() if name != "NEUSE_BUDGET"}
         with self.log_path.open("wb") as log:
             process = subprocess.Popen(
                 # -P keeps files in the user's folder from being imported in place of ours.
                 [sys.executable, "-P", "-m", "neuse_client", "daemon", "run"],
-                env={**os.environ, "NEUSE_HOME": str(self.home), "_NEUSE_FINGERPRINT": fingerprint()},
+                env={**inherited, "NEUSE_HOME": str(self.home), "_NEUSE_FINGERPRINT": fingerprint()},
                 cwd=_folder_of_relative_settings() or self.home,  # the user's folder may be deleted or unmounted
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -122,6 +131,14 @@ class LocalDaemon:
         with held:
             yield
 
+    def _make_folders(self) -> Path:
+        """Make the home and the socket's folder, and return the latter."""
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            return self._socket_folder()
+        except OSError as error:
+            raise NotConfigured(f"Cannot use {self.home} as NEUSE_HOME: {error.strerror}.") from None
+
     def _socket_folder(self) -> Path:
         folder = self.home / "run"
         # gRPC reads the address as a URI, in which these characters have a meaning.
@@ -139,8 +156,13 @@ def fingerprint() -> str:
     return hashlib.sha256(repr((installation, _settings(), _folder_of_relative_settings())).encode()).hexdigest()
 
 
+@cache
+def _setting_prefixes() -> tuple[str, ...]:
+    return *_SETTING_PREFIXES, *plugins.environment_prefixes()
+
+
 def _settings() -> dict[str, str]:
-    names = sorted(name for name in os.environ if name.startswith(_SETTING_PREFIXES) and name not in _NOT_SETTINGS)
+    names = sorted(name for name in os.environ if name.startswith(_setting_prefixes()) and name not in _NOT_SETTINGS)
     return {name: os.environ[name] for name in names}
 
 

@@ -40,8 +40,10 @@ class MediaClient:
                 raise BadInput(f"Cannot read {name_of(source, 'the file')}: {error.strerror or error}.") from None
             blob = media_pb2.Blob(digest=digest.hexdigest(), size_bytes=file.tell())
             try:
-                self._connection.call(self._stub.Stat, media_pb2.StatRequest(digest=blob.digest))
+                stored = self._connection.call(self._stub.Stat, media_pb2.StatRequest(digest=blob.digest)).blob
             except NotFound:
+                stored = None
+            if stored != blob:  # a copy of another size is damaged
                 self._connection.call(self._stub.Upload, _parts(file, blob))
         return blob.digest
 

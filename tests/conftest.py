@@ -1,12 +1,10 @@
 import os
 import tempfile
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-# Doubles register as any plugin does, through a .dist-info folder on the path.
-DOUBLES = Path(__file__).parent / "support" / "plugins"
+from tests.support.cluster import DOUBLES, MAY_SPEND
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,6 +17,8 @@ def _own_environment():
         for name in list(os.environ):
             if name.startswith(("NEUSE_", "OPENAI_", "RUNWAYML_", "FAL_", "GOOGLE_", "GEMINI_")):
                 patch.delenv(name)
+        for name, value in MAY_SPEND.items():
+            patch.setenv(name, value)
         patch.setenv("NEUSE_HOME", home)
         patch.setenv("NEUSE_IDLE_SECONDS", "120")
         patch.setenv("PYTHONPATH", str(DOUBLES))

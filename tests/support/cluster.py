@@ -9,7 +9,10 @@ from pathlib import Path
 from neuse.connection import Endpoint
 from tests.support.hosting import NEUSE, free_address, wait_until_ready
 
+# Doubles register as any plugin does, through a .dist-info folder on the path.
 DOUBLES = Path(__file__).parent / "plugins"
+# The pretend generators have prices, so their servers need a token and their jobs a cap.
+MAY_SPEND = {"NEUSE_TOKEN": "token-of-the-tests", "NEUSE_BUDGET": "1000usd"}
 SERVICES = ("orchestrator", "scorer", "checker", "generator")
 
 
@@ -17,7 +20,11 @@ def doubles_env():
     """Return an environment with the instant back ends, and none of the developer's settings or keys."""
     theirs = ("NEUSE_", "OPENAI_", "RUNWAYML_", "FAL_", "GOOGLE_", "GEMINI_", "AWS_")
     clean = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
-    return clean | {"PYTHONPATH": str(DOUBLES), "NEUSE_SCORER": "colours", "NEUSE_GENERATORS": "takes,instant,runway"}
+    return (
+        clean
+        | MAY_SPEND
+        | {"PYTHONPATH": str(DOUBLES), "NEUSE_SCORER": "colours", "NEUSE_GENERATORS": "takes,instant,runway"}
+    )
 
 
 class Node:
@@ -34,7 +41,7 @@ class Node:
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(
                 [*NEUSE, "serve", *filter(None, [self.service]), "--listen", self.address],
-                env=doubles_env() | {"NEUSE_HOME": str(self.home)} | self.env,
+                env=doubles_env() | {"NEUSE_HOME": str(self.home), "NEUSE_BUDGET": ""} | self.env,
                 stdout=log,
                 stderr=log,
             )
@@ -92,6 +99,8 @@ class Cluster(dict):
         revive(self.values())
 
     def __enter__(self):
+        self._inherited = set(os.environ)
+        os.environ.update(MAY_SPEND)  # for this process's clients
         try:
             self.revive()
         except BaseException:
@@ -102,3 +111,5 @@ class Cluster(dict):
     def __exit__(self, *exception):
         for node in self.values():
             node.kill()
+        for name in MAY_SPEND.keys() - self._inherited:
+            del os.environ[name]

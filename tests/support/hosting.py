@@ -67,7 +67,7 @@ def served(home, service=None, address=None, env=None):
     with (home / "serve.log").open("ab") as log:
         process = subprocess.Popen(
             [*NEUSE, "serve", *([service] if service else []), "--listen", address],
-            env={**os.environ, "NEUSE_HOME": str(home), **(env or {})},
+            env={**os.environ, "NEUSE_HOME": str(home), "NEUSE_BUDGET": "", **(env or {})},
             stdout=log,
             stderr=log,
         )

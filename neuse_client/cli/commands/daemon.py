@@ -31,14 +31,20 @@ def status(as_json: bool) -> None:
 @daemon.command()
 @json_option
 def stop(as_json: bool) -> None:
-    """Stop the daemon. Unfinished jobs go on when it next starts."""
+    """Stop the daemon. Unfinished jobs are paused until you resume them."""
     local = LocalDaemon()
     was_running = local.status() is not None
-    local.stop()
-    if was_running and not as_json:
-        click.echo("The daemon has stopped.")
-    else:
-        _show(local, None, as_json)
+    paused = local.stop()
+    if as_json:
+        print_json({"running": False, "pid": None, "paused_jobs": paused})
+        return
+    click.echo("The daemon has stopped." if was_running else "The daemon is not running.")
+    for job_id in paused:
+        click.echo(
+            f"Paused job {job_id}: `neuse jobs resume {job_id}` goes on, and `neuse jobs cancel {job_id}` ends it."
+        )
+    if paused:
+        click.echo("An order that a provider has taken runs on, and providers keep footage for only a day or two.")
 
 
 @daemon.command(hidden=True)

@@ -1,14 +1,20 @@
 from __future__ import annotations
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import click
 
-from neuse.errors import BadInput
-from neuse_client.cli import options
+from neuse.budgets import budget_of, set_budget, with_standing_budget
+from neuse.errors import BadInput, NotConfigured, Reason
+from neuse.v1.media_pb2 import Cost
+from neuse.v1.orchestrator_pb2 import Work
+from neuse_client.cli import approval, options
 from neuse_client.cli.commands.check import show_preview
 from neuse_client.cli.following import follow
+from neuse_client.cli.progress import live_progress
 from neuse_client.client import Client
 from neuse_client.exports import Exports
 from neuse_client.files import check_outputs
@@ -20,10 +26,12 @@ _job_options = options.together(
     options.generator_options,
     options.shot_options,
     options.budget_option,
+    approval.yes_option,
     click.option("--policy", metavar="NAME", help="planned (the default), paper, best-of-n or step-by-step."),
-    click.option("--dry-run", is_flag=True, help="Show the plan and its price, and buy nothing."),
+    click.option("--dry-run", is_flag=True, help="Show the plan and its price and the most; buy nothing."),
     click.option("--detach", is_flag=True, help="Print the job's id and return at once."),
     click.option("--request-id", default="", metavar="ID", help="Repeating an id returns its job; no new one starts."),
+    click.option("--new", is_flag=True, help="Start a new job even if this command has left one to go on with."),
     options.check_options,
     options.export_options,
     options.common_options,
@@ -74,6 +82,8 @@ def _run(
     dry_run: bool,
     detach: bool,
     request_id: str,
+    new: bool,
+    yes: bool,
     server: str | None,
     as_json: bool,
     **choices: Any,
@@ -83,20 +93,54 @@ def _run(
         raise BadInput("Say where to write the video, with -o OUT.mp4.")
     if detach and exports.paths:
         raise BadInput("A detached job writes no files; give --report, --compare or --otio to `neuse jobs watch`.")
+    if dry_run and (compare or otio):
+        raise BadInput("A dry run makes no edit, so it cannot write --compare or --otio; leave out --dry-run.")
+    if dry_run and report and video is None:
+        raise BadInput("A dry run of `generate` has no video to report on; leave out --report or --dry-run.")
     check_outputs([output, *exports.paths], [video, *repair.paths])
     exports.check_available()
     with Client(server) as client:
         check = options.chosen_check(choices)
         work = client.work(video, prompt, **options.chosen_goal(choices), check=check, repair=repair, output=output)
+        work = with_standing_budget(work)
+        work.goal.confirmed = yes
         if dry_run:
-            satisfied = show_preview(client, work, Exports(report=report if video else None), as_json)
+            satisfied = show_preview(client, work, exports, as_json)
             return 0 if satisfied or video is None else 1
-        job = client.jobs.submit(work, request_id)
+        try:
+            job = client.jobs.start(work, output, request_id, new=new)
+        except NotConfigured as refusal:
+            if refusal.reason != Reason.NEEDS_BUDGET or budget_of(work.repair):
+                raise
+            _agree_on_cap(client, work, yes)
+            job = client.jobs.start(work, output, request_id, new=new)
         if not detach:
-            return follow(client, job.id, output, as_json, exports, cancel_on_interrupt=True)
+            click.echo(f"Job {job.id}", err=True)
+            return follow(client, job.id, output, as_json, exports, started_here=True)
     if as_json:
         options.print_json({"job": job.id})
     else:
         click.echo(job.id)
     click.echo(f"Fetch the video with: neuse jobs watch {job.id} -o {output or 'OUT.mp4'}", err=True)
     return 0
+
+
+def _agree_on_cap(client: Client, work: Work, yes: bool) -> None:
+    """Show the plan and the most that it can come to, and make that the work's budget if the user agrees."""
+    from neuse_client.cli import display
+
+    with live_progress() as show:
+        preview = client.preview(work, show)
+    most = preview.most or Cost()  # with no plan, the job needs no money and gets none
+    if preview.plan:
+        with redirect_stdout(sys.stderr):
+            display.show_check(preview)
+        amount = display.describe_cost(most)
+        doubt = ", on a reading of the prompt that may be wrong" if preview.translation.doubtful else ""
+        refusal = (
+            f"Nothing was bought. This can spend up to {amount}{doubt}; "
+            "accept that with --yes, or set a cap with --budget or NEUSE_BUDGET."
+        )
+        approval.agree(f"Spend up to {amount}{doubt}?", refusal, yes, Reason.NEEDS_BUDGET)
+        work.goal.confirmed = True
+    set_budget(work.repair, {"budget_dollars": most.dollars, "budget_seconds": most.seconds})

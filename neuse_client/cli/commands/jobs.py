@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-import hashlib
+from contextlib import suppress
 from datetime import UTC
 from itertools import islice
 from pathlib import Path
@@ -8,14 +8,17 @@ from typing import Any
 
 import click
 
-from neuse.errors import BadInput
-from neuse.v1.orchestrator_pb2 import Job
+from neuse.budgets import Budget
+from neuse.errors import BadInput, NotConfigured, Unavailable
+from neuse.v1.orchestrator_pb2 import JOB_STATE_CANCELLED, PURCHASE_STATE_ACCEPTED, PURCHASE_STATE_SENDING, Job
 from neuse_client.cli import options
-from neuse_client.cli.following import follow
+from neuse_client.cli.following import follow, write_files
 from neuse_client.client import Client
 from neuse_client.exports import Exports
 from neuse_client.files import check_outputs
 from neuse_client.results import JobResult, cost_json
+from neuse_client.saving import digest_of
+from neuse_client.video_formats import format_of
 
 _job_options = options.together(click.argument("job_id", metavar="ID"), options.common_options)
 _output_options = options.together(
@@ -51,6 +54,7 @@ def list_jobs(limit: int, server: str | None, as_json: bool) -> None:
         state = ("satisfied" if result.satisfied else "unsatisfied") if result.state == "done" else result.state
         created = job.create_time.ToDatetime(UTC).astimezone().strftime("%Y-%m-%d %H:%M")
         what = ": ".join(filter(None, [job.work.video.name, job.work.goal.prompt or job.work.goal.spec]))
+        what = what or "; ".join(job.work.goal.events) or job.error.message
         line = f"{job.id}  {created}  {state:<11}  ${job.outcome.spent.dollars:<6.2f} {what}"
         width = max(display.console.width, 80)
         display.say(line if len(line) <= width else line[: width - 1] + "…")
@@ -71,9 +75,8 @@ def show(job_id: str, segments: Path | None, server: str | None, as_json: bool, 
             reason = "has not ended; `neuse jobs watch` waits for it" if result.job.progress.stage else "has no video"
             raise BadInput(f"Job {result.job.id} {reason}.")
         saved = client.jobs.download_segments(result.job, segments) if segments else []
-        if output:
-            client.media.download(result.outcome.video.digest, output)
-        written = [*saved, *([output] if output else []), *exports.write(client, result)]
+        output, exported = write_files(client, result, output, exports)
+        written = [*saved, *([output] if output else []), *exported]
     _show(result, as_json, written, {"output": output and str(output), "segments": list(map(str, saved))})
 
 
@@ -93,29 +96,59 @@ def watch(job_id: str, server: str | None, as_json: bool, **outputs: Any) -> int
 def cancel(job_id: str, server: str | None, as_json: bool) -> None:
     """Stop a job and, where it can, the provider's task. Paid footage and the best video are kept."""
     with Client(server) as client:
-        _show(JobResult(client.jobs.cancel(job_id)), as_json, [], {})
+        job = client.jobs.cancel(job_id)
+        if _order_left_open(job):  # the daemon that was running may lack the key that this terminal has
+            with suppress(NotConfigured):
+                client.info()  # replaces an idle daemon that has other settings
+                job = client.jobs.cancel(job.id)
+    if _order_left_open(job):
+        raise Unavailable(
+            f"{job.outcome.stop_reason} Its order is still open at the provider; "
+            f"run `neuse jobs cancel {job.id}` again where that is mended."
+        )
+    _show(JobResult(job), as_json, [], {})
 
 
 @jobs.command()
-@click.option("--buy-again", is_flag=True, help="Repeat an order whose outcome is unknown; you may pay twice.")
+@click.option(
+    "--buy-again", is_flag=True, help="Repeat an order that is lost or of unknown outcome; you may pay twice."
+)
+@options.budget_option
+@click.option("-y", "--yes", is_flag=True, help="Accept a doubtful reading of the prompt.")
 @click.option("--detach", is_flag=True, help="Return at once.")
 @_output_options
 @_job_options
-def resume(job_id: str, buy_again: bool, detach: bool, server: str | None, as_json: bool, **outputs: Any) -> int:
-    """Continue a failed or cancelled job. Finished work is not repeated."""
+def resume(
+    job_id: str,
+    buy_again: bool,
+    budget: Budget,
+    yes: bool,
+    detach: bool,
+    server: str | None,
+    as_json: bool,
+    **outputs: Any,
+) -> int:
+    """Continue a failed, cancelled or paused job. Finished work is not repeated."""
     if detach and any(outputs.values()):
         raise BadInput("With --detach nothing is written; give the outputs to `neuse jobs watch` later.")
     with Client(server) as client:
         job = client.jobs.get(job_id)
         output, exports = _checked(job, **outputs)
-        job = client.jobs.resume(job.id, buy_again=buy_again)
+        job = client.jobs.resume(job.id, buy_again=buy_again, confirmed=yes, **budget)
         if not detach:
-            return follow(client, job.id, output, as_json, exports, cancel_on_interrupt=True)
+            return follow(client, job.id, output, as_json, exports, started_here=True)
     _show(JobResult(job), as_json, [], {})
     return 0
 
 
+def _order_left_open(job: Job) -> bool:
+    is_open = (purchase.state in (PURCHASE_STATE_SENDING, PURCHASE_STATE_ACCEPTED) for purchase in job.purchases)
+    return job.state == JOB_STATE_CANCELLED and any(is_open)
+
+
 def _checked(job: Job, output: Path | None, **paths: Path | None) -> tuple[Path | None, Exports]:
+    if output:
+        format_of(output)
     exports = Exports(**paths)
     exports.check_available()
     outputs = [output, *exports.paths]
@@ -126,10 +159,7 @@ def _checked(job: Job, output: Path | None, **paths: Path | None) -> tuple[Path 
 def _is_input(path: Path, job: Job) -> bool:
     """A job knows its inputs by name and content, not by where they are."""
     digests = {video.digest for video in (job.work.video, *job.work.repair.takes) if video.name == path.name}
-    if not digests or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() in digests
+    return bool(digests) and path.is_file() and digest_of(path) in digests
 
 
 def _summary(result: JobResult) -> dict[str, Any]:

@@ -23,7 +23,8 @@ def serve(service: str | None, listen: str | None, as_json: bool) -> None:
       NEUSE_TOKEN=... neuse serve --listen 0.0.0.0:7450
 
     The default is loopback, on port 7450 (orchestrator, or all four), 7451 (scorer), 7452 (checker) or 7453 (generator
-    and editor). An address that other machines can reach needs NEUSE_TOKEN or mutual TLS.
+    and editor). An address that other machines can reach needs NEUSE_TOKEN or mutual TLS, and so does a
+    server that offers a paid generator.
     """
     # A container's first process ignores a signal that has no handler, and the imports take a while.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))

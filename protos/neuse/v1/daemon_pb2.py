@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15neuse/v1/daemon.proto\x12\x08neuse.v1\"\x0f\n\rStatusRequest\"c\n\x0eStatusResponse\x12\x0b\n\x03pid\x18\x01 \x01(\x05\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x03 \x01(\t\x12\x0c\n\x04\x62usy\x18\x04 \x01(\x08\x12\x10\n\x08services\x18\x05 \x03(\t\"#\n\x0bStopRequest\x12\x14\n\x0conly_if_idle\x18\x01 \x01(\x08\"\x0e\n\x0cStopResponse2\x83\x01\n\rDaemonService\x12;\n\x06Status\x12\x17.neuse.v1.StatusRequest\x1a\x18.neuse.v1.StatusResponse\x12\x35\n\x04Stop\x12\x15.neuse.v1.StopRequest\x1a\x16.neuse.v1.StopResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15neuse/v1/daemon.proto\x12\x08neuse.v1\"\x0f\n\rStatusRequest\"{\n\x0eStatusResponse\x12\x0b\n\x03pid\x18\x01 \x01(\x05\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x03 \x01(\t\x12\x0c\n\x04\x62usy\x18\x04 \x01(\x08\x12\x10\n\x08services\x18\x05 \x03(\t\x12\x16\n\x0erecovered_jobs\x18\x06 \x03(\t\"7\n\x0bStopRequest\x12\x14\n\x0conly_if_idle\x18\x01 \x01(\x08\x12\x12\n\npause_jobs\x18\x02 \x01(\x08\"#\n\x0cStopResponse\x12\x13\n\x0bpaused_jobs\x18\x01 \x03(\t2\x83\x01\n\rDaemonService\x12;\n\x06Status\x12\x17.neuse.v1.StatusRequest\x1a\x18.neuse.v1.StatusResponse\x12\x35\n\x04Stop\x12\x15.neuse.v1.StopRequest\x1a\x16.neuse.v1.StopResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,11 +34,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STATUSREQUEST']._serialized_start=35
   _globals['_STATUSREQUEST']._serialized_end=50
   _globals['_STATUSRESPONSE']._serialized_start=52
-  _globals['_STATUSRESPONSE']._serialized_end=151
-  _globals['_STOPREQUEST']._serialized_start=153
-  _globals['_STOPREQUEST']._serialized_end=188
-  _globals['_STOPRESPONSE']._serialized_start=190
-  _globals['_STOPRESPONSE']._serialized_end=204
-  _globals['_DAEMONSERVICE']._serialized_start=207
-  _globals['_DAEMONSERVICE']._serialized_end=338
+  _globals['_STATUSRESPONSE']._serialized_end=175
+  _globals['_STOPREQUEST']._serialized_start=177
+  _globals['_STOPREQUEST']._serialized_end=232
+  _globals['_STOPRESPONSE']._serialized_start=234
+  _globals['_STOPRESPONSE']._serialized_end=269
+  _globals['_DAEMONSERVICE']._serialized_start=272
+  _globals['_DAEMONSERVICE']._serialized_end=403
 # @@protoc_insertion_point(module_scope)

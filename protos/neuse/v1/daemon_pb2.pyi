@@ -31,6 +31,7 @@ class StatusResponse(google.protobuf.message.Message):
     FINGERPRINT_FIELD_NUMBER: builtins.int
     BUSY_FIELD_NUMBER: builtins.int
     SERVICES_FIELD_NUMBER: builtins.int
+    RECOVERED_JOBS_FIELD_NUMBER: builtins.int
     pid: builtins.int
     version: builtins.str
     fingerprint: builtins.str
@@ -39,6 +40,10 @@ class StatusResponse(google.protobuf.message.Message):
     """A call or a job is under way."""
     @property
     def services(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    @property
+    def recovered_jobs(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The ids of the unfinished jobs that the daemon found at its start, and went on with."""
+
     def __init__(
         self,
         *,
@@ -47,8 +52,9 @@ class StatusResponse(google.protobuf.message.Message):
         fingerprint: builtins.str = ...,
         busy: builtins.bool = ...,
         services: collections.abc.Iterable[builtins.str] | None = ...,
+        recovered_jobs: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["busy", b"busy", "fingerprint", b"fingerprint", "pid", b"pid", "services", b"services", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["busy", b"busy", "fingerprint", b"fingerprint", "pid", b"pid", "recovered_jobs", b"recovered_jobs", "services", b"services", "version", b"version"]) -> None: ...
 
 global___StatusResponse = StatusResponse
 
@@ -57,14 +63,18 @@ class StopRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     ONLY_IF_IDLE_FIELD_NUMBER: builtins.int
+    PAUSE_JOBS_FIELD_NUMBER: builtins.int
     only_if_idle: builtins.bool
     """Answer FAILED_PRECONDITION, and keep running, if busy."""
+    pause_jobs: builtins.bool
+    """Unfinished jobs then wait for ResumeJob."""
     def __init__(
         self,
         *,
         only_if_idle: builtins.bool = ...,
+        pause_jobs: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["only_if_idle", b"only_if_idle"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["only_if_idle", b"only_if_idle", "pause_jobs", b"pause_jobs"]) -> None: ...
 
 global___StopRequest = StopRequest
 
@@ -72,8 +82,14 @@ global___StopRequest = StopRequest
 class StopResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    PAUSED_JOBS_FIELD_NUMBER: builtins.int
+    @property
+    def paused_jobs(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
     def __init__(
         self,
+        *,
+        paused_jobs: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["paused_jobs", b"paused_jobs"]) -> None: ...
 
 global___StopResponse = StopResponse

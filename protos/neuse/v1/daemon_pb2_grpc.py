@@ -57,7 +57,7 @@ class DaemonServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Stop(self, request, context):
-        """Begins a shutdown. Unfinished jobs go on when a daemon next starts.
+        """Begins a shutdown. Unfinished jobs go on when a daemon next starts, unless paused.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -29,7 +29,7 @@ class DaemonServiceStub:
         neuse.v1.daemon_pb2.StopRequest,
         neuse.v1.daemon_pb2.StopResponse,
     ]
-    """Begins a shutdown. Unfinished jobs go on when a daemon next starts."""
+    """Begins a shutdown. Unfinished jobs go on when a daemon next starts, unless paused."""
 
 class DaemonServiceAsyncStub:
     Status: grpc.aio.UnaryUnaryMultiCallable[
@@ -42,7 +42,7 @@ class DaemonServiceAsyncStub:
         neuse.v1.daemon_pb2.StopRequest,
         neuse.v1.daemon_pb2.StopResponse,
     ]
-    """Begins a shutdown. Unfinished jobs go on when a daemon next starts."""
+    """Begins a shutdown. Unfinished jobs go on when a daemon next starts, unless paused."""
 
 class DaemonServiceServicer(metaclass=abc.ABCMeta):
     @abc.abstractmethod
@@ -59,6 +59,6 @@ class DaemonServiceServicer(metaclass=abc.ABCMeta):
         request: neuse.v1.daemon_pb2.StopRequest,
         context: _ServicerContext,
     ) -> typing.Union[neuse.v1.daemon_pb2.StopResponse, collections.abc.Awaitable[neuse.v1.daemon_pb2.StopResponse]]:
-        """Begins a shutdown. Unfinished jobs go on when a daemon next starts."""
+        """Begins a shutdown. Unfinished jobs go on when a daemon next starts, unless paused."""
 
 def add_DaemonServiceServicer_to_server(servicer: DaemonServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

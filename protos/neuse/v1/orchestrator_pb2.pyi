@@ -7,6 +7,9 @@ and relays calls that are meant for those.
 
 Any replica answers any call. A request may shorten a job's id to a prefix:
 NOT_FOUND if no job has it, and INVALID_ARGUMENT if several do.
+
+A refusal that a program may act on has a reason, such as NEEDS_BUDGET, in the
+trailer `neuse-reason`. docs/services.md lists the reasons.
 """
 
 import builtins
@@ -68,6 +71,8 @@ class _JobStateEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumT
     """The loop ran to its end. The verdict says whether the video is satisfied."""
     JOB_STATE_FAILED: _JobState.ValueType  # 4
     JOB_STATE_CANCELLED: _JobState.ValueType  # 5
+    JOB_STATE_PAUSED: _JobState.ValueType  # 6
+    """`neuse daemon stop` interrupted it. It buys nothing until it is resumed."""
 
 class JobState(_JobState, metaclass=_JobStateEnumTypeWrapper): ...
 
@@ -78,6 +83,8 @@ JOB_STATE_DONE: JobState.ValueType  # 3
 """The loop ran to its end. The verdict says whether the video is satisfied."""
 JOB_STATE_FAILED: JobState.ValueType  # 4
 JOB_STATE_CANCELLED: JobState.ValueType  # 5
+JOB_STATE_PAUSED: JobState.ValueType  # 6
+"""`neuse daemon stop` interrupted it. It buys nothing until it is resumed."""
 global___JobState = JobState
 
 @typing.final
@@ -657,8 +664,11 @@ class Outcome(google.protobuf.message.Message):
     STOP_REASON_FIELD_NUMBER: builtins.int
     VIDEO_FIELD_NUMBER: builtins.int
     USAGE_FIELD_NUMBER: builtins.int
+    STOP_CAUSE_FIELD_NUMBER: builtins.int
     stop_reason: builtins.str
     """Why the loop ended, as a sentence."""
+    stop_cause: builtins.str
+    """The reason OVER_BUDGET or FUTILE, if one of them ended the loop."""
     @property
     def translation(self) -> global___Translation: ...
     @property
@@ -694,9 +704,10 @@ class Outcome(google.protobuf.message.Message):
         stop_reason: builtins.str = ...,
         video: neuse.v1.editor_pb2.Rendered | None = ...,
         usage: collections.abc.Iterable[neuse.v1.media_pb2.Usage] | None = ...,
+        stop_cause: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["after", b"after", "before", b"before", "spent", b"spent", "translation", b"translation", "video", b"video"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["after", b"after", "before", b"before", "rounds", b"rounds", "spent", b"spent", "stop_reason", b"stop_reason", "translation", b"translation", "usage", b"usage", "video", b"video"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["after", b"after", "before", b"before", "rounds", b"rounds", "spent", b"spent", "stop_cause", b"stop_cause", "stop_reason", b"stop_reason", "translation", b"translation", "usage", b"usage", "video", b"video"]) -> None: ...
 
 global___Outcome = Outcome
 
@@ -753,10 +764,13 @@ class CheckResult(google.protobuf.message.Message):
     STOP_REASON_FIELD_NUMBER: builtins.int
     MOST_FIELD_NUMBER: builtins.int
     NEEDS_BUDGET_FIELD_NUMBER: builtins.int
+    STOP_CAUSE_FIELD_NUMBER: builtins.int
     stop_reason: builtins.str
     """Set if the work has repair options and none would: the reason."""
     needs_budget: builtins.bool
     """With a plan: a job for this work is refused until it has a budget."""
+    stop_cause: builtins.str
+    """As in Outcome."""
     @property
     def translation(self) -> global___Translation: ...
     @property
@@ -780,9 +794,10 @@ class CheckResult(google.protobuf.message.Message):
         stop_reason: builtins.str = ...,
         most: neuse.v1.media_pb2.Cost | None = ...,
         needs_budget: builtins.bool = ...,
+        stop_cause: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["draft", b"draft", "most", b"most", "plan", b"plan", "translation", b"translation"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["draft", b"draft", "most", b"most", "needs_budget", b"needs_budget", "plan", b"plan", "stop_reason", b"stop_reason", "translation", b"translation"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["draft", b"draft", "most", b"most", "needs_budget", b"needs_budget", "plan", b"plan", "stop_cause", b"stop_cause", "stop_reason", b"stop_reason", "translation", b"translation"]) -> None: ...
 
 global___CheckResult = CheckResult
 
@@ -799,8 +814,14 @@ class Job(google.protobuf.message.Message):
     CREATE_TIME_FIELD_NUMBER: builtins.int
     UPDATE_TIME_FIELD_NUMBER: builtins.int
     PURCHASES_FIELD_NUMBER: builtins.int
+    PAID_FIELD_NUMBER: builtins.int
+    RETENTION_SECONDS_FIELD_NUMBER: builtins.int
     id: builtins.str
     state: global___JobState.ValueType
+    paid: builtins.bool
+    """Its generator or its keyframe editor costs money."""
+    retention_seconds: builtins.float
+    """The server's retention when the job was made. A shorter one later does not apply."""
     @property
     def work(self) -> global___Work: ...
     @property
@@ -809,7 +830,7 @@ class Job(google.protobuf.message.Message):
     def outcome(self) -> global___Outcome: ...
     @property
     def error(self) -> global___JobError:
-        """Set only in the failed state."""
+        """Set only in the failed and the paused state."""
 
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
@@ -831,9 +852,11 @@ class Job(google.protobuf.message.Message):
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         update_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         purchases: collections.abc.Iterable[global___Purchase] | None = ...,
+        paid: builtins.bool = ...,
+        retention_seconds: builtins.float = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["create_time", b"create_time", "error", b"error", "outcome", b"outcome", "progress", b"progress", "update_time", b"update_time", "work", b"work"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "error", b"error", "id", b"id", "outcome", b"outcome", "progress", b"progress", "purchases", b"purchases", "state", b"state", "update_time", b"update_time", "work", b"work"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "error", b"error", "id", b"id", "outcome", b"outcome", "paid", b"paid", "progress", b"progress", "purchases", b"purchases", "retention_seconds", b"retention_seconds", "state", b"state", "update_time", b"update_time", "work", b"work"]) -> None: ...
 
 global___Job = Job
 
@@ -893,17 +916,21 @@ class JobError(google.protobuf.message.Message):
 
     CODE_FIELD_NUMBER: builtins.int
     MESSAGE_FIELD_NUMBER: builtins.int
+    REASON_FIELD_NUMBER: builtins.int
     code: builtins.int
     """A gRPC status code. ABORTED means that the outcome of a purchase is unknown."""
     message: builtins.str
     """What happened, and how to go on."""
+    reason: builtins.str
+    """As in the trailer `neuse-reason`. May be empty."""
     def __init__(
         self,
         *,
         code: builtins.int = ...,
         message: builtins.str = ...,
+        reason: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["code", b"code", "message", b"message"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["code", b"code", "message", b"message", "reason", b"reason"]) -> None: ...
 
 global___JobError = JobError
 
@@ -913,9 +940,17 @@ class SubmitJobRequest(google.protobuf.message.Message):
 
     REQUEST_ID_FIELD_NUMBER: builtins.int
     WORK_FIELD_NUMBER: builtins.int
+    REPEAT_KEY_FIELD_NUMBER: builtins.int
     request_id: builtins.str
     """Repeating an id returns the first job; with other work it is INVALID_ARGUMENT.
-    At most 200 characters. Empty always makes a new job.
+    At most 200 characters. Empty makes a new job. Work that differs only in its
+    budget or its confirmation counts as the same, here and for repeat_key.
+    """
+    repeat_key: builtins.str
+    """Names the caller's purpose, such as the file to write. A job with the same key
+    and work is returned instead of a new one while it is unfinished, or holds
+    generated footage or an open order and has not been acknowledged. It takes the
+    place of request_id, unless the work uses only takes.
     """
     @property
     def work(self) -> global___Work: ...
@@ -924,9 +959,10 @@ class SubmitJobRequest(google.protobuf.message.Message):
         *,
         request_id: builtins.str = ...,
         work: global___Work | None = ...,
+        repeat_key: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["work", b"work"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["request_id", b"request_id", "work", b"work"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["repeat_key", b"repeat_key", "request_id", b"request_id", "work", b"work"]) -> None: ...
 
 global___SubmitJobRequest = SubmitJobRequest
 
@@ -935,15 +971,19 @@ class SubmitJobResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     JOB_FIELD_NUMBER: builtins.int
+    JOINED_FIELD_NUMBER: builtins.int
+    joined: builtins.bool
+    """The job was there already, under the repeat key."""
     @property
     def job(self) -> global___Job: ...
     def __init__(
         self,
         *,
         job: global___Job | None = ...,
+        joined: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["job", b"job"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["job", b"job"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["job", b"job", "joined", b"joined"]) -> None: ...
 
 global___SubmitJobResponse = SubmitJobResponse
 
@@ -1088,18 +1128,35 @@ class ResumeJobRequest(google.protobuf.message.Message):
 
     ID_FIELD_NUMBER: builtins.int
     BUY_AGAIN_FIELD_NUMBER: builtins.int
+    BUDGET_DOLLARS_FIELD_NUMBER: builtins.int
+    BUDGET_SECONDS_FIELD_NUMBER: builtins.int
+    CONFIRMED_FIELD_NUMBER: builtins.int
     id: builtins.str
     buy_again: builtins.bool
     """Send an order whose outcome is unknown again, at the risk of paying twice.
-    Without it, such a job is refused with FAILED_PRECONDITION.
+    Without it, such a job is refused with FAILED_PRECONDITION. It also gives up an
+    order that failed the job with the reason ORDER_LOST.
     """
+    budget_dollars: builtins.float
+    """If either is set, the two replace the job's budget. What it has spent still counts."""
+    budget_seconds: builtins.float
+    confirmed: builtins.bool
+    """Sets the goal's field of this name."""
     def __init__(
         self,
         *,
         id: builtins.str = ...,
         buy_again: builtins.bool = ...,
+        budget_dollars: builtins.float | None = ...,
+        budget_seconds: builtins.float | None = ...,
+        confirmed: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["buy_again", b"buy_again", "id", b"id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_budget_dollars", b"_budget_dollars", "_budget_seconds", b"_budget_seconds", "budget_dollars", b"budget_dollars", "budget_seconds", b"budget_seconds"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_budget_dollars", b"_budget_dollars", "_budget_seconds", b"_budget_seconds", "budget_dollars", b"budget_dollars", "budget_seconds", b"budget_seconds", "buy_again", b"buy_again", "confirmed", b"confirmed", "id", b"id"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_budget_dollars", b"_budget_dollars"]) -> typing.Literal["budget_dollars"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_budget_seconds", b"_budget_seconds"]) -> typing.Literal["budget_seconds"] | None: ...
 
 global___ResumeJobRequest = ResumeJobRequest
 
@@ -1119,6 +1176,31 @@ class ResumeJobResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["job", b"job"]) -> None: ...
 
 global___ResumeJobResponse = ResumeJobResponse
+
+@typing.final
+class AcknowledgeJobRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ID_FIELD_NUMBER: builtins.int
+    id: builtins.str
+    def __init__(
+        self,
+        *,
+        id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["id", b"id"]) -> None: ...
+
+global___AcknowledgeJobRequest = AcknowledgeJobRequest
+
+@typing.final
+class AcknowledgeJobResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___AcknowledgeJobResponse = AcknowledgeJobResponse
 
 @typing.final
 class CollectGarbageRequest(google.protobuf.message.Message):
@@ -1154,9 +1236,12 @@ class CollectGarbageResponse(google.protobuf.message.Message):
     FREED_BYTES_FIELD_NUMBER: builtins.int
     PAID_JOBS_FIELD_NUMBER: builtins.int
     PAID_FIELD_NUMBER: builtins.int
+    PAID_CLIPS_FIELD_NUMBER: builtins.int
     removed_jobs: builtins.int
     removed_blobs: builtins.int
     freed_bytes: builtins.int
+    paid_clips: builtins.int
+    """Likewise the old paid clips that belong to no job, such as those of `neuse try`."""
     @property
     def paid_jobs(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The old jobs that hold paid footage, and what it cost. They are removed only with
@@ -1173,8 +1258,9 @@ class CollectGarbageResponse(google.protobuf.message.Message):
         freed_bytes: builtins.int = ...,
         paid_jobs: collections.abc.Iterable[builtins.str] | None = ...,
         paid: neuse.v1.media_pb2.Cost | None = ...,
+        paid_clips: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["paid", b"paid"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["freed_bytes", b"freed_bytes", "paid", b"paid", "paid_jobs", b"paid_jobs", "removed_blobs", b"removed_blobs", "removed_jobs", b"removed_jobs"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["freed_bytes", b"freed_bytes", "paid", b"paid", "paid_clips", b"paid_clips", "paid_jobs", b"paid_jobs", "removed_blobs", b"removed_blobs", "removed_jobs", b"removed_jobs"]) -> None: ...
 
 global___CollectGarbageResponse = CollectGarbageResponse

@@ -79,6 +79,11 @@ class OrchestratorServiceStub(object):
                 request_serializer=neuse_dot_v1_dot_orchestrator__pb2.ResumeJobRequest.SerializeToString,
                 response_deserializer=neuse_dot_v1_dot_orchestrator__pb2.ResumeJobResponse.FromString,
                 _registered_method=True)
+        self.AcknowledgeJob = channel.unary_unary(
+                '/neuse.v1.OrchestratorService/AcknowledgeJob',
+                request_serializer=neuse_dot_v1_dot_orchestrator__pb2.AcknowledgeJobRequest.SerializeToString,
+                response_deserializer=neuse_dot_v1_dot_orchestrator__pb2.AcknowledgeJobResponse.FromString,
+                _registered_method=True)
         self.CollectGarbage = channel.unary_unary(
                 '/neuse.v1.OrchestratorService/CollectGarbage',
                 request_serializer=neuse_dot_v1_dot_orchestrator__pb2.CollectGarbageRequest.SerializeToString,
@@ -114,7 +119,8 @@ class OrchestratorServiceServicer(object):
     def SubmitJob(self, request, context):
         """Starts a job, which outlives the connection. A request that is wrong on its
         face is refused here, and makes no job. A job waits for a service that is down
-        or overloaded, and says so in its progress.
+        or overloaded, and says so in its progress. Paid work without a budget is
+        refused with FAILED_PRECONDITION and the reason NEEDS_BUDGET.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -143,16 +149,24 @@ class OrchestratorServiceServicer(object):
     def CancelJob(self, request, context):
         """Stops a job and, where it can, the provider's task. Paid footage is kept.
         The reply comes once the job has ended, or after 10 s if it still awaits paid
-        footage or its render. A job that has ended is left as it is.
+        footage or its render. A job that has ended is left as it is, unless an earlier
+        cancel did not reach the provider.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ResumeJob(self, request, context):
-        """Continues a failed or cancelled job without repeating its finished work. If its
-        last generation failed or was cancelled, that is bought anew. Any other job is
-        left as it is.
+        """Continues a failed, cancelled or paused job without repeating its finished work.
+        If its last generation failed or was cancelled, that is bought anew. Any other
+        job is left as it is.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AcknowledgeJob(self, request, context):
+        """Says that the user has a done job's result, so that its repeat key is free again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -212,6 +226,11 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     servicer.ResumeJob,
                     request_deserializer=neuse_dot_v1_dot_orchestrator__pb2.ResumeJobRequest.FromString,
                     response_serializer=neuse_dot_v1_dot_orchestrator__pb2.ResumeJobResponse.SerializeToString,
+            ),
+            'AcknowledgeJob': grpc.unary_unary_rpc_method_handler(
+                    servicer.AcknowledgeJob,
+                    request_deserializer=neuse_dot_v1_dot_orchestrator__pb2.AcknowledgeJobRequest.FromString,
+                    response_serializer=neuse_dot_v1_dot_orchestrator__pb2.AcknowledgeJobResponse.SerializeToString,
             ),
             'CollectGarbage': grpc.unary_unary_rpc_method_handler(
                     servicer.CollectGarbage,
@@ -462,6 +481,33 @@ class OrchestratorService(object):
             '/neuse.v1.OrchestratorService/ResumeJob',
             neuse_dot_v1_dot_orchestrator__pb2.ResumeJobRequest.SerializeToString,
             neuse_dot_v1_dot_orchestrator__pb2.ResumeJobResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AcknowledgeJob(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/neuse.v1.OrchestratorService/AcknowledgeJob',
+            neuse_dot_v1_dot_orchestrator__pb2.AcknowledgeJobRequest.SerializeToString,
+            neuse_dot_v1_dot_orchestrator__pb2.AcknowledgeJobResponse.FromString,
             options,
             channel_credentials,
             insecure,

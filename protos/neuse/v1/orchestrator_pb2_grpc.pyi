@@ -7,6 +7,9 @@ and relays calls that are meant for those.
 
 Any replica answers any call. A request may shorten a job's id to a prefix:
 NOT_FOUND if no job has it, and INVALID_ARGUMENT if several do.
+
+A refusal that a program may act on has a reason, such as NEEDS_BUDGET, in the
+trailer `neuse-reason`. docs/services.md lists the reasons.
 """
 
 import abc
@@ -51,7 +54,8 @@ class OrchestratorServiceStub:
     ]
     """Starts a job, which outlives the connection. A request that is wrong on its
     face is refused here, and makes no job. A job waits for a service that is down
-    or overloaded, and says so in its progress.
+    or overloaded, and says so in its progress. Paid work without a budget is
+    refused with FAILED_PRECONDITION and the reason NEEDS_BUDGET.
     """
 
     GetJob: grpc.UnaryUnaryMultiCallable[
@@ -77,17 +81,24 @@ class OrchestratorServiceStub:
     ]
     """Stops a job and, where it can, the provider's task. Paid footage is kept.
     The reply comes once the job has ended, or after 10 s if it still awaits paid
-    footage or its render. A job that has ended is left as it is.
+    footage or its render. A job that has ended is left as it is, unless an earlier
+    cancel did not reach the provider.
     """
 
     ResumeJob: grpc.UnaryUnaryMultiCallable[
         neuse.v1.orchestrator_pb2.ResumeJobRequest,
         neuse.v1.orchestrator_pb2.ResumeJobResponse,
     ]
-    """Continues a failed or cancelled job without repeating its finished work. If its
-    last generation failed or was cancelled, that is bought anew. Any other job is
-    left as it is.
+    """Continues a failed, cancelled or paused job without repeating its finished work.
+    If its last generation failed or was cancelled, that is bought anew. Any other
+    job is left as it is.
     """
+
+    AcknowledgeJob: grpc.UnaryUnaryMultiCallable[
+        neuse.v1.orchestrator_pb2.AcknowledgeJobRequest,
+        neuse.v1.orchestrator_pb2.AcknowledgeJobResponse,
+    ]
+    """Says that the user has a done job's result, so that its repeat key is free again."""
 
     CollectGarbage: grpc.UnaryUnaryMultiCallable[
         neuse.v1.orchestrator_pb2.CollectGarbageRequest,
@@ -122,7 +133,8 @@ class OrchestratorServiceAsyncStub:
     ]
     """Starts a job, which outlives the connection. A request that is wrong on its
     face is refused here, and makes no job. A job waits for a service that is down
-    or overloaded, and says so in its progress.
+    or overloaded, and says so in its progress. Paid work without a budget is
+    refused with FAILED_PRECONDITION and the reason NEEDS_BUDGET.
     """
 
     GetJob: grpc.aio.UnaryUnaryMultiCallable[
@@ -148,17 +160,24 @@ class OrchestratorServiceAsyncStub:
     ]
     """Stops a job and, where it can, the provider's task. Paid footage is kept.
     The reply comes once the job has ended, or after 10 s if it still awaits paid
-    footage or its render. A job that has ended is left as it is.
+    footage or its render. A job that has ended is left as it is, unless an earlier
+    cancel did not reach the provider.
     """
 
     ResumeJob: grpc.aio.UnaryUnaryMultiCallable[
         neuse.v1.orchestrator_pb2.ResumeJobRequest,
         neuse.v1.orchestrator_pb2.ResumeJobResponse,
     ]
-    """Continues a failed or cancelled job without repeating its finished work. If its
-    last generation failed or was cancelled, that is bought anew. Any other job is
-    left as it is.
+    """Continues a failed, cancelled or paused job without repeating its finished work.
+    If its last generation failed or was cancelled, that is bought anew. Any other
+    job is left as it is.
     """
+
+    AcknowledgeJob: grpc.aio.UnaryUnaryMultiCallable[
+        neuse.v1.orchestrator_pb2.AcknowledgeJobRequest,
+        neuse.v1.orchestrator_pb2.AcknowledgeJobResponse,
+    ]
+    """Says that the user has a done job's result, so that its repeat key is free again."""
 
     CollectGarbage: grpc.aio.UnaryUnaryMultiCallable[
         neuse.v1.orchestrator_pb2.CollectGarbageRequest,
@@ -201,7 +220,8 @@ class OrchestratorServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[neuse.v1.orchestrator_pb2.SubmitJobResponse, collections.abc.Awaitable[neuse.v1.orchestrator_pb2.SubmitJobResponse]]:
         """Starts a job, which outlives the connection. A request that is wrong on its
         face is refused here, and makes no job. A job waits for a service that is down
-        or overloaded, and says so in its progress.
+        or overloaded, and says so in its progress. Paid work without a budget is
+        refused with FAILED_PRECONDITION and the reason NEEDS_BUDGET.
         """
 
     @abc.abstractmethod
@@ -235,7 +255,8 @@ class OrchestratorServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[neuse.v1.orchestrator_pb2.CancelJobResponse, collections.abc.Awaitable[neuse.v1.orchestrator_pb2.CancelJobResponse]]:
         """Stops a job and, where it can, the provider's task. Paid footage is kept.
         The reply comes once the job has ended, or after 10 s if it still awaits paid
-        footage or its render. A job that has ended is left as it is.
+        footage or its render. A job that has ended is left as it is, unless an earlier
+        cancel did not reach the provider.
         """
 
     @abc.abstractmethod
@@ -244,10 +265,18 @@ class OrchestratorServiceServicer(metaclass=abc.ABCMeta):
         request: neuse.v1.orchestrator_pb2.ResumeJobRequest,
         context: _ServicerContext,
     ) -> typing.Union[neuse.v1.orchestrator_pb2.ResumeJobResponse, collections.abc.Awaitable[neuse.v1.orchestrator_pb2.ResumeJobResponse]]:
-        """Continues a failed or cancelled job without repeating its finished work. If its
-        last generation failed or was cancelled, that is bought anew. Any other job is
-        left as it is.
+        """Continues a failed, cancelled or paused job without repeating its finished work.
+        If its last generation failed or was cancelled, that is bought anew. Any other
+        job is left as it is.
         """
+
+    @abc.abstractmethod
+    def AcknowledgeJob(
+        self,
+        request: neuse.v1.orchestrator_pb2.AcknowledgeJobRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[neuse.v1.orchestrator_pb2.AcknowledgeJobResponse, collections.abc.Awaitable[neuse.v1.orchestrator_pb2.AcknowledgeJobResponse]]:
+        """Says that the user has a done job's result, so that its repeat key is free again."""
 
     @abc.abstractmethod
     def CollectGarbage(

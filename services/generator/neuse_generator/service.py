@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import asyncio
+from contextlib import suppress
 
 import grpc
 
+from neuse.errors import NotConfigured, Unavailable
 from neuse.v1 import editor_pb2_grpc, generator_pb2_grpc
 from neuse_common.serving.service import Host, Service
 from neuse_generator.editor.servicer import EditorServicer
+from neuse_generator.plugin import HostedKeyframeEditor
 from neuse_generator.servicer import GeneratorServicer
 from neuse_generator.settings import GeneratorSettings
 from neuse_generator.tasks.registry import TaskRegistry
 from neuse_generator.tasks.resources import Resources
+
+_STORE_CHECK_SECONDS = 5
 
 
 class Generator(Service):
@@ -29,7 +34,22 @@ class Generator(Service):
         generator_pb2_grpc.add_GeneratorServiceServicer_to_server(servicer, server)
         editor_pb2_grpc.add_EditorServiceServicer_to_server(EditorServicer(self.host.store), server)
 
+    async def paid_plugins(self) -> list[str]:
+        generators, editors, paid = self._resources.generators, self._resources.keyframe_editors, []
+        for name in generators.names():
+            with suppress(NotConfigured):  # without its package or its key, it can buy nothing
+                paid += [name] if (await generators.get(name)).paid else []
+        for name in editors.names():
+            with suppress(NotConfigured):
+                editor = await editors.get(name)
+                paid += [name] if editor.dollars or isinstance(editor, HostedKeyframeEditor) else []
+        return paid
+
     async def start(self) -> None:
+        if not self.host.private:  # the first order checks too, so a store that is slow or down can be left to that
+            with suppress(Unavailable, TimeoutError):
+                async with asyncio.timeout(_STORE_CHECK_SECONDS):
+                    await self.host.store.check_exclusive_creation()
         self._picking_up = asyncio.create_task(self._tasks.pick_up())  # a slow store need not delay readiness
 
     async def stop(self) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import grpc
 
 import neuse
+from neuse.budgets import standing_budget, with_standing_budget
 from neuse.errors import NeuseError
 from neuse.v1 import orchestrator_pb2 as messages
 from neuse.v1 import orchestrator_pb2_grpc, scorer_pb2
@@ -34,6 +35,7 @@ class Orchestrator(Service, orchestrator_pb2_grpc.OrchestratorServiceServicer):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         settings = OrchestratorSettings.load()
+        standing_budget()  # refuses a mistyped one now
         self._peers = Peers(host, settings)
         self._launcher = Launcher(host, settings, self._peers)
 
@@ -50,6 +52,12 @@ class Orchestrator(Service, orchestrator_pb2_grpc.OrchestratorServiceServicer):
 
     async def busy(self) -> bool:
         return await self._launcher.busy()
+
+    def recovered_jobs(self) -> list[str]:
+        return self._launcher.recovered
+
+    async def pause_jobs(self) -> list[str]:
+        return await self._launcher.pause()
 
     async def Info(
         self, request: messages.OrchestratorServiceInfoRequest, context: Any
@@ -73,7 +81,7 @@ class Orchestrator(Service, orchestrator_pb2_grpc.OrchestratorServiceServicer):
         return messages.TranslateResponse(translation=await ServicePorts(self._peers).translate(request.goal))
 
     async def Check(self, request: messages.CheckRequest, context: Any) -> AsyncIterator[messages.CheckResponse]:
-        work, by_hand = request.work, request.plan_by_hand
+        work, by_hand = with_standing_budget(request.work), request.plan_by_hand
         async for update in with_progress(lambda report: preview(work, ServicePorts(self._peers, report), by_hand)):
             if isinstance(update, Progress):
                 yield messages.CheckResponse(progress=update)
@@ -82,7 +90,7 @@ class Orchestrator(Service, orchestrator_pb2_grpc.OrchestratorServiceServicer):
 
     async def SubmitJob(self, request: messages.SubmitJobRequest, context: Any) -> messages.SubmitJobResponse:
         jobs = await self._launcher.jobs()
-        return messages.SubmitJobResponse(job=await jobs.submit(request.work, request.request_id))
+        return await jobs.submit(request)
 
     async def GetJob(self, request: messages.GetJobRequest, context: Any) -> messages.GetJobResponse:
         jobs = await self._launcher.jobs()
@@ -105,11 +113,17 @@ class Orchestrator(Service, orchestrator_pb2_grpc.OrchestratorServiceServicer):
 
     async def ResumeJob(self, request: messages.ResumeJobRequest, context: Any) -> messages.ResumeJobResponse:
         jobs = await self._launcher.jobs()
-        return messages.ResumeJobResponse(job=await jobs.resume(request.id, request.buy_again))
+        return messages.ResumeJobResponse(job=await jobs.resume(request))
+
+    async def AcknowledgeJob(
+        self, request: messages.AcknowledgeJobRequest, context: Any
+    ) -> messages.AcknowledgeJobResponse:
+        jobs = await self._launcher.jobs()
+        await jobs.acknowledge(request.id)
+        return messages.AcknowledgeJobResponse()
 
     async def CollectGarbage(
         self, request: messages.CollectGarbageRequest, context: Any
     ) -> messages.CollectGarbageResponse:
         jobs = await self._launcher.jobs()
-        older_than = request.older_than_seconds if request.HasField("older_than_seconds") else None
-        return await jobs.collect(older_than, request.dry_run)
+        return await jobs.collect(request)

@@ -9,6 +9,11 @@ from tests.support.hosting import REPOSITORY, free_address
 from tests.support.serving_fixtures import ours, painted, strangers  # noqa: F401
 
 
+@pytest.fixture(autouse=True)
+def _no_token(monkeypatch):
+    monkeypatch.delenv("NEUSE_TOKEN")
+
+
 @pytest.fixture
 def scripted_process(tmp_path):
     """Starts the scripted server as a process, and does not wait for it."""

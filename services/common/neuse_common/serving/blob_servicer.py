@@ -44,7 +44,12 @@ class BlobServicer(media_pb2_grpc.BlobServiceServicer):
         return media_pb2.StatResponse(blob=media_pb2.Blob(digest=request.digest, size_bytes=size))
 
     async def Probe(self, request: media_pb2.ProbeRequest, context: Any) -> media_pb2.ProbeResponse:
-        properties = await asyncio.to_thread(video.probe, await self._store.path(request.digest))
+        path = await self._store.path(request.digest)
+        try:
+            properties = await asyncio.to_thread(video.probe, path)
+        except BadInput:
+            await self._store.drop_if_damaged(request.digest)  # or the user's good file would be blamed for ever
+            raise
         return media_pb2.ProbeResponse(info=properties.message())
 
 

@@ -49,11 +49,15 @@ class Guard:
         addresses.host_and_port(address)
         if self.uses_tls:
             self.grpc_credentials()
-        if not (addresses.is_local(address) or self.header or self.client_ca):
+        if not addresses.is_local(address) and self.open_at(address):
             raise NotConfigured(
                 f"Other machines could reach {address}, so set NEUSE_TOKEN, "
                 "or NEUSE_TLS_CERT, NEUSE_TLS_KEY and NEUSE_TLS_CLIENT_CA for mutual TLS."
             )
+
+    def open_at(self, address: str) -> bool:
+        """Whether anyone who can reach the address may call. An unguarded socket is its owner's alone."""
+        return not (self.header or self.client_ca or addresses.is_socket(address))
 
     def admits(self, header: str) -> bool:
         # Digests are of one length, so the time taken tells nothing of the token's length either.

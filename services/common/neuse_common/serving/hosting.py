@@ -94,6 +94,7 @@ class Server:
 
     async def run(self, listen: Sequence[str] = (), on_ready: Callable[[], None] = lambda: None) -> None:
         """Register, bind, start, wait, drain."""
+        await self._refuse_open_spending(listen)
         names = self._register()
         await self._health.set_ready(names, False)
         for address in (*listen, self.host.own_address):
@@ -115,6 +116,15 @@ class Server:
             finally:
                 await self._health.set_ready(names, False)
                 await self._stop()
+
+    async def _refuse_open_spending(self, listen: Sequence[str]) -> None:
+        """Loopback is open to every user and program of the machine."""
+        for address in filter(self._guard.open_at, listen):
+            if paid := [name for service in self.services.values() for name in await service.paid_plugins()]:
+                raise NotConfigured(
+                    f"Any program on this machine could buy from {', '.join(paid)} through {address}, "
+                    "so set NEUSE_TOKEN, here and for its clients."
+                )
 
     def _register(self) -> list[str]:
         names = [name for service in self.services.values() for name in service.grpc_names]

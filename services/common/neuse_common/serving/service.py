@@ -54,3 +54,15 @@ class Service:
     async def busy(self) -> bool:
         """Whether work is under way outside any call, so that the daemon must stay."""
         return False
+
+    async def paid_plugins(self) -> list[str]:
+        """Return the names of the plugins with which a caller could spend the operator's money."""
+        return []
+
+    def recovered_jobs(self) -> list[str]:
+        """Return the ids of the jobs that an earlier process left unfinished, and that this one goes on with."""
+        return []
+
+    async def pause_jobs(self) -> list[str]:
+        """Keep the unfinished jobs from going on in a later process, and return their ids."""
+        return []

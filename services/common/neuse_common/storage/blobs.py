@@ -24,7 +24,7 @@ from pydantic import Field
 
 from neuse.errors import BadInput, NotConfigured, NotFound
 from neuse_common.settings import EnvironmentSettings, Settings
-from neuse_common.storage import Objects
+from neuse_common.storage import Entry, Objects
 from neuse_common.storage.folder import Folder
 from neuse_common.storage.scratch import Scratch
 
@@ -33,6 +33,8 @@ log = structlog.get_logger()
 FORMAT_PREFIX = "v1"
 DAY_SECONDS = 86400
 FRESH_SECONDS = 3600  # whatever the retention, an upload has this long to be put to use
+# The generator pins paid footage as TASK_HOLDER + the task's id. That also keeps the records `tasks/<id>.<fact>`.
+TASK_HOLDER = "tasks-"
 _BLOBS, _PINS, _RECORDS = (f"{FORMAT_PREFIX}/{kind}/" for kind in ("blobs", "pins", "records"))
 _RECORD_SECONDS = 30 * DAY_SECONDS  # records are small, and the generator's are what prevents a second purchase
 _FIRST_COLLECTION_SECONDS = 60  # keeps collecting out of the way of a cold start
@@ -57,6 +59,7 @@ class BlobStore:
         self.retention_seconds = own.retention_days * DAY_SECONDS
         self._scratch = Scratch(settings.home_folder / "scratch")
         self._objects: Objects
+        self._exclusive = not settings.store_url  # whether `create` is known to refuse a second writer
         if not settings.store_url:
             self._objects = Folder(settings.home_folder / "store", self._scratch)
         elif settings.store_url.startswith("s3://"):
@@ -87,12 +90,22 @@ class BlobStore:
     async def path(self, digest: str) -> Path:
         """Return a local file with the blob's content. It has no extension."""
         with _blob_key(digest) as key:
-            return await self._objects.local_path(key)
+            path = await self._objects.local_path(key)
+            _check_not_emptied(digest, path.stat().st_size)
+            return path
 
     async def size(self, digest: str) -> int:
         """Also counts as a use, which defers the blob's collection."""
         with _blob_key(digest) as key:
-            return await self._objects.touch(key)
+            size = await self._objects.touch(key)
+            _check_not_emptied(digest, size)
+            return size
+
+    async def drop_if_damaged(self, digest: str) -> None:
+        """Raise NotFound if a blob no longer matches its digest, and remove it, so that a new upload replaces it."""
+        if await asyncio.to_thread(_file_digest, await self.path(digest)) != digest:
+            await self._objects.delete([_BLOBS + digest])
+            raise NotFound("The server's copy of this file was damaged and has been removed; try again.")
 
     async def pin(self, digest: str, holder: str) -> None:
         """Keep a blob, present or yet to come, until `collect` is told that its holder has let go."""
@@ -101,6 +114,11 @@ class BlobStore:
             await self._objects.last_used(key)
         except FileNotFoundError:
             await self._objects.write(key, b"")
+
+    async def holders(self, prefix: str) -> dict[str, float]:
+        """Return the holders whose names start with a prefix, each with the time of one of its pins."""
+        pins = {_digest_and_holder(pin)[1]: pin.used for pin in await self._objects.entries(_PINS)}
+        return {holder: used for holder, used in pins.items() if holder.startswith(prefix)}
 
     async def read_record(self, name: str) -> bytes | None:
         try:
@@ -118,7 +136,20 @@ class BlobStore:
 
     async def create_record(self, name: str, content: bytes) -> bool:
         """Write a record unless it exists. Of all who share the store, only one gets True."""
+        await self.check_exclusive_creation()
         return await self._objects.create(_record_key(name), content)
+
+    async def check_exclusive_creation(self) -> None:
+        """Some S3 servers ignore If-None-Match, and would let two replicas each send the same order."""
+        if self._exclusive:
+            return
+        key = _record_key("probes/exclusive")
+        if await self._objects.create(key, b"") and await self._objects.create(key, b""):
+            raise NotConfigured(
+                "The S3 server in NEUSE_STORE_URL ignores conditional writes (If-None-Match), so an order could be "
+                "bought twice; use a server that supports them."
+            )
+        self._exclusive = True
 
     async def delete_record(self, name: str) -> None:
         await self._objects.delete([_record_key(name)])
@@ -132,14 +163,15 @@ class BlobStore:
         unused_since = min(unused_since, now - FRESH_SECONDS)
         freed = await asyncio.to_thread(self._scratch.remove_leftovers, dry_run)
         blobs = await self._objects.entries(_BLOBS)
-        pinned, needed_until, doomed = set(), dict[str, float](), []
+        pinned, holders, needed_until, doomed = set(), set(), dict[str, float](), []
         for pin in await self._objects.entries(_PINS):
-            digest, _, holder = pin.key.removeprefix(_PINS).partition(".")
+            digest, holder = _digest_and_holder(pin)
             if holder in released:
                 needed_until[digest] = max(released[holder], needed_until.get(digest, unused_since))
                 doomed.append(pin)
             else:
                 pinned.add(digest)
+                holders.add(holder)
         removed = 0
         for blob in blobs:
             digest = blob.key.removeprefix(_BLOBS)
@@ -149,7 +181,8 @@ class BlobStore:
                     await self._objects.delete([] if dry_run else [blob.key])
                     removed, freed = removed + 1, freed + blob.size_bytes
         limit = min(unused_since, now - _RECORD_SECONDS)
-        doomed += [record for record in await self._objects.entries(_RECORDS) if record.used <= limit]
+        old_records = (record for record in await self._objects.entries(_RECORDS) if record.used <= limit)
+        doomed += [record for record in old_records if _holder_of_record(record) not in holders]
         await self._objects.delete([] if dry_run else [entry.key for entry in doomed])
         return Collected(removed, freed + sum(entry.size_bytes for entry in doomed))
 
@@ -171,6 +204,15 @@ async def collect_regularly(collect: Callable[[], Awaitable[object]]) -> NoRetur
         await asyncio.sleep(_COLLECTION_SECONDS)
 
 
+def _digest_and_holder(pin: Entry) -> tuple[str, str]:
+    digest, _, holder = pin.key.removeprefix(_PINS).partition(".")
+    return digest, holder
+
+
+def _holder_of_record(record: Entry) -> str:
+    return record.key.removeprefix(_RECORDS).rpartition(".")[0].replace("/", "-")
+
+
 def _checked(digest: str) -> str:
     if not re.fullmatch(r"[0-9a-f]{64}", digest):
         raise BadInput("A digest is a SHA-256 sum as 64 lower-case hex digits.")
@@ -183,6 +225,12 @@ def _blob_key(digest: str) -> Iterator[str]:
         yield _BLOBS + _checked(digest)
     except FileNotFoundError:
         raise NotFound(f"This server holds no file with the digest {digest}; upload it first.") from None
+
+
+def _check_not_emptied(digest: str, size: int) -> None:
+    """A crash or a full disk can leave a file empty. It then counts as missing, so that it is uploaded again."""
+    if not size and digest != hashlib.sha256().hexdigest():
+        raise FileNotFoundError
 
 
 def _record_key(name: str) -> str:

@@ -56,8 +56,10 @@ class Bucket:
     async def local_path(self, key: str) -> Path:
         async with self._downloads.setdefault(key, asyncio.Lock()):
             try:
-                await self._cache.touch(key)
+                cached_bytes = await self._cache.touch(key)
             except FileNotFoundError:
+                cached_bytes = 0
+            if not cached_bytes:
                 await self._download(key)
         return await self._cache.local_path(key)
 

@@ -33,6 +33,7 @@ class PaidStep:
 
     async def answer(self) -> str | None:
         """Return the provider's answer, waiting while another replica does, or None if nothing was ever sent."""
+        await self.task_store.withdraw_unused_claim(self.task, self.name)
         while True:
             # In this order, because an owner writes its answer before its claim runs out.
             claimed = await self.task_store.read(self.task, f"{self.name}-claim")

@@ -7,7 +7,7 @@ import errno
 import time
 from dataclasses import dataclass, replace
 
-from neuse.errors import BadInput, NotConfigured, Unavailable
+from neuse.errors import BadInput, NeuseError, NotConfigured, Reason, Unavailable
 from neuse.v1.generator_pb2 import Order
 from neuse.v1.media_pb2 import Clip
 from neuse_generator import footage
@@ -20,17 +20,13 @@ MAX_FAILED_POLLS = 60  # in a row
 MAX_FAILED_FETCHES = 4
 MAX_DENIALS = 3  # answers in a row that the task or the key is unknown
 MAX_WAIT_SECONDS = 6 * 3600
+_KEY_REFUSED, _TASK_UNKNOWN = (401, 403), (400, 404, 410, 422)  # HTTP statuses
 
 
 @dataclass(frozen=True)
 class Delivered:
     clip: Clip
     dollars: float | None
-
-
-@dataclass(frozen=True)
-class Lost(Failed):
-    """A failure that is our own conclusion, so that a later call looks again."""
 
 
 class Poller:
@@ -64,7 +60,7 @@ class Poller:
                 if (failed_fetches := failed_fetches + 1) == MAX_FAILED_FETCHES:
                     words = providers.describe(error)
                     if isinstance(error, BadInput):
-                        return Lost(f"its reply is not a video ({words})", dollars=state.dollars)
+                        raise self._lost(f"sent something that is not a video ({words})") from None
                     raise Unavailable(f"The footage from {self._name} could not be fetched ({words}).") from None
             await asyncio.sleep(self._pause * failed_fetches)  # the next poll renews an expired link
         raise Unavailable(f"{self._name} has not finished after {MAX_WAIT_SECONDS // 3600} hours.")
@@ -74,14 +70,17 @@ class Poller:
         while True:
             try:
                 return await self._generator.poll(reference)
+            except NeuseError:
+                raise
             except Exception as error:
                 failures += 1
                 status, words = providers.status_of(error), providers.describe(error)
-                denials = denials + 1 if status in (401, 403, 404) else 0
-                if status == 404 and self._control.cancel.is_set():
+                denials = denials + 1 if status in (*_KEY_REFUSED, *_TASK_UNKNOWN) else 0
+                # Some providers forget a task that is cancelled, and an earlier process may have sent the cancel.
+                if status == 404 and self._control.cancel.is_set() and (self._cancel_sent or denials == MAX_DENIALS):
                     return Failed("", cancelled=True)
-                if status == 404 and denials == MAX_DENIALS:
-                    return Lost(f"it no longer knows the task ({words})")
+                if status in _TASK_UNKNOWN and denials == MAX_DENIALS:
+                    raise self._lost(f"says that it does not know the task ({words})") from None
                 if denials == MAX_DENIALS:
                     raise NotConfigured(
                         f"{self._name} refused the key while the task was under way ({words})."
@@ -90,6 +89,10 @@ class Poller:
                     raise Unavailable(f"{self._name} does not say how the task stands ({words}).") from None
             self._control.report(f"Waiting for {self._name} to answer")
             await asyncio.sleep(self._pause)
+
+    def _lost(self, problem: str) -> Unavailable:
+        """A proxy or a provider's passing fault answers so too. The task therefore stays open, for a later look."""
+        return Unavailable(f"{self._name} {problem}.", reason=Reason.ORDER_LOST)
 
     async def _wait(self, reference: str, state: Running) -> None:
         stage = f"Queued at {self._name}" if state.queued else f"Generating at {self._name}"

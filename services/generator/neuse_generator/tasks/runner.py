@@ -1,4 +1,4 @@
-"""One task from its order to its result. Any replica can run this at any time: the ledger says what is left to do."""
+"""One task from its order to its result. Any replica can run this at any time: its records say what is left to do."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ from neuse_generator.plugin import (
 from neuse_generator.tasks.control import Cancelled, Control
 from neuse_generator.tasks.local_inference import run_locally
 from neuse_generator.tasks.paid_step import FOLLOW_SECONDS, PaidStep, Refused
-from neuse_generator.tasks.polling import Delivered, Lost, Poller
+from neuse_generator.tasks.polling import Delivered, Poller
 from neuse_generator.tasks.pricing import PricedOrder, cost
 from neuse_generator.tasks.resources import Resources
 from neuse_generator.tasks.store import Fact, TaskStore
@@ -109,7 +109,7 @@ class TaskRunner:
             worth_retrying=outcome.worth_retrying,
             cancelled=outcome.cancelled,
         )
-        return await self._end(failure, self._order.seconds if dollars else 0, dollars, not isinstance(outcome, Lost))
+        return await self._end(failure, self._order.seconds if dollars else 0, dollars)
 
     async def _generate(self, generator: LocalGenerator) -> TaskResult:
         if not self._record["edit_dollars"]:
@@ -208,16 +208,16 @@ class TaskRunner:
     async def _edit_dollars(self) -> float:
         return float(self._record["edit_dollars"]) if await self._task_store.read(self._id, "edit") else 0
 
-    async def _end(
-        self, outcome: Clip | TaskFailure, seconds: float = 0, dollars: float = 0, final: bool = True
-    ) -> TaskResult:
+    async def _end(self, outcome: Clip | TaskFailure, seconds: float = 0, dollars: float = 0) -> TaskResult:
         result = TaskResult(
             footage=outcome if isinstance(outcome, Clip) else None,
             failure=outcome if isinstance(outcome, TaskFailure) else None,
             billed=cost(seconds, dollars + await self._edit_dollars()),
         )
-        if not final:
-            return result
+        if isinstance(outcome, Clip) and (
+            result.billed.dollars or (await self._resources.generator_of(self._order)).paid
+        ):
+            await self._task_store.pin(self._id, outcome.digest)
         if await self._task_store.create(
             self._id, "result", result=MessageToDict(result, preserving_proto_field_name=True)
         ):

@@ -15,13 +15,14 @@ from __future__ import annotations
 import asyncio
 import json
 import re
+import secrets
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from neuse.errors import BadInput, NotConfigured
-from neuse_common.storage.blobs import BlobStore
+from neuse_common.storage.blobs import TASK_HOLDER, BlobStore
 from neuse_common.waiting import is_set_within
 from neuse_generator.generators.providers import log_error
 
@@ -34,6 +35,7 @@ class TaskStore:
     def __init__(self, store: BlobStore) -> None:
         self._store = store
         self._unsaved: dict[str, bytes] = {}
+        self._unused_claims: dict[tuple[str, str], str] = {}  # (task, step): our token, on a claim that may be stored
 
     async def read(self, task: str, fact: str) -> Fact | None:
         name = _name(task, fact)
@@ -74,14 +76,38 @@ class TaskStore:
 
     async def claim(self, task: str, step: str) -> bool:
         """Record the intent to take a step, unless anyone ever has."""
-        return await self.create(task, f"{step}-claim", until=time.time() + LEASE_SECONDS)
+        token = secrets.token_hex(8)
+        await self.withdraw_unused_claim(task, step)
+        try:
+            # A write can succeed and yet answer with an error. Its retry is then refused, so the token has to decide.
+            return await self.create(
+                task, f"{step}-claim", until=time.time() + LEASE_SECONDS, token=token
+            ) or await self._holds(task, step, token)
+        except BaseException:
+            self._unused_claims[task, step] = token
+            raise
+
+    async def withdraw_unused_claim(self, task: str, step: str) -> None:
+        """Remove a claim that the store's failure left behind, which would pass for an order with no answer."""
+        if (token := self._unused_claims.get((task, step))) is not None:
+            if not token or await self._holds(task, step, token):
+                await self.forget(task, f"{step}-claim")
+            self._unused_claims.pop((task, step), None)
+
+    async def _holds(self, task: str, step: str, token: str) -> bool:
+        return (await self.read(task, f"{step}-claim") or {}).get("token") == token
 
     async def abandoned(self, task: str, step: str) -> bool:
         claim = await self.read(task, f"{step}-claim")
         return claim is not None and claim["until"] < time.time()
 
     async def release(self, task: str, step: str) -> None:
-        await self.forget(task, f"{step}-claim")
+        self._unused_claims[task, step] = ""  # certainly ours, so it needs no token
+        await self.withdraw_unused_claim(task, step)
+
+    async def pin(self, task: str, digest: str) -> None:
+        """Keep paid footage and its task's records until the user deletes them, even if no job has asked for it."""
+        await self._store.pin(digest, TASK_HOLDER + task)
 
     @asynccontextmanager
     async def renewing(self, task: str, step: str) -> AsyncIterator[None]:

@@ -10,7 +10,7 @@ import structlog
 
 from neuse.errors import NeuseError, Overloaded, Reason, Unreachable
 from neuse.v1.media_pb2 import Progress
-from neuse.v1.orchestrator_pb2 import Job
+from neuse.v1.orchestrator_pb2 import Job, Work
 from neuse_common.serving.interceptors import as_expected
 from neuse_common.storage.blobs import BlobStore
 from neuse_common.waiting import run_until_set
@@ -42,6 +42,7 @@ class Execution:
         self.job = claimed.job
         self.owner = claimed.owner
         self.starts = claimed.starts
+        self.format = claimed.format
         self.peers = peers
         self.progress = Progress(stage="Starting")
         self.cancelled = asyncio.Event()
@@ -90,13 +91,19 @@ class Execution:
         raise next((kind for kind, event in stops.items() if event.is_set()), Superseded)
 
 
+def input_digests(work: Work) -> set[str]:
+    options = work.repair
+    videos = {video.digest for video in (work.video, *options.takes)}
+    return (videos | {image.digest for image in (options.image, options.last_image, *options.references)}) - {""}
+
+
 async def pin_inputs(store: BlobStore, job: Job) -> None:
-    for digest in {video.digest for video in (job.work.video, *job.work.repair.takes)} - {""}:
+    for digest in input_digests(job.work):
         await store.pin(digest, job.id)
 
 
-def passes(error: NeuseError) -> bool:
-    """Tell what time will mend from a service that answers that its back end has failed."""
+def is_transient(error: NeuseError) -> bool:
+    """Whether waiting may mend an error. It will not if a service answers that its back end has failed."""
     return isinstance(error, Unreachable | Overloaded) or error.reason == Reason.STORE_DOWN
 
 
@@ -107,7 +114,7 @@ async def patiently(work: Callable[[], Awaitable[Result]], report: Callable[[Pro
         try:
             return await work()
         except (NeuseError, OSError) as failure:
-            if not passes(error := as_expected(failure)):
+            if not is_transient(error := as_expected(failure)):
                 raise
         if pause == _FIRST_PAUSE_SECONDS:
             log.warning("waiting", cause=str(error))

@@ -13,6 +13,7 @@ import structlog
 from filelock import FileLock, Timeout
 
 from neuse.errors import NotConfigured
+from neuse.v1.orchestrator_pb2 import CollectGarbageRequest
 from neuse_common.serving.service import Host
 from neuse_common.storage.blobs import collect_regularly
 from neuse_orchestrator.jobs import UNFINISHED
@@ -43,12 +44,13 @@ class Launcher:
                 f"Another neuse process runs the jobs in {self._file.parent}; stop it (`neuse daemon stop` if it is "
                 "the local daemon), use another NEUSE_HOME, or share PostgreSQL through NEUSE_DATABASE_URL."
             ) from None
+        self.recovered = [] if self._shared else self._left_unfinished()
 
     async def start(self) -> None:
         self._collecting = asyncio.create_task(collect_regularly(self._collect))
         if not self._host.private:
             await self.jobs()
-        elif self._shared or self._left_unfinished():
+        elif self._shared or self.recovered:
             self._launch()
 
     async def jobs(self) -> Jobs:
@@ -58,6 +60,9 @@ class Launcher:
         if self._launching and self._launching.done():
             return await self._launching.result().busy()
         return self._launching is not None
+
+    async def pause(self) -> list[str]:
+        return await (await self.jobs()).pause() if self._launching or self.recovered else []
 
     async def stop(self) -> None:
         if self._collecting:
@@ -86,15 +91,17 @@ class Launcher:
         self._launching = self._launching or asyncio.create_task(launch(), context=contextvars.Context())
         return self._launching
 
-    def _left_unfinished(self) -> bool:
-        if not self._file.exists():
-            return False
-        with suppress(sqlite3.Error), closing(sqlite3.connect(self._file)) as database:
-            return bool(database.execute("SELECT 1 FROM neuse_jobs WHERE state IN (?, ?)", UNFINISHED).fetchone())
-        return True
+    def _left_unfinished(self) -> list[str]:
+        """A database that cannot be read is left to the first call that needs it, which then says what is wrong."""
+        if self._file.exists():
+            with suppress(sqlite3.Error), closing(sqlite3.connect(self._file)) as database:
+                return [
+                    row[0] for row in database.execute("SELECT id FROM neuse_jobs WHERE state IN (?, ?)", UNFINISHED)
+                ]
+        return []
 
     async def _collect(self) -> None:
         if self._shared or self._file.exists():
-            await (await self.jobs()).collect(None, dry_run=False)
+            await (await self.jobs()).collect(CollectGarbageRequest())
         else:
             await self._host.store.apply_retention()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -10,19 +11,20 @@ from pathlib import Path
 
 import structlog
 
+from neuse.budgets import budget_of, set_budget, with_standing_budget
 from neuse.errors import BadInput, NeuseError, Overloaded
 from neuse.v1 import orchestrator_pb2 as messages
 from neuse.v1.orchestrator_pb2 import Job, Work
-from neuse_orchestrator.jobs import UNFINISHED
+from neuse_orchestrator.jobs import UNFINISHED, repeats
 from neuse_orchestrator.jobs.changes import Changes
-from neuse_orchestrator.jobs.execution import passes, pin_inputs
+from neuse_orchestrator.jobs.execution import input_digests, is_transient, pin_inputs
 from neuse_orchestrator.jobs.purchases import ledger
 from neuse_orchestrator.jobs.retention import Retention
 from neuse_orchestrator.jobs.running.runner import Runner
 from neuse_orchestrator.jobs.storage.database import Database
 from neuse_orchestrator.remote.peers import Peers
 from neuse_orchestrator.remote.service_ports import ServicePorts
-from neuse_orchestrator.repair.validation import validate
+from neuse_orchestrator.repair.validation import admit
 from neuse_orchestrator.settings import OrchestratorSettings
 
 log = structlog.get_logger()
@@ -61,20 +63,32 @@ class Jobs:
             return any((await self._run(self._table.count_unfinished)).values())
         return bool(self._runner.executions)
 
-    async def submit(self, work: Work, request_id: str) -> Job:
+    async def submit(self, request: messages.SubmitJobRequest) -> messages.SubmitJobResponse:
+        request_id, work = request.request_id, with_standing_budget(request.work)
         if len(request_id) > _MAX_REQUEST_ID or not request_id.isprintable():
             raise BadInput(f"A request id is at most {_MAX_REQUEST_ID} printable characters.")
-        stored = await self._run(self._table.requested, request_id)
+        repeat_id = repeats.request_id(request)
+        stored = await self._run(self._table.requested, repeat_id or request_id)
+        if stored and repeat_id and not repeats.worth_joining(stored.job):
+            await self._run(self._table.release, stored.job.id, repeats.PREFIX)
+            stored = None
+        job = Job(work=work, retention_seconds=self._peers.store.retention_seconds)
         if stored is None:
-            await self._admit(work)
-            stored = await self._run(self._table.add, work, request_id)
+            job.paid = await self._admit(work)
+            stored = await self._run(self._table.add, job, repeat_id or request_id)
             self._runner.engine.wake()
             log.info("job submitted", job_id=stored.job.id)
             with suppress(NeuseError, OSError):  # the job exists, and tries again when it starts
                 await pin_inputs(self._peers.store, stored.job)
-        if stored.job.work != work:
+        if repeats.without_approval(stored.job.work) != repeats.without_approval(work):
             raise BadInput(f"The request id {request_id!r} was used for other work, in job {stored.job.id}.")
-        return stored.job
+        return messages.SubmitJobResponse(
+            job=self._live(stored.job), joined=bool(repeat_id) and stored.job.id != job.id
+        )
+
+    async def acknowledge(self, prefix: str) -> None:
+        if (job := await self.get(prefix)).state == messages.JOB_STATE_DONE:
+            await self._run(self._table.release, job.id, repeats.PREFIX)
 
     async def get(self, prefix: str) -> Job:
         return self._live((await self._run(self._table.find, prefix)).job)
@@ -101,8 +115,13 @@ class Jobs:
                     yield job
 
     async def cancel(self, prefix: str) -> Job:
-        job = await self.get(prefix)
-        await self._run(self._table.cancel, job.id)
+        stored = await self._run(self._table.find, prefix)
+        job = stored.job
+        if job.state in UNFINISHED:
+            await self._run(self._table.cancel, job.id)
+        elif job.state == messages.JOB_STATE_PAUSED or ledger.has_open_order(job):
+            await self._run(self._table.cancel_idle, stored)
+            self._runner.engine.wake()
         if execution := self._runner.executions.get(job.id):
             execution.cancelled.set()
         self._changes.tell(job.id, ended=True)
@@ -112,27 +131,47 @@ class Jobs:
                     job = update
         return job
 
-    async def resume(self, prefix: str, buy_again: bool) -> Job:
-        stored = await self._run(self._table.find, prefix)
-        if stored.job.state in (messages.JOB_STATE_FAILED, messages.JOB_STATE_CANCELLED):
-            ledger.reopen(stored.job, buy_again)
+    async def resume(self, request: messages.ResumeJobRequest) -> Job:
+        if not all(0 <= amount < math.inf for amount in budget_of(request).values()):
+            raise BadInput("A budget must be a finite number, and not negative.")
+        stored = await self._run(self._table.find, request.id)
+        job = stored.job
+        if job.state in UNFINISHED:
+            await self._run(self._table.withdraw_cancel, job.id, stored.run)
+        elif job.state != messages.JOB_STATE_DONE:
+            if budget := budget_of(request):
+                set_budget(job.work.repair, budget)
+            job.work.goal.confirmed |= request.confirmed
+            ledger.reopen(job, request.buy_again)
             await self._run(self._table.resume, stored)
-            self._runner.engine.wake()
-        return await self.get(stored.job.id)
+        self._runner.engine.wake()
+        return await self.get(job.id)
 
-    async def _admit(self, work: Work) -> None:
+    async def pause(self) -> list[str]:
+        """Pause the jobs of this process. In a shared database, the others are not its own."""
+        executions = self._runner.executions
+        paused = await self._run(self._table.pause, list(executions) if self._database.shared else None)
+        for job_id in paused:
+            if job_id in executions:
+                executions[job_id].superseded.set()
+            self._changes.tell(job_id, ended=True)
+        return paused
+
+    async def _admit(self, work: Work) -> bool:
+        """Refuse work that cannot run. Return whether it is known to cost money."""
         if work.ByteSize() > _MAX_WORK_BYTES:
             raise BadInput(f"A job's prompt, formula and options may take at most {_MAX_WORK_BYTES:,} bytes.")
         queued = (await self._run(self._table.count_unfinished))[messages.JOB_STATE_QUEUED]
         if queued >= self._settings.max_queued_jobs:
             raise Overloaded(f"The queue is full, with {queued:,} jobs; try later.")
-        for video in (*([work.video] if work.HasField("video") else []), *work.repair.takes):
-            await self._peers.store.size(video.digest)
+        for digest in input_digests(work):
+            await self._peers.store.size(digest)
         try:
-            await validate(work, ServicePorts(self._peers))
+            return await admit(work, ServicePorts(self._peers))
         except NeuseError as error:
-            if not passes(error):
+            if not is_transient(error):
                 raise
+        return False  # the job asks again when it starts
 
     def _live(self, job: Job) -> Job:
         job.outcome.spent.CopyFrom(ledger.charged(job.purchases))  # an order under way counts already

@@ -29,6 +29,8 @@ async def checked_plan(state: RepairState, make_plan: MakePlan) -> Plan:
     _stop_if_futile(state, plan)
     if not state.outcome.rounds and budget.policy_name(state.work) == "step-by-step":
         await _check_steps(state, plan)
+    if state.outcome.rounds and not state.generator.paid:
+        return plan
     seconds = min(length([*plan.head, *plan.tail]) + plan.repair.segment_seconds, state.max_length)
     try:
         await check_usable(state, plan.repair.segment_seconds, seconds)

@@ -10,7 +10,7 @@ from neuse.v1.checker_pb2 import ParseRequest, VerifyRequest
 from neuse.v1.generator_pb2 import Capabilities
 from neuse.v1.media_pb2 import Scores, Track
 from neuse.v1.orchestrator_pb2 import Work
-from neuse_orchestrator.repair.budget import policy_name, same_length
+from neuse_orchestrator.repair.budget import policy_name, require_cap, same_length
 from neuse_orchestrator.repair.orders import check_inputs
 from neuse_orchestrator.repair.policies import policy_for
 from neuse_orchestrator.repair.ports import Ports
@@ -46,6 +46,15 @@ async def validate(work: Work, ports: Ports) -> None:
             raise BadInput(f"The cut at {options.cut_seconds:g} s is past the video's end ({duration:.2f} s).")
         if options.cut_seconds >= (options.max_length_seconds or math.inf):
             raise BadInput("--max-length leaves no room after --cut.")
+
+
+async def admit(work: Work, ports: Ports, needs_cap: bool = True) -> bool:
+    """As `validate`, for work that is to be bought. Return whether it costs money."""
+    await validate(work, ports)
+    generator = await describe_generator(work, ports)
+    if needs_cap:
+        require_cap(work.repair, generator)
+    return generator.paid
 
 
 async def _check_engine(work: Work, ports: Ports) -> None:

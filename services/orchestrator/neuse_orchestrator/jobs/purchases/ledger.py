@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from neuse.errors import BadInput, NotConfigured, OutcomeUnknown
+from neuse.errors import BadInput, NotConfigured, OutcomeUnknown, Reason
 from neuse.v1 import orchestrator_pb2 as messages
 from neuse.v1.media_pb2 import Cost
 from neuse.v1.orchestrator_pb2 import Job, Purchase
@@ -27,6 +27,32 @@ def charged_for(job: Job, number: int) -> Cost:
     return charged(each for each in job.purchases if each.number == number)
 
 
+def has_open_order(job: Job) -> bool:
+    return any(purchase.state in OPEN for purchase in job.purchases)
+
+
+def holds_footage(job: Job) -> bool:
+    """Whether the job has generated footage, or an order that may yet bring some."""
+    standing = (purchase for purchase in job.purchases if not purchase.abandoned)
+    return any(not purchase.result.HasField("failure") for purchase in standing)
+
+
+def cost_money(job: Job) -> bool:
+    """A paid job with no work is one whose record cannot be read."""
+    unreadable = not job.HasField("work")
+    return charged(job.purchases).dollars > 0 or (job.paid and (unreadable or holds_footage(job)))
+
+
+def check_confirmed(job: Job) -> None:
+    translation = job.outcome.translation
+    if job.paid and translation.doubtful and not job.work.goal.confirmed and not job.purchases:
+        raise BadInput(
+            f"neuse may have misread the prompt, so nothing was bought. {' '.join(translation.warnings)} "
+            f"Give the events with --event, or accept the reading with `neuse jobs resume {job.id} --yes`.",
+            reason=Reason.UNCONFIRMED,
+        )
+
+
 def check_budget(job: Job, price: Cost) -> None:
     """The loop plans within the budget, but it cannot know of orders that were given up."""
     options, spent = job.work.repair, charged(job.purchases)
@@ -37,7 +63,11 @@ def check_budget(job: Job, price: Cost) -> None:
         amounts = f"{price.seconds:g} s on top of {spent.seconds:g} s", f"{options.budget_seconds:g} s"
     else:
         return
-    raise BadInput(f"Buying {amounts[0]} already charged, or possibly charged, would pass the budget of {amounts[1]}.")
+    raise BadInput(
+        f"Buying {amounts[0]} already charged, or possibly charged, would pass the budget of {amounts[1]}; "
+        f"`neuse jobs resume {job.id} --budget AMOUNT` raises it.",
+        reason=Reason.OVER_BUDGET,
+    )
 
 
 def unknown(job: Job, purchase: Purchase, cause: str = "") -> OutcomeUnknown:
@@ -51,6 +81,8 @@ def unknown(job: Job, purchase: Purchase, cause: str = "") -> OutcomeUnknown:
 def reopen(job: Job, buy_again: bool) -> None:
     """Ready an ended job for another run, giving up its last order if that will bring no footage."""
     if job.purchases and not (last := job.purchases[-1]).abandoned:
+        if buy_again and last.state in OPEN and job.error.reason == Reason.ORDER_LOST:
+            last.state = messages.PURCHASE_STATE_UNKNOWN
         if last.state == messages.PURCHASE_STATE_UNKNOWN and not buy_again:
             raise NotConfigured(str(unknown(job, last)))
         if last.state == messages.PURCHASE_STATE_UNKNOWN or last.result.HasField("failure"):
@@ -59,6 +91,7 @@ def reopen(job: Job, buy_again: bool) -> None:
     job.ClearField("error")
     job.outcome.ClearField("video")
     job.outcome.ClearField("stop_reason")
+    job.outcome.ClearField("stop_cause")
 
 
 def account(job: Job) -> None:

@@ -16,7 +16,7 @@ from neuse.v1 import generator_pb2
 from neuse.v1 import orchestrator_pb2 as messages
 from neuse.v1.media_pb2 import Progress
 from neuse.v1.orchestrator_pb2 import Plan, Purchase
-from neuse_orchestrator.jobs.execution import Execution, passes
+from neuse_orchestrator.jobs.execution import Execution, is_transient
 from neuse_orchestrator.jobs.purchases import ledger
 from neuse_orchestrator.remote.service_ports import order_digests, quote
 
@@ -30,6 +30,7 @@ async def buy(execution: Execution, number: int, order: generator_pb2.Order, pla
     job = execution.job
     if (purchase := ledger.current(job, number)) is None:
         execution.announce("Fetching a take" if order.take else "Ordering footage")
+        ledger.check_confirmed(job)
         price = await quote(execution.peers, order)
         ledger.check_budget(job, price)
         task_id = f"{job.id}-{number}-{secrets.token_hex(8)}"
@@ -44,6 +45,13 @@ async def buy(execution: Execution, number: int, order: generator_pb2.Order, pla
     result.CopyFrom(purchase.result)
     result.billed.CopyFrom(ledger.charged_for(job, number))
     return result
+
+
+async def collect(execution: Execution) -> None:
+    """Fetch an order that an earlier run placed, and that this run's loop has ended without asking for."""
+    if ledger.has_open_order(execution.job):
+        with suppress(_NeverOrdered):
+            await _receive(execution, execution.job.purchases[-1])
 
 
 async def call_off(execution: Execution) -> None:
@@ -68,7 +76,7 @@ async def _submit(execution: Execution, purchase: Purchase) -> None:
     except OutcomeUnknown as error:
         raise await _give_up(execution, purchase, str(error)) from None
     except NeuseError as refusal:
-        if passes(refusal):
+        if is_transient(refusal):
             raise
         try:  # an earlier call, whose answer was lost, may have gone through
             await _receive(execution, purchase)

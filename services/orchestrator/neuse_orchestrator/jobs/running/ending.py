@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
 
-import grpc
 import structlog
 
-from neuse.errors import BadInput, NeuseError, NotFound, OutcomeUnknown
-from neuse.v1 import editor_pb2
+from neuse.errors import BadInput, NeuseError, NotFound, OutcomeUnknown, Reason
 from neuse.v1 import orchestrator_pb2 as messages
 from neuse.v1.media_pb2 import Clip, Progress
 from neuse_common.serving.interceptors import as_expected
-from neuse_common.timeline import INSTANT_SECONDS
 from neuse_orchestrator import metrics
+from neuse_orchestrator.jobs import job_error
 from neuse_orchestrator.jobs.execution import Cancelled, Execution, Superseded
 from neuse_orchestrator.jobs.purchases import ledger, purchasing
-from neuse_orchestrator.remote.service_ports import probe
+from neuse_orchestrator.remote.delivery import result_video
 
 log = structlog.get_logger()
 
@@ -24,8 +22,10 @@ log = structlog.get_logger()
 async def end(execution: Execution, result: messages.Outcome | NeuseError | Cancelled) -> None:
     job = execution.job
     error = result if isinstance(result, NeuseError) else None
+    job.ClearField("error")
     if isinstance(result, messages.Outcome):
         job.outcome.CopyFrom(result)
+        error = await _trying(execution, purchasing.collect)
     elif isinstance(result, Cancelled):
         execution.report(Progress(stage="Cancelling"))
         trouble = await _trying(execution, purchasing.call_off)
@@ -36,7 +36,8 @@ async def end(execution: Execution, result: messages.Outcome | NeuseError | Canc
     error = error or trouble
     if error:
         job.state = messages.JOB_STATE_FAILED
-        job.error.code, job.error.message = grpc.StatusCode[error.status].value[0], _with_advice(job, error)
+        job.error.CopyFrom(job_error(error))
+        job.error.message = _with_advice(job, error)
         job.outcome.stop_reason = job.outcome.stop_reason or (
             "An order's outcome is unknown." if isinstance(error, OutcomeUnknown) else "The job failed."
         )
@@ -58,6 +59,13 @@ def expected(error: Exception) -> NeuseError:
 def _with_advice(job: messages.Job, error: NeuseError) -> str:
     last = job.purchases[-1] if job.purchases else messages.Purchase()
     hopeless = last.result.HasField("failure") and not last.result.failure.worth_retrying
+    if error.reason == Reason.ORDER_LOST:
+        return (
+            f"{error} That may pass, so `neuse jobs resume {job.id}` looks again and buys nothing; "
+            "with --buy-again it gives the order up and pays for another."
+        )
+    if error.reason == Reason.NEEDS_BUDGET:
+        return f"{error} `neuse jobs resume {job.id} --budget AMOUNT` goes on from here."
     if last.state in ledger.OPEN:
         return f"{error} The order still stands; `neuse jobs resume {job.id}` fetches its footage."
     if hopeless or isinstance(error, BadInput | NotFound | OutcomeUnknown):
@@ -83,14 +91,7 @@ async def _deliver(execution: Execution) -> None:
         clips = [done.footage for done in outcome.rounds if done.HasField("footage")][:1]
     if not clips:
         return
-    if len(clips) == 1 and clips[0].start_seconds == 0:
-        info = await probe(peers, clips[0].digest)
-        if clips[0].end_seconds >= info.duration_seconds - INSTANT_SECONDS:
-            outcome.video.CopyFrom(editor_pb2.Rendered(digest=clips[0].digest, info=info))
-            return
     execution.announce("Rendering")
-    request = editor_pb2.RenderRequest(clips=clips, crossfade_seconds=execution.job.work.repair.crossfade_seconds)
-    digests = [clip.digest for clip in clips]
-    rendered = (await peers.generator.last(peers.editing.Render, request, execution.report, digests)).rendered
+    rendered = await result_video(peers, execution.job.work, clips, execution.report)
     await execution.keep(rendered.digest)
     outcome.video.CopyFrom(rendered)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import asyncio
 import base64
-from collections.abc import Coroutine, Iterable
+from collections.abc import Coroutine, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -22,14 +22,15 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from neuse.errors import NeuseError, error_for
 from neuse.v1.generator_pb2 import Order, TaskResult
-from neuse.v1.orchestrator_pb2 import Outcome, Plan, Work
+from neuse.v1.media_pb2 import Scores, Usage
+from neuse.v1.orchestrator_pb2 import Goal, Outcome, Plan, Translation, Work
 from neuse_orchestrator import metrics
 from neuse_orchestrator.jobs.execution import Cancelled, Execution, Superseded, pin_inputs
-from neuse_orchestrator.jobs.purchases import purchasing
+from neuse_orchestrator.jobs.purchases import ledger, purchasing
 from neuse_orchestrator.jobs.running import ending
 from neuse_orchestrator.remote.service_ports import Answer, Question, ServicePorts
 from neuse_orchestrator.repair.loop import repair
-from neuse_orchestrator.repair.validation import validate
+from neuse_orchestrator.repair.validation import admit
 
 Result = TypeVar("Result")
 StepOutput = dict[str, str]
@@ -49,6 +50,7 @@ class DurablePorts(ServicePorts):
         super().__init__(execution.peers, execution.report)
         self._execution = execution
         self._server_loop = server_loop
+        self._usage: dict[str, Sequence[Usage]] = {}  # by question, so that an answer given twice counts once
         self._known: dict[str, StepOutput] = {
             name: output
             for name, output in earlier
@@ -65,15 +67,31 @@ class DurablePorts(ServicePorts):
         if "cancelled" in output:
             raise Cancelled
         if "error" in output:
-            raise error_for(output["error"], output["message"])
+            raise error_for(output["error"], output["message"], output.get("reason", ""))
         self._known[name] = output
-        return question.answer_type.FromString(base64.b64decode(output["answer"]))
+        reply = question.answer_type.FromString(base64.b64decode(output["answer"]))
+        if isinstance(reply, Scores | Translation):
+            self._usage[name] = reply.usage
+        return reply
+
+    async def translate(self, goal: Goal) -> Translation:
+        """A resume that confirms a reading must get that very reading again, so it has to ask the same question."""
+        unconfirmed = Goal()
+        unconfirmed.CopyFrom(goal)
+        unconfirmed.confirmed = False
+        return await super().translate(unconfirmed)
 
     async def generate(self, number: int, order: Order, plan: Plan) -> TaskResult:
         buy = partial(purchasing.buy, self._execution, number, order, plan)
-        return await self.ask(Question("generate", [Int32Value(value=number), order], TaskResult, buy))
+        result = await self.ask(Question("generate", [Int32Value(value=number), order], TaskResult, buy))
+        # An earlier run may have bought this generation for another plan, and the footage fits only that one.
+        if purchase := ledger.current(self._execution.job, number):
+            plan.CopyFrom(purchase.plan)
+        return result
 
     async def record(self, outcome: Outcome) -> None:
+        self.add_usage(outcome)
+
         async def work() -> Empty:
             stored = self._execution.job.outcome
             if outcome != stored and _extent(outcome) >= _extent(stored):  # a replay must not take the job back
@@ -82,6 +100,17 @@ class DurablePorts(ServicePorts):
             return Empty()
 
         await self.ask(Question("record", [outcome], Empty, work))
+
+    def add_usage(self, outcome: Outcome) -> None:
+        """Set the outcome's usage to the sum of all answers so far."""
+        totals: dict[tuple[str, str], Usage] = {}
+        for used in (each for usage in self._usage.values() for each in usage):
+            total = totals.setdefault((used.purpose, used.model), Usage(purpose=used.purpose, model=used.model))
+            total.requests += used.requests
+            total.input_tokens += used.input_tokens
+            total.output_tokens += used.output_tokens
+        del outcome.usage[:]
+        outcome.usage.extend(totals.values())
 
     async def pin(self, work: Work) -> None:
         async def pin() -> Empty:
@@ -108,7 +137,7 @@ class DurablePorts(ServicePorts):
             return {"cancelled": ""}
         except Exception as failure:
             error = ending.expected(failure)
-            return {"error": error.status, "message": str(error)}
+            return {"error": error.status, "message": str(error), "reason": error.reason}
         return {"answer": base64.b64encode(answer.SerializeToString()).decode()}
 
 
@@ -128,8 +157,10 @@ async def run_job(
             raise NeuseError(f"The job was interrupted {MAX_STARTS} times in one place; see the server's log.")
         ports = DurablePorts(execution, server_loop, earlier)
         await ports.pin(work)
-        await validate(work, ports)  # SubmitJob could not if a service was down
+        # SubmitJob could not check if a service was down. Jobs of format 1 were accepted without a cap.
+        execution.job.paid = await admit(work, ports, needs_cap=execution.format > 1)
         result = await repair(work, ports)
+        ports.add_usage(result)
     except _TROUBLE_OF_THE_RUN:
         raise
     except Cancelled as cancel:

@@ -46,6 +46,15 @@ class Database:
             return await asyncio.get_running_loop().run_in_executor(self._threads, partial(work, *args, **kwargs))
         except (sa.exc.OperationalError, sa.exc.InterfaceError) as error:
             raise self._expected(error.orig) from None
+        except (sa.exc.DatabaseError, sqlite3.DatabaseError) as error:
+            cause = getattr(error, "orig", error)
+            if not getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                raise
+            raise NotConfigured(
+                f"The job database {self.url.database} is damaged ({cause}). Run `neuse daemon stop`, and restore it "
+                "from a backup, or move it and its -wal and -shm files aside to start with no jobs; "
+                "the footage stays in the store."
+            ) from None
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

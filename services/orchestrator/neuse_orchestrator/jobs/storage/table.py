@@ -10,14 +10,24 @@ from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
+from google.protobuf.message import DecodeError
 
-from neuse.errors import BadInput, NotConfigured, NotFound
+from neuse.errors import BadInput, NeuseError, NotConfigured, NotFound, Reason, Unavailable
 from neuse.v1.media_pb2 import Progress
-from neuse.v1.orchestrator_pb2 import JOB_STATE_CANCELLED, JOB_STATE_QUEUED, JOB_STATE_RUNNING, Job, Work
-from neuse_orchestrator.jobs import UNFINISHED
+from neuse.v1.orchestrator_pb2 import (
+    JOB_STATE_CANCELLED,
+    JOB_STATE_FAILED,
+    JOB_STATE_PAUSED,
+    JOB_STATE_QUEUED,
+    JOB_STATE_RUNNING,
+    Job,
+)
+from neuse_orchestrator.jobs import UNFINISHED, job_error
+from neuse_orchestrator.jobs.storage.migrations import upgrade_format_1
 
-FORMAT = 1
+FORMAT = 2
 _ID_BYTES = 5
+_BATCH = 200  # rows
 _REMOVING = 0  # the state of a job whose removal has begun
 
 JOBS = sa.Table(
@@ -50,6 +60,10 @@ _SAVE = JOBS.update().where(
 Enqueue = Callable[[sa.Connection, str, int], None]  # queues a job's run within the transaction
 
 
+class _Damaged(NeuseError):
+    pass
+
+
 @dataclass(frozen=True)
 class Stored:
     job: Job
@@ -58,6 +72,7 @@ class Stored:
     version: int
     starts: int
     cancelling: bool
+    format: int
 
 
 @dataclass(frozen=True)
@@ -72,10 +87,10 @@ class JobTable:
         self._engine = engine
         self._enqueue = enqueue
 
-    def add(self, work: Work, request_id: str) -> Stored:
-        """Store and queue a new job, or return the one that has this request id."""
+    def add(self, job: Job, request_id: str) -> Stored:
+        """Give a new job an id, and store and queue it. If another job has this request id, return that instead."""
         while True:
-            job, now = Job(id=secrets.token_hex(_ID_BYTES), work=work), time.time()
+            job.id, now = secrets.token_hex(_ID_BYTES), time.time()
             values = {"id": job.id, "request_id": request_id or None, "format": FORMAT, "state": JOB_STATE_QUEUED}
             insert = JOBS.insert().values(**values, created=now, updated=now, job=job.SerializeToString())
             try:
@@ -91,6 +106,14 @@ class JobTable:
         rows = self._rows(JOBS.select().where(JOBS.c.request_id == request_id))
         return _stored(rows[0]) if rows else None
 
+    def release(self, job_id: str, request_id_prefix: str) -> None:
+        """Free an ended job's request id for other jobs, if it is of this kind."""
+        of_kind = JOBS.c.request_id.startswith(request_id_prefix)
+        self._changed(JOBS.update().where(JOBS.c.id == job_id, of_kind, ~_IS_UNFINISHED).values(request_id=None))
+
+    def existing(self, job_ids: Collection[str]) -> set[str]:
+        return {row.id for row in self._rows(sa.select(JOBS.c.id).where(_LISTED))} & set(job_ids)
+
     def find(self, prefix: str) -> Stored:
         rows: Sequence[Any] = []
         if re.fullmatch(r"[0-9a-f]+", prefix):
@@ -105,7 +128,7 @@ class JobTable:
         """Return jobs, newest first, and the `before` of the next page."""
         older = sa.true() if before is None else JOBS.c.number < before
         rows = self._rows(JOBS.select().where(_LISTED, older).order_by(JOBS.c.number.desc()).limit(size + 1))
-        return [_stored(row).job for row in rows[:size]], rows[size - 1].number if len(rows) > size else None
+        return [_listed(row) for row in rows[:size]], rows[size - 1].number if len(rows) > size else None
 
     def count_unfinished(self) -> dict[int, int]:
         query = sa.select(JOBS.c.state, sa.func.count()).where(_IS_UNFINISHED).group_by(JOBS.c.state)
@@ -117,7 +140,11 @@ class JobTable:
         with self._engine.begin() as connection:
             values = {"owner": secrets.token_hex(8), "state": JOB_STATE_RUNNING, "starts": JOBS.c.starts + 1}
             row = connection.execute(_change(*current, **values).returning(JOBS)).first()
-        return _stored(row) if row else None
+        try:
+            return _stored(row) if row else None
+        except _Damaged:  # it would count as running for ever
+            self._changed(_change(*current, state=JOB_STATE_FAILED))
+            return None
 
     def save(self, job_id: str, owner: str, version: int, state: int, content: bytes) -> bool:
         """Return False if the job has another owner by now."""
@@ -136,6 +163,21 @@ class JobTable:
         if not self._changed(_change(*untouched, state=JOB_STATE_CANCELLED)):
             self._changed(_change(JOBS.c.id == job_id, _IS_UNFINISHED, cancelling=True))
 
+    def cancel_idle(self, idle: Stored) -> None:
+        """Queue a run of a paused or ended job, which does no more than cancel its order and end."""
+        same_state = JOBS.c.state == idle.job.state
+        self._next_run(idle.job.id, idle.run, same_state, state=JOB_STATE_QUEUED, cancelling=True, starts=0)
+
+    def withdraw_cancel(self, job_id: str, run: int) -> None:
+        self._next_run(job_id, run, _IS_UNFINISHED & JOBS.c.cancelling, cancelling=False)
+
+    def pause(self, job_ids: Collection[str] | None) -> list[str]:
+        """Take these unfinished jobs, or all, from their executions. One being cancelled buys no more anyway."""
+        chosen = sa.true() if job_ids is None else JOBS.c.id.in_(job_ids)
+        change = _change(_IS_UNFINISHED, ~JOBS.c.cancelling, chosen, state=JOB_STATE_PAUSED, owner="")
+        with self._engine.begin() as connection:
+            return list(connection.scalars(change.returning(JOBS.c.id)))
+
     def resume(self, ended: Stored) -> None:
         """Queue another run of an ended job, as edited by the caller, unless someone else just has."""
         fresh = {"job": ended.job.SerializeToString(), "cancelling": False, "starts": 0, "progress": b""}
@@ -149,13 +191,17 @@ class JobTable:
         created: float | None = self._rows(sa.select(sa.func.min(JOBS.c.created)).where(_IS_UNFINISHED))[0][0]
         return created
 
-    def expire(self, ended_before: float, dry_run: bool) -> list[Expired]:
+    def expire(self, ended_before: float, may_go: Callable[[Job], bool], dry_run: bool) -> list[Expired]:
         """Begin to remove old jobs, so that they can no longer be resumed. Includes removals that were cut short."""
-        old = ~_IS_UNFINISHED & (JOBS.c.updated <= ended_before)
-        if not dry_run:
-            self._changed(JOBS.update().where(old, _LISTED).values(state=_REMOVING, request_id=None))
-        query = sa.select(JOBS.c.id, JOBS.c.run, JOBS.c.updated).where(~_LISTED | old if dry_run else ~_LISTED)
-        return [Expired(row.id, row.run + 1, row.updated) for row in self._rows(query)]
+        old = _LISTED & ~_IS_UNFINISHED & (JOBS.c.state != JOB_STATE_PAUSED) & (JOBS.c.updated <= ended_before)
+        with self._engine.connect() as connection:
+            rows = connection.execution_options(yield_per=_BATCH).execute(JOBS.select().where(old))
+            chosen = [Expired(row.id, row.run + 1, row.updated) for row in rows if may_go(_listed(row))]
+        for start in range(0, 0 if dry_run else len(chosen), _BATCH):
+            batch = JOBS.c.id.in_([job.id for job in chosen[start : start + _BATCH]])
+            self._changed(JOBS.update().where(old, batch).values(state=_REMOVING, request_id=None))
+        begun = self._rows(sa.select(JOBS.c.id, JOBS.c.run, JOBS.c.updated).where(~_LISTED))
+        return [*(chosen if dry_run else []), *(Expired(row.id, row.run + 1, row.updated) for row in begun)]
 
     def remove(self, job_ids: Collection[str]) -> None:
         self._changed(JOBS.delete().where(JOBS.c.id.in_(job_ids)))
@@ -179,17 +225,38 @@ def _change(*conditions: sa.ColumnElement[bool], **values: Any) -> sa.Update:
     return JOBS.update().where(*conditions).values(updated=time.time(), **values)
 
 
+def _listed(row: sa.Row[Any]) -> Job:
+    """One row that cannot be read must not hide the others. Nothing shows that it was free, so it counts as paid."""
+    try:
+        return _stored(row).job
+    except (_Damaged, NotConfigured) as error:
+        job = Job(id=row.id, state=JOB_STATE_FAILED, error=job_error(error), paid=True)
+        job.create_time.FromSeconds(int(row.created))
+        job.update_time.FromSeconds(int(row.updated))
+        return job
+
+
 def _stored(row: sa.Row[Any]) -> Stored:
     if row.format > FORMAT:
         raise NotConfigured(f"Job {row.id} was stored by a newer release of neuse; upgrade to open it.")
-    job = Job.FromString(row.job)
+    try:
+        job, progress = Job.FromString(row.job), Progress.FromString(row.progress)
+    except (DecodeError, TypeError):
+        job = Job()
+    if job.id != row.id:
+        raise _Damaged(f"The record of job {row.id} is damaged; `neuse gc --paid` removes it once it is old.")
     job.state = row.state
+    if row.format == 1:
+        upgrade_format_1(job)
     job.create_time.FromMicroseconds(round(row.created * 1e6))
     job.update_time.FromMicroseconds(round(row.updated * 1e6))
     if row.state == JOB_STATE_RUNNING:
-        job.progress.CopyFrom(Progress.FromString(row.progress))
+        job.progress.CopyFrom(progress)
     elif row.state == JOB_STATE_QUEUED:
         job.progress.CopyFrom(Progress(stage="Waiting in the queue"))
     else:
         job.ClearField("progress")
-    return Stored(job, row.run, row.owner, row.version, row.starts, row.cancelling)
+    if row.state == JOB_STATE_PAUSED:
+        advice = f"`neuse jobs resume {row.id}` goes on with it, and `neuse jobs cancel {row.id}` ends it"
+        job.error.CopyFrom(job_error(Unavailable(f"The job is paused; {advice}.", reason=Reason.PAUSED)))
+    return Stored(job, row.run, row.owner, row.version, row.starts, row.cancelling, row.format)
