@@ -131,9 +131,10 @@ def test_gc_removes_ended_jobs_and_spares_what_a_running_one_or_an_upload_needs(
     upload = client.media.upload(video(tmp_path, "green", 3))
     assert client.jobs.collect_garbage().removed_jobs == 0
 
-    would = client.jobs.collect_garbage(0, dry_run=True)
+    assert ended.job.id in client.jobs.collect_garbage(0).paid_jobs
+    would = client.jobs.collect_garbage(0, dry_run=True, include_paid=True)
     assert client.media.probe(ended.outcome.video.digest) and client.jobs.get(ended.job.id)
-    assert client.jobs.collect_garbage(0).removed_jobs == would.removed_jobs > 0
+    assert client.jobs.collect_garbage(0, include_paid=True).removed_jobs == would.removed_jobs > 0
     assert [job.id for job in client.jobs.list()] == [running.id]
     with pytest.raises(NotFound):
         client.media.probe(ended.outcome.video.digest)

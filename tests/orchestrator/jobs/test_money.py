@@ -131,9 +131,11 @@ def test_footage_that_arrives_after_a_cancel_is_kept_and_used_on_resume(client, 
 
 
 def test_unscored_first_footage_is_still_delivered(client, cluster, provider, tmp_path):
-    cluster["scorer"].kill()
+    provider.finishing.clear()
     work = client.work(None, spec=RED_THEN_BLUE, repair=RepairOptions(generator="runway", segment_seconds=2))
-    job_id = client.jobs.submit(work).id
+    job_id = watch_until(client, client.jobs.submit(work).id, accepted).id
+    cluster["scorer"].kill()
+    provider.finishing.set()
     watch_until(client, job_id, waiting)
     job = client.jobs.cancel(job_id)
     assert job.state == CANCELLED and colours_of(client, job.outcome.video.digest, tmp_path) == ["red", "blue"]
