@@ -40,7 +40,10 @@ def completion(chances=None, refusal=None, finish_reason="length"):
         "message": {"role": "assistant", "content": top[0]["token"] if top else "Yes", "refusal": refusal},
         "logprobs": {"content": [top[0] | {"top_logprobs": top}]} if top else None,
     }
-    reply = ChatCompletion(id="chatcmpl-1", object="chat.completion", created=0, model="vlm", choices=[choice])
+    usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+    reply = ChatCompletion(
+        id="chatcmpl-1", object="chat.completion", created=0, model="vlm", choices=[choice], usage=usage
+    )
     return Reply(reply.model_dump())
 
 
@@ -120,6 +123,8 @@ def _true_answer(body):
     if "questions" in body:
         image = body["input"][0]["content"][-1]["image_url"]
         return decision(*(_chance(image, question["instructions"]) for question in body["questions"]))
+    if re.match(r"gpt-[5-9]", body["model"]) and body["top_logprobs"] > 5:
+        return failure(400, "Invalid value for 'top_logprobs': must be less than or equal to 5.")
     *images, question = body["messages"][0]["content"]
     yes = _chance(images[-1]["image_url"]["url"], question["text"])
     return completion({"Yes": yes, "No": 1 - yes})

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from neuse.errors import NotConfigured, Unavailable
 from neuse_scorer.backend import Context, Query
 from neuse_scorer.backends.openai_chat import Candidate, yes_log_odds
+from neuse_scorer.cache import DiskCache
 from tests.scorer.hosted.asking import BLUE, GREEN, RED, ask, picture
-from tests.scorer.hosted.server import completion, decision
+from tests.scorer.hosted.server import completion, decision, failure
 from tests.support.providers.base import Reply
 
 
@@ -132,3 +133,25 @@ def test_decisions_that_are_no_score(make, server, reply, message):
     server.script = [reply]
     with pytest.raises(Unavailable, match=message):
         ask(make("openai-decisions"), RED, GREEN)
+
+
+def test_each_request_is_counted_and_an_answer_from_the_cache_is_not(make, server, plugin, tmp_path):
+    scorer, context = make(plugin), Context(cache=DiskCache(tmp_path / "cache.db", 1 << 20))
+    for _ in range(2):
+        ask(scorer, RED, BLUE, context=context)
+    (usage,) = context.usage
+    assert usage.requests == usage.input_tokens == usage.output_tokens == len(server.calls) <= 2
+
+
+def test_loading_finds_a_wrong_key(make, server, plugin):
+    server.script = [failure(401)]
+    with pytest.raises(NotConfigured, match="refused the key"):
+        make(plugin).load(Context())
+    make(plugin).load(Context())
+    assert len(server.calls) == 2
+
+
+def test_a_gpt_4_that_is_gone_names_its_successor(make, server):
+    server.script = [failure(404)]
+    with pytest.raises(NotConfigured, match="NEUSE_SCORER_MODEL=gpt-6-luna"):
+        ask(make("openai-chat", model="gpt-4o"))

@@ -153,7 +153,7 @@ def test_the_sdks_variables_apply_without_a_base_url_and_follow_no_redirect(make
     [
         ({"base_url": "", "api_key": ""}, "needs NEUSE_SCORER_API_KEY"),
         ({"base_url": "localhost:8000/v1"}, "NEUSE_SCORER_BASE_URL must be an address"),
-        ({"api_key": f"“{KEY}”"}, "character that no key has"),
+        ({"api_key": f"“{KEY}”"}, "characters that no key has"),
         ({"concurrency": 0}, "NEUSE_SCORER_CONCURRENCY"),
     ],
 )

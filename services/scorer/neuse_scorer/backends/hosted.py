@@ -12,15 +12,17 @@ from collections.abc import Coroutine, Iterable, Sequence
 from dataclasses import astuple
 from typing import Any, TypeVar
 
+import numpy as np
 import openai
 from PIL import Image
-from pydantic import Field, SecretStr
+from pydantic import AliasChoices, BaseModel, Field, SecretStr
 
 from neuse.errors import NotConfigured, Unavailable
 from neuse.v1.media_pb2 import Progress
 from neuse_common.http.openai_endpoint import OpenAIEndpoint
 from neuse_common.settings import EnvironmentSettings
 from neuse_scorer.backend import Backend, Context, Identity, Picture, Query
+from neuse_scorer.cache import Cache
 from neuse_scorer.sampling import batched
 from neuse_scorer.settings import ScorerSettings
 
@@ -37,6 +39,13 @@ class HostedSettings(EnvironmentSettings):
     scorer_concurrency: int = Field(8, ge=1, le=256)
     scorer_retries: int = Field(5, ge=0, le=100)
     scorer_timeout_seconds: float = Field(120, gt=0, allow_inf_nan=False)
+
+
+class Tokens(BaseModel):
+    """What a reply says that it used, under the names of either API. Some servers do not say."""
+
+    input: int = Field(0, validation_alias=AliasChoices("input_tokens", "prompt_tokens"))
+    output: int = Field(0, validation_alias=AliasChoices("output_tokens", "completion_tokens"))
 
 
 class HostedScorer(Backend):
@@ -68,13 +77,23 @@ class HostedScorer(Backend):
         revision = "@".join(filter(None, (self.model, self.hosted.scorer_revision)))
         return Identity(self.model, revision, self.wording, hashlib.sha256(self.endpoint.url.encode()).hexdigest())
 
+    def load(self, context: Context) -> None:
+        """Ask one small question, so that a wrong address, key or model is found before footage is paid for."""
+        query = Query((Picture(np.full((64, 64, 3), 255, np.uint8)),), ("the picture is white",))
+        asyncio.run(_Batch(self, context, Cache()).answer([query]))
+
     def log_odds(self, queries: Sequence[Query], context: Context) -> list[list[float]]:
         context.pause()
-        return asyncio.run(_Batch(self, context).answer(queries))
+        return asyncio.run(_Batch(self, context, context.cache).answer(queries))
 
-    async def ask(self, client: openai.AsyncOpenAI, images: Sequence[str], propositions: Sequence[str]) -> list[float]:
+    async def ask(
+        self, client: openai.AsyncOpenAI, images: Sequence[str], propositions: Sequence[str], context: Context
+    ) -> list[float]:
         """Return the log-odds of at most `questions_per_request` propositions. The images are data URLs."""
         raise NotImplementedError
+
+    def count(self, tokens: Tokens | None, context: Context) -> None:
+        context.count_usage(self.model, *((tokens.input, tokens.output) if tokens else (0, 0)))
 
     def refusal(self, proposition: str) -> Unavailable:
         return Unavailable(f"The model {self.model} refused to judge {proposition!r} on one of the pictures.")
@@ -83,8 +102,9 @@ class HostedScorer(Backend):
 class _Batch:
     """The requests of one call. The first failure, or the caller's leaving, closes all that are open."""
 
-    def __init__(self, scorer: HostedScorer, context: Context) -> None:
+    def __init__(self, scorer: HostedScorer, context: Context, cache: Cache) -> None:
         self._scorer = scorer
+        self._cache = cache
         self._context = context
         self._identity = astuple(scorer.identity())
         self._slots = asyncio.Semaphore(scorer.hosted.scorer_concurrency)
@@ -112,13 +132,13 @@ class _Batch:
     async def _request(self, query: Query, images: Sequence[str], texts: Sequence[str]) -> list[float]:
         """Each reply is kept at once, so that it is not paid for again if another of the batch fails."""
         key = ("reply", *self._identity, json.dumps(texts), *(picture.digest for picture in query.pictures))
-        if kept := self._context.cache.get([key])[0]:
+        if kept := self._cache.get([key])[0]:
             return list(json.loads(kept))
         async with self._slots:
             while (seconds := self._held_until - time.monotonic()) > 0:
                 await asyncio.sleep(seconds)
-            answers = await self._scorer.ask(self._client, images, texts)
-        self._context.cache.put({key: json.dumps(answers).encode()})
+            answers = await self._scorer.ask(self._client, images, texts, self._context)
+        self._cache.put({key: json.dumps(answers).encode()})
         return answers
 
     def _hold_back(self, retry: openai.RetryEvent) -> None:

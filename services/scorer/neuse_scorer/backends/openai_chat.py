@@ -14,11 +14,14 @@ from pydantic import BaseModel, Field, Json
 from neuse.errors import NotConfigured, Unavailable
 from neuse_common.redaction import redact
 from neuse_common.settings import EnvironmentSettings
-from neuse_scorer.backends.hosted import HostedScorer, statement
+from neuse_scorer.backend import Context
+from neuse_scorer.backends.hosted import HostedScorer, Tokens, statement
 from neuse_scorer.settings import ScorerSettings
 
 MIN_ANSWER_SHARE = 0.1  # with less probability on yes and no together, the model was about to say something else
 MIN_PROBABILITY = 1e-9
+# The date is the one that the openai SDK lists for GPT-4o and GPT-4.1.
+GPT_4_ADVICE = "OpenAI's last day for its GPT-4 models is 2027-01-14; set NEUSE_SCORER_MODEL=gpt-6-luna."
 
 
 class ChatSettings(EnvironmentSettings):
@@ -55,6 +58,7 @@ class _Choice(BaseModel):
 
 class _Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
+    usage: Tokens | None = None
 
 
 class OpenAIChatScorer(HostedScorer):
@@ -65,14 +69,23 @@ class OpenAIChatScorer(HostedScorer):
         self._extra_body = ChatSettings.load().scorer_extra_body
         self.wording = "chat-1" + (f" {json.dumps(self._extra_body, sort_keys=True)}" if self._extra_body else "")
 
-    async def ask(self, client: openai.AsyncOpenAI, images: Sequence[str], propositions: Sequence[str]) -> list[float]:
+    async def ask(
+        self, client: openai.AsyncOpenAI, images: Sequence[str], propositions: Sequence[str], context: Context
+    ) -> list[float]:
         (proposition,) = propositions
         question = f"{statement(proposition, len(images))} Answer yes or no."
         with self.endpoint.explained("a chat completion"):
-            reply = await client.chat.completions.with_raw_response.create(
-                **_request(self.model, images, question), extra_body=self._extra_body
-            )
-            choice = _Completion.model_validate_json(reply.content).choices[0]
+            try:
+                reply = await client.chat.completions.with_raw_response.create(
+                    **_request(self.model, images, question), extra_body=self._extra_body
+                )
+            except openai.NotFoundError:
+                if self.model.startswith("gpt-4"):
+                    raise NotConfigured(f"The scorer endpoint has no model {self.model}. {GPT_4_ADVICE}") from None
+                raise
+            completion = _Completion.model_validate_json(reply.content)
+        self.count(completion.usage, context)
+        choice = completion.choices[0]
         if choice.message.refusal or choice.finish_reason == "content_filter":
             raise self.refusal(proposition)
         positions = choice.logprobs and choice.logprobs.content
@@ -116,6 +129,8 @@ def _request(model: str, images: Sequence[str], question: str) -> dict[str, Any]
     }
     gpt = re.match(r"gpt-(\d+)(?:\.(\d+))?", model)
     version = (int(gpt[1]), int(gpt[2] or 0)) if gpt else (0, 0)
+    if version >= (5, 0):  # these refuse a request for more
+        request["top_logprobs"] = 5
     if version >= (5, 1):  # these give log-probabilities only without reasoning, and count hidden tokens as output
         request |= {"reasoning_effort": "none", "max_completion_tokens": 16}
     if version >= (5, 6):  # these charge for cache writes, which by default would cover the question too

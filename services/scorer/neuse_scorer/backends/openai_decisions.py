@@ -10,7 +10,8 @@ import openai
 from openai.types import DecisionInputImageParam
 from pydantic import BaseModel, Field
 
-from neuse_scorer.backends.hosted import HostedScorer, statement
+from neuse_scorer.backend import Context
+from neuse_scorer.backends.hosted import HostedScorer, Tokens, statement
 
 MIN_PROBABILITY = 0.005  # answers seem to be rounded to two decimals, so 0 means less than this
 _EXPECTED = "a decision for each question"
@@ -28,6 +29,7 @@ class _Refusal(BaseModel):
 
 class _Decision(BaseModel):
     answers: list[_Predicate | _Refusal]
+    usage: Tokens | None = None
 
 
 class OpenAIDecisionsScorer(HostedScorer):
@@ -35,7 +37,9 @@ class OpenAIDecisionsScorer(HostedScorer):
     wording = "decisions-1"
     questions_per_request = 400
 
-    async def ask(self, client: openai.AsyncOpenAI, images: Sequence[str], propositions: Sequence[str]) -> list[float]:
+    async def ask(
+        self, client: openai.AsyncOpenAI, images: Sequence[str], propositions: Sequence[str], context: Context
+    ) -> list[float]:
         parts = [DecisionInputImageParam(type="input_image", image_url=url, detail="low") for url in images]
         with self.endpoint.explained(_EXPECTED):
             reply = await client.decisions.with_raw_response.create(
@@ -44,7 +48,9 @@ class OpenAIDecisionsScorer(HostedScorer):
                 questions=[{"type": "predicate", "instructions": statement(t, len(images))} for t in propositions],
                 prompt_cache_options={"mode": "explicit"},  # a frame is sent once, so no paid cache write
             )
-            answers = _Decision.model_validate_json(reply.content).answers
+            decision = _Decision.model_validate_json(reply.content)
+        self.count(decision.usage, context)
+        answers = decision.answers
         if len(answers) != len(propositions):
             raise self.endpoint.unexpected(_EXPECTED)
         return [self._log_odds(answer, text) for answer, text in zip(answers, propositions, strict=True)]
