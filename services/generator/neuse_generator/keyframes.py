@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import base64
 import io
 import math
@@ -73,6 +74,10 @@ def reference_png(path: Path) -> bytes:
     image = read(path)
     image.thumbnail(MAX_REFERENCE_SIZE, Image.Resampling.LANCZOS)
     return png(image)
+
+
+async def data_uris(png_files: Iterable[bytes]) -> list[str]:
+    return [await asyncio.to_thread(data_uri, png_file) for png_file in png_files]
 
 
 def data_uri(png_file: bytes) -> str:

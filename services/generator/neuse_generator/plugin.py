@@ -119,7 +119,10 @@ State = Running | Finished | Failed
 class Generator:
     models: Sequence[Model]  # the first is the default
     supplies_takes = False
-    retired: Mapping[str, str] = MappingProxyType({})  # for each model that is gone, the one to use instead
+    unavailable: Mapping[str, str] = MappingProxyType({})  # other models, each with a sentence on what to do
+
+    def reload_models(self) -> None:
+        """Read again the files that `models` comes from. Runs in a worker thread before each check of an order."""
 
     @property
     def paid(self) -> bool:

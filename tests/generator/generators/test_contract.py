@@ -7,8 +7,10 @@ from neuse.errors import BadInput
 from neuse.v1.generator_pb2 import Order, Size
 from neuse_common.video import probe
 from tests.generator.ordering import colour_of
+from tests.support.providers.comfyui import ComfyUIProvider
 from tests.support.providers.fal import FalProvider
 from tests.support.providers.google import GeminiProvider, VeoProvider
+from tests.support.providers.pika import PikaProvider
 from tests.support.providers.runway import RunwayProvider
 from tests.support.providers.videos_api import SglangProvider, VllmProvider
 
@@ -19,7 +21,10 @@ BACKENDS = [
     ("wan", None),
     ("ltx", None),
     ("runway", RunwayProvider),
+    ("fal", FalProvider),
     ("pika", FalProvider),
+    ("pika", PikaProvider),
+    ("comfyui", ComfyUIProvider),
     ("veo", VeoProvider),
     ("gemini", GeminiProvider),
     ("videos-api", VllmProvider),
@@ -67,7 +72,8 @@ async def test_every_declared_model_and_mode_delivers_within_its_quote(backend, 
             if provider:
                 sent = provider.tasks[-1]
                 images = [colour_of(image) for image in (sent.first_frame, sent.last_frame) if image]
-                assert (sent.prompt, sent.seed, images) == ("red", 7, ["green", "blue"][: len(frames)])
+                assert (sent.prompt, images) == ("red", ["green", "blue"][: len(frames)])
+                assert sent.seed == 7 or sent.fields["takes_no_seed"]
                 assert await ordering.colours(clip) == ["red"]
 
 
@@ -87,6 +93,41 @@ async def test_every_declared_size_and_length_is_accepted(name, kind, provide, o
             assert (provider.tasks[-1].size, provider.tasks[-1].seconds) == ((size.width, size.height), seconds)
 
 
+@pytest.mark.parametrize(("name", "kind"), [backend for backend in BACKENDS if backend[1]])
+async def test_references_a_negative_prompt_and_sound_are_sent_or_refused(name, kind, provide, open_ordering):
+    provider = provide(kind)
+    provider.endings = ["cancelled"] * 100
+    ordering = await open_ordering()
+    green, blue = await ordering.image("green"), await ordering.image("blue", (30, 50))
+
+    async def sent(taken, **fields):
+        order = Order(generator=name, model=can.model, prompt="red", seconds=can.offers[0].seconds, **fields)
+        order.first_frame = order.first_frame if can.text_to_video else green
+        if taken:
+            await ordering.buy(order, f"{len(provider.tasks)}")
+            return provider.tasks[-1]
+        before = len(provider.creates)
+        with pytest.raises(BadInput, match="takes"):
+            await ordering.submit(order, "refused")
+        assert len(provider.creates) == before
+        return None
+
+    for model in (await ordering.describe(name)).models:
+        can = await ordering.describe(name, model, with_references=True)
+        await sent(False, references=[blue] * (can.max_references + 1))
+        if can.max_references:
+            task = await sent(True, references=[blue] * can.max_references)
+            assert [(colour_of(image), image.size) for image in task.fields["references"]] == [
+                ("blue", (30, 50))
+            ] * can.max_references
+            if task := await sent(can.references_with_frames, references=[blue], first_frame=green):
+                assert list(map(colour_of, (task.first_frame, *task.fields["references"]))) == ["green", "blue"]
+        if task := await sent(can.negative_prompt, negative_prompt="rain"):
+            assert task.fields["negative_prompt"].startswith("rain")
+        for asked, expected in [({}, True), ({"sound": False}, False)]:
+            assert (await sent(True, **asked)).fields.get("sound") == (expected if can.optional_sound else None)
+
+
 async def test_an_order_that_cannot_be_served_is_refused_before_anything_is_sent(backend, open_ordering):
     name, provider = backend
     ordering = await open_ordering()
@@ -97,7 +138,7 @@ async def test_an_order_that_cannot_be_served_is_refused_before_anything_is_sent
         ({"model": "someone/else"}, "no model called"),
         ({"model": "/etc"}, "no model called"),
         ({"prompt": " "}, "prompt is empty"),
-        ({"prompt": "red " * 2000}, "limit"),
+        ({"prompt": "red " * 9000}, "limit"),
         ({"seed": -1}, "seed"),
         ({"size": Size(width=-4, height=4)}, "not a size"),
         ({"first_frame": await ordering.store.put_bytes(b"no image")}, "not a readable image"),

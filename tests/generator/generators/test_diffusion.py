@@ -13,7 +13,7 @@ from neuse_client.client import Client
 from neuse_client.options import RepairOptions
 from neuse_common.video import frames
 from neuse_generator.footage import write_video
-from neuse_generator.generators.pipelines import GIB, chosen_offload
+from neuse_generator.generators.pipelines import GIB, Pipelines, chosen_offload
 from tests.generator.ordering import until
 from tests.support.hosting import hosted
 from tests.support.providers.openai_images import OpenAIImagesProvider
@@ -91,3 +91,29 @@ def test_written_frames_keep_their_colours(tmp_path, size):
     write_video([Image.new("RGB", size, (200, 40, 90))] * 3, 8, tmp_path / "clip.mp4")
     pictures = [frame.rgb().astype(int) for frame in frames(tmp_path / "clip.mp4")]
     assert len(pictures) == 3 and np.abs(pictures[0] - (200, 40, 90)).max() <= 3
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "from_image", "expected"),
+    [
+        ("cogvideox", "", True, {"num_frames": 49, "use_dynamic_cfg": True}),
+        ("cogvideox", "", False, {"num_frames": 9}),
+        ("wan", "wan2.2-a14b", False, {"guidance_scale": 4, "guidance_scale_2": 3, "flow_shift": 12}),
+        ("wan", "wan2.2-a14b", True, {"guidance_scale": 3.5, "flow_shift": 3}),
+    ],
+)
+async def test_each_model_runs_with_its_makers_settings(
+    tiny_weights, open_ordering, monkeypatch, name, model, from_image, expected
+):
+    run, settings = Pipelines.run, {}
+
+    def watched(self, checkpoint, steps, seed, step, **arguments):
+        settings.update(self.load(checkpoint, step).scheduler.config, **arguments)
+        return run(self, checkpoint, steps, seed, step, **arguments)
+
+    monkeypatch.setattr(Pipelines, "run", watched)
+    ordering = await open_ordering()
+    order = Order(generator=name, model=model, prompt="red", seconds=1, negative_prompt="rain")
+    order.first_frame = await ordering.image("red") if from_image else ""
+    assert (await ordering.buy(order)).footage.end_seconds == pytest.approx(1, abs=0.13)
+    assert {key: settings[key] for key in expected} == expected and settings["negative_prompt"].startswith("rain")

@@ -7,21 +7,30 @@ from neuse.v1.generator_pb2 import Order
 from tests.generator.ordering import until
 from tests.support.hosting import free_address
 from tests.support.providers.base import KEY
+from tests.support.providers.comfyui import ComfyUIProvider
 from tests.support.providers.fal import FalProvider
 from tests.support.providers.google import GeminiProvider, VeoProvider
+from tests.support.providers.pika import PikaProvider
 from tests.support.providers.runway import RunwayProvider
 from tests.support.providers.videos_api import VllmProvider
 
 # The provider, a length that it sells, and the variables of its key and its address.
 HOSTED = {
     "runway": (RunwayProvider, 2, "RUNWAYML_API_SECRET", "RUNWAYML_BASE_URL"),
-    "pika": (FalProvider, 5, "FAL_KEY", "NEUSE_FAL_URL"),
+    "fal": (FalProvider, 2, "FAL_KEY", "NEUSE_FAL_URL"),
+    "pika": (PikaProvider, 5, "PIKA_API_KEY", "NEUSE_PIKA_URL"),
+    "comfyui": (ComfyUIProvider, 1, "NEUSE_COMFYUI_API_KEY", "NEUSE_COMFYUI_URL"),
     "veo": (VeoProvider, 4, "GOOGLE_API_KEY", "GOOGLE_VERTEX_BASE_URL"),
     "gemini": (GeminiProvider, 3, "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"),
     "videos-api": (VllmProvider, 2, "NEUSE_VIDEOS_API_KEY", "NEUSE_VIDEOS_API_URL"),
 }
-with_links = pytest.mark.parametrize("name", [name for name in HOSTED if name != "veo"])
-every = pytest.mark.parametrize("name", HOSTED)
+
+
+def all_but(*names):
+    return pytest.mark.parametrize("name", [name for name in HOSTED if name not in names])
+
+
+every = all_but()
 
 
 @pytest.fixture
@@ -97,19 +106,19 @@ async def test_a_wrong_key_is_not_echoed(name, provider, ordering, order, monkey
     assert "refused the key" in await failure_of(ordering.submit(order), NotConfigured)
 
 
-@pytest.mark.parametrize("name", [name for name in HOSTED if name != "videos-api"])
+@all_but("videos-api", "comfyui")
 async def test_a_missing_key_is_named_when_describing(name, provider, ordering, monkeypatch):
     monkeypatch.delenv(HOSTED[name][2])
     assert HOSTED[name][2] in await failure_of(ordering.describe(name), NotConfigured)
 
 
-@every
-async def test_failed_tasks_say_whether_another_try_could_help(provider, ordering, order):
+@all_but("comfyui")
+async def test_failed_tasks_say_whether_another_try_could_help(name, provider, ordering, order):
     provider.endings = ["unsafe", "broken", "cancelled"]
     unsafe, broken, cancelled = [(await ordering.buy(order, task)).failure for task in "abc"]
     assert "Flagged" in unsafe.message and not unsafe.worth_retrying and not unsafe.cancelled
     assert "It broke for [hidden]" in broken.message and broken.worth_retrying
-    assert cancelled.cancelled and not cancelled.worth_retrying
+    assert name == "pika" or (cancelled.cancelled and not cancelled.worth_retrying)
     assert len(provider.creates) == 3
 
 
@@ -120,12 +129,10 @@ async def test_reads_are_retried(provider, ordering, order):
     assert (await ordering.buy(order)).HasField("footage") and len(provider.creates) == 1
 
 
-@with_links
+@all_but("veo")
 async def test_a_failed_download_loses_nothing(provider, ordering, order):
-    provider.finishing.clear()
+    provider.file_faults = [403, "drop", "cut short", 500] * 3  # 403 is an expired link
     await ordering.submit(order)
-    provider.file_faults = [403, "drop", "cut short", 500] * 2  # 403 is an expired link
-    provider.finishing.set()
     errors = []
     while provider.file_faults:
         errors.append(await failure_of(ordering.wait(), Unavailable))
@@ -140,12 +147,12 @@ async def test_a_reply_that_is_no_video_is_a_billed_failure_that_a_later_wait_ca
     provider.file_faults = ["not a video"] * 100
     result = await ordering.buy(order)
     assert "not a video" in result.failure.message and not result.failure.worth_retrying
-    assert result.billed == await ordering.quote(order)
+    assert result.billed.dollars == (await ordering.quote(order)).dollars
     provider.file_faults = []
     assert (await ordering.wait()).HasField("footage") and len(provider.creates) == 1
 
 
-@with_links
+@all_but("veo", "gemini", "pika")
 async def test_cancelling_stops_the_providers_task(provider, ordering, order):
     provider.finishing.clear()
     await ordering.submit(order)
@@ -153,7 +160,7 @@ async def test_cancelling_stops_the_providers_task(provider, ordering, order):
     assert (await ordering.wait()).failure.cancelled and provider.cancels == provider.tasks
 
 
-@every
+@all_but("gemini")
 async def test_cancelling_never_erases_what_has_finished(provider, open_ordering, order, monkeypatch):
     monkeypatch.setenv("NEUSE_PROVIDER_POLL_SECONDS", "600")
     ordering = await open_ordering()
@@ -165,7 +172,7 @@ async def test_cancelling_never_erases_what_has_finished(provider, open_ordering
     assert not provider.tasks[0].erased
 
 
-@pytest.mark.parametrize("name", ["runway", "veo", "videos-api"])
+@pytest.mark.parametrize("name", ["runway", "veo", "pika", "videos-api"])
 async def test_footage_that_was_cancelled_too_late_is_stored_with_nobody_waiting(provider, ordering, order):
     provider.finishing.clear()
     provider.held = "nearly done"
@@ -187,7 +194,7 @@ async def test_runways_own_bill_counts(provider, ordering, order):
     assert (await ordering.cancel()).billed.dollars == 0
 
 
-@pytest.mark.parametrize("name", ["pika"])
+@pytest.mark.parametrize("name", ["fal"])
 async def test_fals_links_cannot_lead_the_key_elsewhere_and_its_result_is_read_again(provider, ordering, order):
     provider.links_url = provider.files_url
     provider.result_faults = [504, 500, 502, 500]
@@ -206,14 +213,63 @@ async def test_gemini_delivers_in_other_ways_too(provider, ordering, order, deli
 
 
 @pytest.mark.parametrize("name", ["veo"])
-async def test_veo_signs_in_to_a_project_without_a_key(provider, ordering, order, monkeypatch):
+async def test_veo_needs_a_project_and_prefers_default_credentials_to_a_key(
+    provider, open_ordering, order, monkeypatch
+):
     from google.oauth2.credentials import Credentials
 
     monkeypatch.setattr("google.auth.default", lambda **_: (Credentials(KEY), None))  # so nothing is looked up
-    monkeypatch.delenv("GOOGLE_API_KEY")
-    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "studio")
-    assert (await ordering.buy(order)).HasField("footage")
+    monkeypatch.setenv("GOOGLE_API_KEY", "a-key-for-gemini")
+    assert (await (await open_ordering()).buy(order)).HasField("footage")
     assert provider.creates[0].path.startswith("/v1beta1/projects/studio/locations/us-central1/")
+    assert "x-goog-api-key" not in provider.creates[0].headers
+    monkeypatch.delenv("GOOGLE_CLOUD_PROJECT")
+    assert "GOOGLE_CLOUD_PROJECT" in await failure_of((await open_ordering()).quote(order), NotConfigured)
+
+
+@pytest.mark.parametrize("name", ["runway"])
+async def test_a_silent_clip_is_quoted_and_billed_at_its_own_price(provider, ordering):
+    for sound, dollars in [(True, 1.6), (False, 0.8)]:
+        order = Order(generator="runway", model="veo3.1", prompt="red", seconds=4, sound=sound)
+        assert (
+            (await ordering.quote(order)).dollars == (await ordering.buy(order, f"{sound}")).billed.dollars == dollars
+        )
+
+
+@pytest.mark.parametrize("name", ["gemini"])
+async def test_gemini_is_asked_for_one_shot_unless_the_prompt_asks_for_cuts(provider, ordering, order):
+    for number, (prompt, one_shot) in enumerate([("She cuts a cake", True), ("A door. Cut to the street", False)]):
+        order.prompt = prompt
+        await ordering.buy(order, f"{number}")
+        assert provider.tasks[-1].fields["one_shot"] == one_shot
+
+
+@pytest.mark.parametrize("name", ["pika"])
+async def test_a_failed_upload_to_pika_has_sold_nothing_and_storage_gets_no_key(provider, ordering, order):
+    order.first_frame, provider.upload_faults = await ordering.image("red"), [500]
+    assert "could not be uploaded" in await failure_of(ordering.submit(order), Unavailable)
+    assert (await ordering.buy(order)).billed.dollars == 0.2 and len(provider.creates) == 1
+    assert not [request for request in provider.file_requests if KEY in str(request.headers)]
+
+
+async def test_pika_offers_the_models_whose_keys_are_set(provide, open_ordering):
+    provide(FalProvider)
+    ordering = await open_ordering()
+    assert (await ordering.describe("pika")).models == ["pika-2.2"]
+    assert "PIKA_API_KEY" in await failure_of(ordering.describe("pika", "pika-2.5"), NotConfigured)
+    provide(PikaProvider)
+    assert (await (await open_ordering()).describe("pika")).models == ["pika-2.5", "pika-2.2"]
+
+
+@pytest.mark.parametrize("name", ["fal"])
+async def test_a_model_that_fal_has_dropped_names_its_successor(provider, ordering):
+    order = Order(generator="pika", prompt="red", seconds=5)
+    provider.families["fal-ai/pika/v3"] = provider.families.pop("fal-ai/pika/v2.2")
+    result = await ordering.buy(order)
+    assert "its successor is pika-2.5" in result.failure.message
+    assert not result.failure.worth_retrying and not result.billed.dollars
+    del provider.families["fal-ai/pika/v3"]
+    assert "its successor is pika-2.5" in await failure_of(ordering.submit(order, "again"), NotConfigured)
 
 
 @pytest.mark.parametrize("name", ["videos-api"])

@@ -12,6 +12,7 @@ MODELS = {
     **{("veo3.1", mode): (VEO_RATIOS, (4, 6, 8), 40) for mode in ("text", "image")},
     **{("veo3.1_fast", mode): (VEO_RATIOS, (4, 6, 8), 15) for mode in ("text", "image")},
 }
+SILENT_CREDITS = {"veo3.1": 20, "veo3.1_fast": 10}
 
 
 class RunwayProvider(Provider):
@@ -59,7 +60,12 @@ def _read_order(request, mode):
     require(request.headers.get("x-runway-version") == "2024-11-06", "X-Runway-Version is missing")
     require((body.get("model"), mode) in MODELS, "Invalid model")
     ratios, lengths, credits = MODELS[body["model"], mode]
-    require(set(body) <= {"model", "promptText", "promptImage", "ratio", "duration", "seed"}, "Unknown field")
+    known = {"model", "promptText", "promptImage", "ratio", "duration", "seed"}
+    require(
+        set(body) <= known | ({"audio", "negativePrompt"} if body["model"] in SILENT_CREDITS else set()),
+        "Unknown field",
+    )
+    credits = credits if body.get("audio", True) else SILENT_CREDITS[body["model"]]
     require(body.get("ratio") in ratios, "Invalid ratio")
     require(type(body.get("duration")) is int and body["duration"] in lengths, "Invalid duration")
     require(1 <= len(body.get("promptText", "").encode("utf-16-le")) // 2 <= 1000, "Invalid promptText")
@@ -76,5 +82,9 @@ def _read_order(request, mode):
         image_from(uris.get("first")),
         image_from(uris.get("last")),
         body.get("seed"),
-        {"credits": credits * body["duration"]},
+        {
+            "credits": credits * body["duration"],
+            "sound": body.get("audio"),
+            "negative_prompt": body.get("negativePrompt", ""),
+        },
     )

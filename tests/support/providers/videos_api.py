@@ -2,7 +2,7 @@
 
 from tests.support.providers.base import KEY, Provider, Reply, Task, image_from, require
 
-FIELDS = {"prompt", "model", "seconds", "size", "fps", "num_frames", "seed", "input_reference"}
+FIELDS = {"prompt", "model", "seconds", "size", "fps", "num_frames", "seed", "negative_prompt", "input_reference"}
 
 
 class VllmProvider(Provider):
@@ -66,4 +66,5 @@ def _read_order(fields):
         tuple(map(int, fields["size"].split("x"))),
         image_from(fields.get("input_reference")),
         seed=int(fields["seed"]) if "seed" in fields else None,
+        fields={"negative_prompt": fields.get("negative_prompt", "")},
     )

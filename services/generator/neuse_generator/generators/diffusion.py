@@ -14,6 +14,11 @@ from neuse_generator.plugin import HD, LocalGenerator, Model, Shot, Size, Step
 
 require("ftfy")  # Wan's image pipeline needs it, and diffusers does not say so
 CHARACTERS_PER_TOKEN = 4  # the text encoders silently drop the end of a longer prompt
+WAN_UNWANTED = (  # the faults that the negative prompt of Wan's own code lists
+    "overexposed, oversaturated, grey cast, blurred, JPEG artifacts, low quality, still picture, no motion, subtitles, "
+    "painting, deformed limbs, extra or fused fingers, badly drawn hands and faces, cluttered or crowded background, "
+    "walking backwards"
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Variant:
     max_tokens: int
     steps: int
     guidance: float
+    unwanted: str = ""  # the negative prompt of every order, which the user's own extends
 
 
 class DiffusionGenerator(LocalGenerator):
@@ -44,23 +50,27 @@ class DiffusionGenerator(LocalGenerator):
     def generate(self, shot: Shot, output: Path, step: Step) -> None:
         variant = self._variant(shot)
         frame_count = round(shot.seconds) * variant.rate + 1
-        result = self._pipelines.run(
-            variant.checkpoints[len(shot.keyframes)],
-            variant.steps,
-            shot.seed,
-            step,
-            prompt=shot.prompt,
-            width=shot.size.width,
-            height=shot.size.height,
-            num_frames=frame_count,
-            guidance_scale=variant.guidance,
-            output_type="pil",
-            **self._arguments(shot, variant, frame_count),
-        )
-        write_video(result.frames[0], variant.rate, output)
+        checkpoint = variant.checkpoints[len(shot.keyframes)]
+        arguments = {
+            "prompt": shot.prompt,
+            "negative_prompt": ", ".join(filter(None, (shot.negative_prompt, variant.unwanted))),
+            "width": shot.size.width,
+            "height": shot.size.height,
+            "num_frames": frame_count,
+            "guidance_scale": variant.guidance,
+            "output_type": "pil",
+        }
+        arguments |= self._arguments(shot, variant, frame_count)
+        self._adjust(self._pipelines.load(checkpoint, step), shot)
+        result = self._pipelines.run(checkpoint, variant.steps, shot.seed, step, **arguments)
+        write_video(result.frames[0][:frame_count], variant.rate, output)
 
     def _arguments(self, shot: Shot, variant: Variant, frame_count: int) -> dict[str, Any]:
+        """Return the pipeline's arguments for the keyframes, and those in which this family differs."""
         return dict(zip(("image", "last_image"), shot.keyframes, strict=False))
+
+    def _adjust(self, pipeline: Any, shot: Shot) -> None:
+        """Set what a pipeline takes no argument for."""
 
     def _variant(self, shot: Shot) -> Variant:
         return next(variant for variant in self.variants if variant.name == shot.model)
@@ -74,6 +84,7 @@ class DiffusionGenerator(LocalGenerator):
             range(1, variant.max_seconds + 1),
             dict.fromkeys(sizes, 0),
             last_frame=len(variant.checkpoints) > 2,
+            negative_prompt=True,
             max_prompt_length=variant.max_tokens * CHARACTERS_PER_TOKEN,
         )
 
@@ -96,12 +107,19 @@ class CogVideoX(DiffusionGenerator):
         ),
     )
 
+    def _arguments(self, shot: Shot, variant: Variant, frame_count: int) -> dict[str, Any]:
+        if not shot.first_frame:
+            return {}
+        # At any other length, diffusers puts a fixed position embedding in the place of the one that was learned.
+        trained_frame_count = variant.max_seconds * variant.rate + 1
+        return {"image": shot.first_frame, "num_frames": trained_frame_count, "use_dynamic_cfg": True}
+
 
 def _wan(name: str, text: Weights, *image: Weights, **rules: Any) -> Variant:
     checkpoints = [Checkpoint(text, "WanPipeline", ("vae",))]
     checkpoints += [Checkpoint(weights, "WanImageToVideoPipeline", ("vae", "image_encoder")) for weights in image]
     usual: dict[str, Any] = {"rate": 16, "sizes": HD, "size_multiple": 16, "steps": 50, "guidance": 5}
-    return Variant(name, checkpoints, max_seconds=5, max_tokens=512, **(usual | rules))
+    return Variant(name, checkpoints, max_seconds=5, max_tokens=512, unwanted=WAN_UNWANTED, **(usual | rules))
 
 
 class Wan(DiffusionGenerator):
@@ -126,6 +144,21 @@ class Wan(DiffusionGenerator):
         _wan("wan2.1-14b", Weights.WAN_14B_TEXT, Weights.WAN_14B_IMAGE, Weights.WAN_14B_LAST_FRAME),
     )
 
+    def _arguments(self, shot: Shot, variant: Variant, frame_count: int) -> dict[str, Any]:
+        if _is_a14b_text(shot):
+            return {"guidance_scale": 4, "guidance_scale_2": 3}  # for its expert at high noise, and at low
+        return super()._arguments(shot, variant, frame_count)
+
+    def _adjust(self, pipeline: Any, shot: Shot) -> None:
+        # Wan's own settings: 12 for that model, and else 5, or 3 at 480p.
+        shift = 12.0 if _is_a14b_text(shot) else 3.0 if min(shot.size) <= 480 else 5.0
+        name = "flow_shift" if "flow_shift" in pipeline.scheduler.config else "shift"  # schedulers differ
+        pipeline.scheduler = pipeline.scheduler.from_config(pipeline.scheduler.config, **{name: shift})
+
+
+def _is_a14b_text(shot: Shot) -> bool:
+    return shot.model == "wan2.2-a14b" and not shot.first_frame
+
 
 class Ltx(DiffusionGenerator):
     variants = (
@@ -139,6 +172,7 @@ class Ltx(DiffusionGenerator):
             max_tokens=256,
             steps=40,
             guidance=3,
+            unwanted="worst quality, inconsistent motion, blurry, jittery, distorted",
         ),
     )
 
@@ -149,7 +183,6 @@ class Ltx(DiffusionGenerator):
         places = zip(shot.keyframes, (0, frame_count - 1), strict=False)
         return {
             "conditions": [LTXVideoCondition(image=image, frame_index=index) for image, index in places] or None,
-            "negative_prompt": "worst quality, inconsistent motion, blurry, jittery, distorted",
             "frame_rate": variant.rate,
             "decode_timestep": 0.05,
             "decode_noise_scale": 0.025,

@@ -1,42 +1,52 @@
-"""Gemini Omni, Google's video model for a Gemini API key, as an interaction that runs in the background."""
+"""Gemini Omni, Google's video model for a Gemini API key.
+
+An order waits for its video, as Google's own script does. One placed in the background is reported to be billed, and
+then to answer every poll with 400.
+"""
 
 from __future__ import annotations
 
 import base64
+import json
+import re
 from typing import Any
 
+import httpx2
 from google import genai
 
 from neuse_common.http import access
 from neuse_generator.generators import providers
 from neuse_generator.generators.google_client import http_options
-from neuse_generator.plugin import FULL_HD, HD, Failed, Finished, HostedGenerator, Model, Running, Shot, State
+from neuse_generator.generators.model_table import TableGenerator
+from neuse_generator.plugin import Failed, Finished, Running, Shot, State
 
 REFUSAL_WORDS = ("safety", "block", "prohibited", "policy")
+TIMEOUTS_FOR_A_VIDEO = 10  # in multiples of the timeout for other requests
+ASKS_FOR_CUTS = re.compile(r"\b(cuts? (back |away )?to|(shot|scene) \d|montage|jump cuts?)\b", re.IGNORECASE)
+ONE_SHOT = "In a single continuous shot, with no scene cuts."  # by default it makes several
 
 
-class Gemini(HostedGenerator):
-    # It bills by the token. These are the rates for video, with two cents added for the input and the thinking.
-    models = (
-        Model("gemini-omni-1.2-flash", range(3, 16), dict.fromkeys(HD, 0.09)),
-        Model("gemini-omni-1.1-flash", range(3, 11), dict.fromkeys(HD, 0.12) | dict.fromkeys(FULL_HD, 0.17)),
-    )
+class Gemini(TableGenerator):
+    section = "gemini"
 
     def __init__(self) -> None:
         self._key = access.required_key("The gemini generator", "GEMINI_API_KEY", "GOOGLE_API_KEY")
         self._url = access.base_url("GOOGLE_GEMINI_BASE_URL") or "https://generativelanguage.googleapis.com"
-        self._client = genai.Client(enterprise=False, api_key=self._key, http_options=http_options(self._url))
+        options = http_options(self._url, TIMEOUTS_FOR_A_VIDEO)
+        self._client = genai.Client(enterprise=False, api_key=self._key, http_options=options)
         self._interactions: Any = self._client.aio.interactions  # its slow import, while off the event loop
+        self.reload_models()
 
     async def create(self, shot: Shot) -> str:
-        images = [base64.b64encode(png).decode() for png in shot.pngs]
+        images = [base64.b64encode(png).decode() for png in (*shot.pngs, *shot.references)]
         parts = [{"type": "image", "mime_type": "image/png", "data": image} for image in images]
-        config: dict[str, Any] = {"video_config": {"task": "image_to_video" if images else "text_to_video"}}
-        if shot.seed is not None:
-            config["seed"] = shot.seed
+        config: dict[str, Any] = {} if shot.seed is None else {"seed": shot.seed}
+        if not (shot.pngs and shot.references):  # no task is named for both, and the model then follows the tags
+            task = "image" if shot.pngs else "reference" if shot.references else "text"
+            config["video_config"] = {"task": f"{task}_to_video"}
         interaction = await self._interactions.create(
             model=shot.model,
-            input=[*parts, {"type": "text", "text": shot.prompt}],
+            input=[*parts, {"type": "text", "text": _prompt(shot)}],
             generation_config=config,
             response_format={
                 "type": "video",
@@ -45,24 +55,43 @@ class Gemini(HostedGenerator):
                 "duration": f"{round(shot.seconds)}s",
                 "delivery": "uri",
             },
-            background=True,
+            automatic_continuation=False,  # or the SDK may send further requests, each of them billed
         )
-        return str(interaction.id or "")
+        return _reference(interaction)
 
     async def poll(self, reference: str) -> State:
-        interaction = await self._interactions.get(reference)
-        if interaction.status in ("queued", "in_progress"):
-            return Running(queued=interaction.status == "queued")
-        if (video := interaction.output_video) and video.data:
-            return Finished(providers.inline(base64.b64decode(video.data)))
-        if video and video.uri:
-            own = video.uri.startswith(f"{self._url}/")
-            return Finished(providers.download(video.uri, {"x-goog-api-key": self._key} if own else None))
-        errors = " ".join(f"{error.message} ({error.code})" for error in interaction.errors or ())
-        reason = errors or interaction.output_text or f"it ended as {interaction.status}"
-        broke = interaction.status == "failed" and not any(word in reason.lower() for word in REFUSAL_WORDS)
-        return Failed(reason, worth_retrying=broke, cancelled=interaction.status == "cancelled")
+        if not reference.startswith("{"):
+            reference = _reference(await self._interactions.get(reference))
+        if not reference.startswith("{"):
+            return Running()
+        ended = json.loads(reference)
+        if ended["data"]:
+            return Finished(providers.inline(base64.b64decode(ended["data"])))
+        if ended["uri"].startswith(f"{self._url}/"):
+            url = httpx2.URL(ended["uri"]).copy_set_param("alt", "media")
+            return Finished(providers.download(str(url), {"x-goog-api-key": self._key}))
+        if ended["uri"]:
+            return Finished(providers.download(ended["uri"]))
+        broke = ended["status"] == "failed" and not any(word in ended["reason"].lower() for word in REFUSAL_WORDS)
+        return Failed(ended["reason"], worth_retrying=broke, cancelled=ended["status"] == "cancelled")
 
-    async def cancel(self, reference: str, state: Running) -> bool:
-        await self._interactions.cancel(reference)
-        return True
+
+def _prompt(shot: Shot) -> str:
+    """Tags at the start say which image is a frame and which a reference."""
+    frames = ["FIRST_FRAME", "LAST_FRAME"][: len(shot.pngs)]
+    references = [f"IMAGE_REF_{number}" for number in range(len(shot.references))]
+    tags = [f"<{role}>@Image{number}" for number, role in enumerate([*frames, *references], 1)]
+    groups = {"Sources": tags[: len(frames)], "References": tags[len(frames) :]}
+    declarations = [f"[# {name} {' '.join(group)}]" for name, group in groups.items() if group]
+    return " ".join([*declarations, shot.prompt]) + ("" if ASKS_FOR_CUTS.search(shot.prompt) else f"\n{ONE_SHOT}")
+
+
+def _reference(interaction: Any) -> str:
+    """Return the id of an interaction that is under way, and of one that has ended all that `poll` needs, as JSON."""
+    if interaction.status in ("queued", "in_progress"):
+        return str(interaction.id or "")
+    video = interaction.output_video
+    errors = " ".join(f"{error.message} ({error.code})" for error in interaction.errors or ())
+    reason = providers.quoted(errors or interaction.output_text or f"it ended as {interaction.status}")
+    uri, data = (video.uri or "", video.data or "") if video else ("", "")
+    return json.dumps({"id": interaction.id, "status": interaction.status, "reason": reason, "uri": uri, "data": data})

@@ -1,81 +1,79 @@
-"""Pika 2.2 through fal's queue, in plain HTTP: fal's own client resends orders, and has no switch to stop that."""
+"""Pika 2.5 through Pika's own API, and Pika 2.2, which the paper used, through fal."""
 
 from __future__ import annotations
 
-import asyncio
-import json
-import os
-from collections import Counter
-from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote
 
 import httpx2
 
+from neuse.errors import NotConfigured, Unavailable
 from neuse_common.http import access
-from neuse_generator import keyframes
 from neuse_generator.generators import providers
-from neuse_generator.plugin import Failed, Finished, HostedGenerator, Model, Running, Shot, Size, State
+from neuse_generator.generators.fal import Fal
+from neuse_generator.generators.model_table import TableGenerator, load_entries, with_endpoints
+from neuse_generator.plugin import Failed, Finished, Running, Shot, State
 
-SHAPES = ((16, 9), (9, 16), (1, 1), (4, 5), (5, 4), (3, 2), (2, 3))
-DOLLARS_PER_SECOND = {720: 0.04, 1080: 0.09}
-SIZES = {
-    Size(side * across // min(across, down), side * down // min(across, down)): dollars
-    for side, dollars in DOLLARS_PER_SECOND.items()
-    for across, down in SHAPES
-}
-LINKS = ("status_url", "response_url", "cancel_url")
-READS_OF_A_SERVER_ERROR = 3  # a result of 500 is the model's failure, unless it goes away
+MODEL_AT_FAL = "pika-2.2"
+PASSING_FAILURES = ("provider_error", "provider_timeout", "provider_unavailable", "timed_out", "internal")
 
 
-class Pika(HostedGenerator):
-    models = (Model("pika-2.2", (5, 10), SIZES, last_frame=True),)
-
+class Pika(TableGenerator):
     def __init__(self) -> None:
-        key = access.required_key("The pika generator", "FAL_KEY")
-        host = os.environ.get("FAL_QUEUE_RUN_HOST") or f"queue.{os.environ.get('FAL_RUN_HOST') or 'fal.run'}"
-        self._url = httpx2.URL(access.base_url("NEUSE_FAL_URL") or f"https://{host}")
-        self._client: httpx2.AsyncClient = providers.http_client(httpx2, {"Authorization": f"Key {key}"})
-        self._server_errors: Counter[str] = Counter()
+        self._key = access.optional_key("PIKA_API_KEY")
+        self._fal = Fal() if access.optional_key("FAL_KEY") else None
+        if not self._key and not self._fal:
+            raise NotConfigured(f"The pika generator needs a key; set PIKA_API_KEY, or FAL_KEY for {MODEL_AT_FAL}.")
+        self._url = f"{access.base_url('NEUSE_PIKA_URL') or 'https://api.dev.pika.art'}/v1/media"
+        self._client: httpx2.AsyncClient = providers.http_client(httpx2, {"X-API-Key": self._key})
+        self._storage: httpx2.AsyncClient = providers.http_client(httpx2)  # another host, which gets no key
+        self.reload_models()
+
+    def reload_models(self) -> None:
+        own, at_fal = with_endpoints(load_entries("pika")), {MODEL_AT_FAL: load_entries("fal")[MODEL_AT_FAL]}
+        self._offer((own if self._key else {}) | (at_fal if self._fal else {}))
+        if self._fal:
+            self._fal.reload_models()
+        keys = dict.fromkeys(own, "PIKA_API_KEY") | dict.fromkeys(at_fal, "FAL_KEY")
+        locked = {name: f"The model {name} needs a key; set {keys[name]}." for name in keys if name not in self.entries}
+        self.unavailable = {**self.unavailable, **locked}
 
     async def create(self, shot: Shot) -> str:
-        fields: dict[str, Any] = {"prompt": shot.prompt, "resolution": shot.size.resolution}
-        if shot.seed is not None:
-            fields["seed"] = shot.seed
-        frames = [await asyncio.to_thread(keyframes.data_uri, png) for png in shot.pngs]
-        seconds = round(shot.seconds)
-        if shot.last_frame:
-            mode, fields = "pikaframes", {**fields, "image_urls": frames, "transitions": [{"duration": seconds}]}
-        elif shot.first_frame:
-            mode, fields = "image-to-video", {**fields, "image_url": frames[0], "duration": seconds}
-        else:
-            mode, fields = "text-to-video", {**fields, "aspect_ratio": shot.size.aspect_ratio, "duration": seconds}
-        reply = await self._client.post(f"{self._url}/fal-ai/pika/v2.2/{mode}", json=fields)
-        links = reply.raise_for_status().json()
-        # Only the paths are kept, so that the key goes to our own host whatever the reply names.
-        return json.dumps({link: urlsplit(links[link]).path for link in LINKS})
+        if self._fal and shot.model == MODEL_AT_FAL:
+            return await self._fal.create(shot)
+        frames, references = [[await self._upload(png) for png in pngs] for pngs in (shot.pngs, shot.references)]
+        endpoint, body = self.entries[shot.model].request(shot, frames, references)
+        reply = await self._client.post(f"{self._url}/{endpoint}", json=body)
+        return quote(reply.raise_for_status().json()["id"], safe="")
 
     async def poll(self, reference: str) -> State:
-        status = (await self._send("GET", reference, "status_url")).raise_for_status().json()
-        if status["status"] != "COMPLETED":
-            return Running(queued=status["status"] == "IN_QUEUE")
-        if error := status.get("error"):
-            kind = status.get("error_type") or ""
-            passing = kind.startswith(("runner_", "internal_")) or "timeout" in kind
-            return Failed(f"{error} ({kind})", passing, cancelled="cancel" in kind, dollars=0 if passing else None)
-        result = await self._send("GET", reference, "response_url")
-        self._server_errors[reference] += result.status_code == 500
-        if self._server_errors[reference] >= READS_OF_A_SERVER_ERROR:
-            del self._server_errors[reference]
-            return Failed(providers.describe_reply(result), worth_retrying=True, dollars=0)
-        if result.status_code in (400, 422):
-            return Failed(providers.describe_reply(result))
-        url = result.raise_for_status().json()["video"]["url"]
-        del self._server_errors[reference]
-        return Finished(providers.download(url))
+        if fal := self._fal_of(reference):
+            return await fal.poll(reference)
+        job = (await self._client.get(f"{self._url}/jobs/{reference}")).raise_for_status().json()
+        if job["status"] in ("queued", "running"):
+            return Running(queued=job["status"] == "queued")
+        if job["status"] == "completed":
+            billing = job.get("billing") or {}
+            dollars = billing["charge_micro_usd"] / 1e6 if billing.get("state") == "settled" else None
+            return Finished(providers.download(job["output"]["video"]["url"]), dollars)
+        error = job["error"]
+        # Pika bills only what it delivers.
+        return Failed(f"{error['message']} ({error['code']})", error["code"] in PASSING_FAILURES, dollars=0)
 
     async def cancel(self, reference: str, state: Running) -> bool:
-        (await self._send("PUT", reference, "cancel_url")).raise_for_status()
-        return True
+        fal = self._fal_of(reference)
+        return fal is not None and await fal.cancel(reference, state)  # Pika's own API cannot stop a job
 
-    async def _send(self, method: str, reference: str, link: str) -> httpx2.Response:
-        return await self._client.request(method, self._url.copy_with(path=json.loads(reference)[link]))
+    def _fal_of(self, reference: str) -> Fal | None:
+        """fal's references are JSON objects, and Pika's are quoted ids."""
+        return (self._fal or Fal()) if reference.startswith("{") else None
+
+    async def _upload(self, png: bytes) -> str:
+        try:
+            asked = {"content_type": "image/png", "size_bytes": len(png)}
+            slot = (await self._client.post(f"{self._url}/uploads", json=asked)).raise_for_status().json()
+            (await self._storage.put(slot["upload_url"], content=png, headers=slot["headers"])).raise_for_status()
+            return str(slot["url"])
+        except (httpx2.HTTPError, ValueError, KeyError) as error:
+            if providers.status_of(error) in (401, 403, 429):
+                raise
+            raise Unavailable(f"An image could not be uploaded to pika ({providers.describe(error)}).") from None

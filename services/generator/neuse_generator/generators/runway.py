@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from typing import Any
 
 import httpx
@@ -11,24 +10,15 @@ from runwayml import AsyncRunwayML
 from neuse_common.http import access
 from neuse_generator import keyframes
 from neuse_generator.generators import providers
-from neuse_generator.plugin import FULL_HD, HD, Failed, Finished, HostedGenerator, Model, Running, Shot, Size, State
+from neuse_generator.generators.model_table import TableGenerator
+from neuse_generator.plugin import Failed, Finished, Running, Shot, State
 
 DOLLARS_PER_CREDIT = 0.01
-OTHER_SHAPES = (Size(1104, 832), Size(832, 1104), Size(960, 960), Size(1584, 672))
 PASSING_FAILURES = ("INTERNAL", "INPUT_PREPROCESSING.INTERNAL", "THIRD_PARTY.UNAVAILABLE")
 
 
-def _model(name: str, seconds: tuple[int, ...], sizes: tuple[Size, ...], credits: int, **abilities: Any) -> Model:
-    return Model(name, seconds, dict.fromkeys(sizes, credits * DOLLARS_PER_CREDIT), max_prompt_length=1000, **abilities)
-
-
-class Runway(HostedGenerator):
-    models = (
-        _model("gen4.5", tuple(range(2, 11)), HD + OTHER_SHAPES, 12, image_only_sizes=OTHER_SHAPES),
-        _model("gen4_turbo", tuple(range(2, 11)), HD + OTHER_SHAPES, 5, text_to_video=False),
-        _model("veo3.1", (4, 6, 8), HD + FULL_HD, 40, last_frame=True),
-        _model("veo3.1_fast", (4, 6, 8), HD + FULL_HD, 15, last_frame=True),
-    )
+class Runway(TableGenerator):
+    section = "runway"
 
     def __init__(self) -> None:
         client = AsyncRunwayML(
@@ -39,6 +29,7 @@ class Runway(HostedGenerator):
         )
         # The SDK imports each of these on first use, which should not be while an order is claimed.
         self._from_text, self._from_image, self._tasks = client.text_to_video, client.image_to_video, client.tasks
+        self.reload_models()
 
     async def create(self, shot: Shot) -> str:
         fields: dict[str, Any] = {
@@ -47,14 +38,12 @@ class Runway(HostedGenerator):
             "duration": round(shot.seconds),
             "ratio": f"{shot.size.width}:{shot.size.height}",
         }
-        if shot.seed is not None:
-            fields["seed"] = shot.seed
+        optional = {"seed": shot.seed, "audio": shot.sound, "negative_prompt": shot.negative_prompt or None}
+        fields |= {name: value for name, value in optional.items() if value is not None}
         if shot.first_frame is None:
             return str((await self._from_text.create(**fields)).id or "")
-        frames = [
-            {"position": position, "uri": await asyncio.to_thread(keyframes.data_uri, png)}
-            for position, png in zip(("first", "last"), shot.pngs, strict=False)
-        ]
+        uris = await keyframes.data_uris(shot.pngs)
+        frames = [{"position": position, "uri": uri} for position, uri in zip(("first", "last"), uris, strict=False)]
         fields["prompt_image"] = frames if shot.last_frame else frames[0]["uri"]
         return str((await self._from_image.create(**fields)).id or "")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from typing import Any
 
 import google.auth
@@ -14,26 +15,28 @@ from neuse.errors import NotConfigured
 from neuse_common.http import access
 from neuse_generator.generators import providers
 from neuse_generator.generators.google_client import http_options
-from neuse_generator.plugin import FULL_HD, HD, Failed, Finished, HostedGenerator, Model, Running, Shot, State
+from neuse_generator.generators.model_table import TableGenerator
+from neuse_generator.plugin import Failed, Finished, Running, Shot, State
 
 CANCELLED = 1  # google.rpc.Code
 PASSING_CODES = (4, 8, 13, 14)  # deadline, quota, internal, unavailable
 SIGN_IN = "run `gcloud auth application-default login`"
 
 
-class Veo(HostedGenerator):
-    models = (
-        Model("veo-3.1-fast-generate-001", (4, 6, 8), dict.fromkeys(HD + FULL_HD, 0.15), last_frame=True),
-        Model("veo-3.1-generate-001", (4, 6, 8), dict.fromkeys(HD + FULL_HD, 0.40), last_frame=True),
-        Model("veo-3.1-lite-generate-001", (4, 6, 8), dict.fromkeys(HD, 0.05)),
-    )
+class Veo(TableGenerator):
+    section = "veo"
 
     def __init__(self) -> None:
         options = http_options(access.base_url("GOOGLE_VERTEX_BASE_URL"))
         self._client = genai.Client(enterprise=True, http_options=options, **_account())
+        self.reload_models()
 
     async def create(self, shot: Shot) -> str:
-        images = [types.Image(image_bytes=png, mime_type="image/png") for png in shot.pngs]
+        images = [_image(png) for png in shot.pngs]
+        asset = types.VideoGenerationReferenceType.ASSET
+        references = [
+            types.VideoGenerationReferenceImage(image=_image(png), reference_type=asset) for png in shot.references
+        ]
         config = types.GenerateVideosConfig(
             number_of_videos=1,
             duration_seconds=round(shot.seconds),
@@ -41,6 +44,9 @@ class Veo(HostedGenerator):
             resolution=shot.size.resolution,
             seed=shot.seed,
             last_frame=images[1] if shot.last_frame else None,
+            reference_images=references or None,
+            negative_prompt=shot.negative_prompt or None,
+            generate_audio=shot.sound,
         )
         source = types.GenerateVideosSource(prompt=shot.prompt, image=images[0] if images else None)
         try:
@@ -67,19 +73,20 @@ class Veo(HostedGenerator):
         return Failed("its reply holds none")
 
 
+def _image(png: bytes) -> types.Image:
+    return types.Image(image_bytes=png, mime_type="image/png")
+
+
 def _account() -> dict[str, Any]:
-    """Default credentials, whose search can reach the network, are looked for only with a project and no key."""
-    account: dict[str, Any] = {}
-    if project := os.environ.get("GOOGLE_CLOUD_PROJECT"):
-        account = {"project": project, "location": os.environ.get("GOOGLE_CLOUD_LOCATION") or "us-central1"}
+    """Default credentials come before a key, which may have been set for the gemini generator."""
+    if not (project := os.environ.get("GOOGLE_CLOUD_PROJECT")):
+        raise NotConfigured(
+            f"The veo generator needs a project; set GOOGLE_CLOUD_PROJECT, and {SIGN_IN} or set GOOGLE_API_KEY."
+        )
+    place = {"project": project, "location": os.environ.get("GOOGLE_CLOUD_LOCATION") or "us-central1"}
+    with suppress(GoogleAuthError):
+        credentials, _ = google.auth.default(scopes=["https://www.googleapis.com/auth/cloud-platform"])
+        return {**place, "credentials": credentials}
     if key := access.optional_key("GOOGLE_API_KEY"):
-        return {**account, "api_key": key}
-    try:
-        if project:
-            credentials, _ = google.auth.default(scopes=["https://www.googleapis.com/auth/cloud-platform"])
-            return {**account, "credentials": credentials}
-    except GoogleAuthError:
-        pass
-    raise NotConfigured(
-        f"The veo generator needs an account; set GOOGLE_API_KEY, or set GOOGLE_CLOUD_PROJECT and {SIGN_IN}."
-    )
+        return {**place, "api_key": key}
+    raise NotConfigured(f"The veo generator needs an account; {SIGN_IN}, or set GOOGLE_API_KEY.")

@@ -54,6 +54,7 @@ class VideosApi(HostedGenerator):
                 {Size(*size): settings.videos_api_dollars_per_second for size in settings.videos_api_sizes},
                 text_to_video="text" in settings.videos_api_modes,
                 image_to_video="image" in settings.videos_api_modes,
+                negative_prompt=True,
             )
         ]
 
@@ -74,6 +75,8 @@ class VideosApi(HostedGenerator):
             fields["model"] = self._settings.videos_api_model
         if shot.seed is not None:
             fields["seed"] = shot.seed
+        if shot.negative_prompt:
+            fields["negative_prompt"] = shot.negative_prompt
         parts: dict[str, Any] = {name: (None, str(value).encode()) for name, value in fields.items()}
         if shot.first_frame:
             parts["input_reference"] = ("frame.png", shot.pngs[0], "image/png")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from neuse.errors import BadInput
+from neuse.errors import BadInput, NotConfigured
 from neuse.v1 import generator_pb2
 from neuse.v1.generator_pb2 import Capabilities, Offer, Order
 from neuse.v1.media_pb2 import Cost
@@ -37,8 +37,8 @@ def chosen_model(name: str, generator: Generator, model: str) -> Model:
     for candidate in generator.models:
         if model in ("", candidate.name):
             return candidate
-    if model in generator.retired:
-        raise BadInput(f"The model {model} has been retired; use {generator.retired[model]} instead.")
+    if model in generator.unavailable or not generator.models:
+        raise NotConfigured(generator.unavailable.get(model) or next(iter(generator.unavailable.values())))
     choices = ", ".join(candidate.name for candidate in generator.models)
     raise BadInput(f"The {name} generator has no model called {model!r}; choose from {choices}.")
 

@@ -35,6 +35,7 @@ class Resources:
         self, name: str, model: str, keyframe_editor: str = "", with_references: bool = False
     ) -> Capabilities:
         generator = await self.generators.get(name)
+        await asyncio.to_thread(generator.reload_models)
         described = pricing.capabilities(generator, pricing.chosen_model(name, generator, model), with_references)
         if keyframe_editor:
             editor = await self.keyframe_editors.get(keyframe_editor)
@@ -49,6 +50,7 @@ class Resources:
     async def settle(self, order: Order) -> pricing.PricedOrder:
         """Refuse or price an order. Contacts no provider."""
         generator = await self.generator_of(order)
+        await asyncio.to_thread(generator.reload_models)
         model = pricing.chosen_model(order.generator, generator, order.model)
         if generator.supplies_takes:
             if not order.take:

@@ -1,0 +1,1 @@
+"""The user's own workflows on their ComfyUI server."""
