@@ -37,6 +37,31 @@ def install_command(point: EntryPoint) -> str:
     return f'pip install "{point.dist.name if point.dist else "neuse"}{extras}"'
 
 
+def missing_packages(point: EntryPoint) -> list[str]:
+    """Return the packages that a plugin's extras name, and that are absent or of the wrong version. Imports none."""
+    from importlib.metadata import PackageNotFoundError, version
+
+    from packaging.requirements import Requirement
+
+    if point.dist is None:
+        return []
+    requirements = [Requirement(line) for line in point.dist.requires or ()]
+    extras, missing = ["", *point.extras], set()
+    for extra in extras:
+        for needed in requirements:
+            if needed.marker and not needed.marker.evaluate({"extra": extra}):
+                continue
+            if needed.name == point.dist.name:  # one extra includes another
+                extras += needed.extras - set(extras)
+                continue
+            try:
+                if not needed.specifier.contains(version(needed.name), prereleases=True):
+                    missing.add(needed.name)
+            except PackageNotFoundError:
+                missing.add(needed.name)
+    return sorted(missing)
+
+
 def load(kind: str, name: str) -> Any:
     """Import what the entry point `name` of the group `neuse.<kind>` refers to."""
     points = installed(kind)

@@ -57,7 +57,8 @@ def try_backend(
         client = GeneratorClient(connection)
         order = None if task else _smallest_order(client, name, model, prompt, image, from_text)
         if order:
-            _agree(order, client.quote(order).dollars, yes)
+            paid = bool(order.generator) and client.describe(name, model).paid
+            _agree(order, client.quote(order).dollars, paid, yes)
         task_id = task or f"try-{uuid.uuid4().hex[:12]}"
         result = _buy(client, task_id, order)
         if result.HasField("failure"):
@@ -86,11 +87,12 @@ def _smallest_order(
     return Order(generator=name, model=can.model, prompt=prompt or PROMPT, seconds=seconds, first_frame=first_frame)
 
 
-def _agree(order: Order, dollars: float, yes: bool) -> None:
+def _agree(order: Order, dollars: float, paid: bool, yes: bool) -> None:
     goods = f"{order.seconds:g} s from {order.generator} ({order.model})" if order.generator else "One edit"
-    click.echo(f"{goods} costs {f'at most ${dollars:.2f}' if dollars else 'nothing'}.", err=True)
+    price = f"at most ${dollars:.2f}" if dollars else "an amount that its plugin does not state" if paid else "nothing"
+    click.echo(f"{goods} costs {price}.", err=True)
     with suppress(click.Abort):
-        if yes or not dollars or click.confirm("Buy it?", err=True):
+        if yes or not (dollars or paid) or click.confirm("Buy it?", err=True):
             return
     raise BadInput("Nothing was bought; answer y, or pass --yes, to agree to the price.")
 

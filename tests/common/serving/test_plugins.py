@@ -39,3 +39,17 @@ def test_a_plugin_that_cannot_be_used(tmp_path, monkeypatch, name, error, senten
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(error, match=sentence):
         plugins.load("scorers", name)
+
+
+def test_only_a_plugin_that_lacks_a_package_gets_advice_to_install(tmp_path):
+    record = tmp_path / "mine-1.dist-info"
+    record.mkdir()
+    needs = {"here": "click", "old": "click<1", "absent": "absent-library", "nested": "mine[absent,nested]"}
+    lines = [f'Requires-Dist: {package}; extra == "{extra}"' for extra, package in needs.items()]
+    (record / "METADATA").write_text("\n".join(["Name: mine", "Version: 1", *lines]))
+    points = [f"{extra} = mine:A [{extra}]" for extra in needs]
+    (record / "entry_points.txt").write_text("\n".join(["[neuse.generators]", *points]))
+    listed = json.loads(run_neuse("plugins", "--json", env={"PYTHONPATH": str(tmp_path)}).stdout)
+    advice = {plugin["name"]: plugin["install"] for plugin in listed["generators"]}
+    assert advice["here"] is None and advice["takes"] is None
+    assert [advice[name] for name in list(needs)[1:]] == [f'pip install "mine[{name}]"' for name in list(needs)[1:]]
