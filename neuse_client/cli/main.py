@@ -106,5 +106,5 @@ def _fail(error: NeuseError) -> None:
 
 def _exit(error: NeuseError) -> None:
     if "--json" in sys.argv:
-        click.echo(json.dumps({"error": str(error)}))
+        click.echo(json.dumps({"error": str(error)} | ({"reason": error.reason} if error.reason else {})))
     sys.exit(error.exit_code)

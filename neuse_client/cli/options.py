@@ -12,7 +12,9 @@ from typing import Any, TypeVar
 
 import click
 
+from neuse.budgets import parse_budget
 from neuse.defaults import DEFAULT_THRESHOLD
+from neuse.errors import BadInput
 from neuse_client.options import CheckOptions, Mark, RepairOptions
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -44,10 +46,10 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 def _budget(ctx: click.Context, param: click.Parameter, value: str | None) -> dict[str, float]:
     if value is None:
         return {}
-    match = re.fullmatch(r"(\$)?\s*(\d+\.?\d*|\.\d+)\s*(usd|s)?", value.strip().lower())
-    if not match or (match[1] and match[3] == "s"):
-        raise click.BadParameter("give dollars as 2.50usd, or seconds as 20s.")
-    return {"budget_seconds" if match[3] == "s" else "budget_dollars": float(match[2])}
+    try:
+        return parse_budget(value)
+    except BadInput as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def _size(ctx: click.Context, param: click.Parameter, value: str | None) -> dict[str, int]:
@@ -120,7 +122,10 @@ crossfade_option = click.option(
     "--crossfade", "crossfade_seconds", type=NOT_NEGATIVE, metavar="SECONDS", help="Blend the joins between takes."
 )
 budget_option = click.option(
-    "--budget", callback=_budget, metavar="AMOUNT", help="A hard cap, in dollars (2.50usd) or generated seconds (20s)."
+    "--budget",
+    callback=_budget,
+    metavar="AMOUNT",
+    help="A hard cap, in dollars (2.50usd) or generated seconds (20s) [default: NEUSE_BUDGET].",
 )
 generator_options = together(
     click.option("-g", "--generator", metavar="NAME", help="Where new footage comes from [default: takes]."),
