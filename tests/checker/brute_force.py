@@ -1,15 +1,16 @@
 """Random formulas and scores, and docs/formulas.md carried out literally: one world, one moment at a time.
 
-Formulas here are tuples, so that nothing but the worlds' draws is shared with the product.
+Formulas here are tuples, so that nothing but the confidence of a transition is shared with the product.
 """
 
-from collections import Counter
 from functools import cache
 from itertools import pairwise, product
 from math import prod
 
+import numpy as np
+
 from neuse.v1.media_pb2 import Scores, Track
-from neuse_checker.model.worlds import WORLDS, draws
+from neuse_checker.model.order import transition_confidences
 
 WINDOWS = {
     "[0s,40%]": lambda length: (0, 0.4 * length),
@@ -89,52 +90,74 @@ def without_margins(start, end, length):
     return start + margin if start > 0 else 0, end - margin if end < length else length
 
 
-def holds(formula, states, times, length, paper=False):
-    """`states[i]` is the set of true propositions from `times[i]` on. Every window must lie inside the video."""
-    ends, count = [*times[1:], length], len(states)
+def holds(formula, tracks, times, length, bar=0.5, paper=False):
+    """Whether the formula holds in the world with this bar. Every window must lie inside the video.
+
+    `tracks[name][i]` is a confidence from `times[i]` on. A denial is judged against the opposite bar.
+    """
+    ends, count = [*times[1:], length], len(times)
+    seconds = np.array([ends]) - times
+    scenes = [[track[i] > 0.5 for track in tracks.values()] for i in range(count)]
 
     def inside(word):
         start, end = WINDOWS[word[word.index("[") :]](length) if "[" in word else (0, length)
         start, end = (start, end) if paper else without_margins(start, end, length)
         return [i for i in range(count) if ends[i] > start + 1e-9 and times[i] < end - 1e-9]
 
-    def chain(steps, cells):
-        return not steps or any(
-            at(steps[0], i) and chain(steps[1:], [j for j in cells if j >= i + paper]) for i in cells
-        )
+    def confidence(moment):
+        if isinstance(moment, str):
+            return np.array([tracks[moment]])
+        one, two = confidence(moment[1]), confidence(moment[-1])
+        parts = {"NOT": 1 - one, "AND": np.minimum(one, two), "OR": np.maximum(one, two)}
+        return parts[moment[0]]
+
+    def chain(steps, cells, bar, number=0):
+        pair, others = steps[number : number + 2], steps[:number] + steps[number + 2 :]
+        for i in (i for i in cells if at(pair[0], i, bar)):
+            if len(pair) == 1:
+                return True
+            since = i + 1
+            if not paper:
+                recurs = bool({*names_in(("", *pair))} & {*names_in(("", *others))})
+                [transitions] = transition_confidences(*map(confidence, pair), seconds, recurs)
+                since = next((j for j in range(i, count) if transitions[j] > bar), count)
+            if chain(steps, [j for j in cells if j >= since], bar, number + 1):
+                return True
+        return False
 
     @cache
-    def at(formula, now):
+    def at(formula, now, bar):
         if isinstance(formula, str):
-            return formula in states[now]
+            return tracks[formula][now] > bar
         word, first, *others = formula
         later = [i for i in inside(word) if i >= now]
-        if word in ("NOT", "AND", "OR", "IMPLIES"):
-            one, two = at(first, now), at(formula[-1], now)
-            return {"NOT": not one, "AND": one and two, "OR": one or two, "IMPLIES": not one or two}[word]
+        if word in ("NOT", "IMPLIES"):
+            return not at(first, now, round(1 - bar, 9)) or (word == "IMPLIES" and at(others[0], now, bar))
+        if word in ("AND", "OR"):
+            return (all if word == "AND" else any)(at(part, now, bar) for part in formula[1:])
         if word == "NEXT":
-            return at(first, next((i for i in later[1:] if paper or states[i] != states[now]), count - 1))
+            return at(first, next((i for i in later[1:] if paper or scenes[i] != scenes[now]), count - 1), bar)
         if word == "THEN":
-            return chain(formula[1:], later)
+            return chain(formula[1:], later, bar)
         if word == "UNTIL":
-            stops = next((i for i in later if not at(first, i)), count - 1)
-            if any(at(others[0], i) for i in range(now, stops + 1)):
+            stops = next((i for i in later if not at(first, i, bar)), count - 1)
+            if any(at(others[0], i, bar) for i in range(now, stops + 1)):
                 return True
             if paper or not is_moment(first) or not wants_presence(first):
                 return False
-            lapses = [i for i in range(1, stops + 1) if at(first, i - 1) and not at(first, i)]
+            lapses = [i for i in range(1, stops + 1) if at(first, i - 1, bar) and not at(first, i, bar)]
             return any(
-                at(others[0], i) and not any(at(first, j) for j in range(stops, i))
+                at(others[0], i, bar) and not any(at(first, j, bar) for j in range(stops, i))
                 for i in range(stops + 1, count)
                 if lapses and times[i] - times[lapses[-1]] <= 0.75 + 1e-9
             )
         if word.startswith("ALWAYS"):
-            return all(at(first, i) for i in later)
+            return all(at(first, i, bar) for i in later)
         if not isinstance(first, str) and first[0] == "THEN":
-            return chain(first[1:], later)
-        return any(at(first, i) for i in later)
+            return chain(first[1:], later, bar)
+        return any(at(first, i, bar) for i in later)
 
-    return at(formula, 0)
+    return at(formula, 0, bar)
 
 
 def probability(formula, scores):
@@ -143,13 +166,22 @@ def probability(formula, scores):
     edges = {round(edge, 9) for span in spans for edge in span if 0 < edge < length - 1e-9}
     times = sorted({*scores.times, *edges})
     samples = [sum(start <= time for start in scores.times) - 1 for time in times]
-    tracks = {track.proposition: track.confidences for track in scores.tracks}
-    numbers = {name: draws(number).tolist() for number, name in enumerate(names_in(formula))}
-    worlds = Counter(
-        tuple(frozenset(name for name in numbers if tracks[name][i] > numbers[name][world]) for i in samples)
-        for world in range(WORLDS)
-    )
-    return sum(count for states, count in worlds.items() if holds(formula, states, times, length)) / WORLDS
+    tracks = {t.proposition: [t.confidences[i] for i in samples] for t in scores.tracks}
+    tracks = {name: tracks[name] for name in names_in(formula)}
+
+    @cache
+    def passes(world):
+        return holds(formula, tracks, times, length, (world + 0.5) / 1000)
+
+    def count(first, last):
+        """Worlds that agree and lie close together are taken to agree with those between them."""
+        if last - first <= 10 and passes(first) == passes(last) and not levels & set(range(first, last + 1)):
+            return passes(first) * (last - first)
+        middle = (first + last) // 2
+        return passes(first) if middle == first else count(first, middle) + count(middle, last)
+
+    levels = {round(1000 * side) for track in tracks.values() for value in track for side in (value, 1 - value)}
+    return (count(0, 999) + passes(999)) / 1000
 
 
 def paper_probability(formula, scores):
@@ -160,7 +192,8 @@ def paper_probability(formula, scores):
     ]
     for states in product(letters, repeat=len(scores.times)):
         chance = prod(tracks[n][i] if n in state else 1 - tracks[n][i] for i, state in enumerate(states) for n in names)
-        total += chance and chance * holds(formula, states, list(scores.times), scores.duration_seconds, paper=True)
+        truths = {name: [name in state for state in states] for name in names}
+        total += chance and chance * holds(formula, truths, list(scores.times), scores.duration_seconds, paper=True)
     return total
 
 

@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from neuse.v1.checker_pb2 import ProblemKind
+from neuse.v1.checker_pb2 import ANSWER_FAIL, ANSWER_PASS, Answer, ProblemKind
 from tests.checker.brute_force import random_formula, random_scores, text
 from tests.checker.score_tracks import drawn, verify
 
@@ -41,8 +41,10 @@ def brief(problem):
         ("(NOT a UNTIL b) AND EVENTUALLY a", {"a": "..##....", "b": "......##"}, ["OUT_OF_ORDER a 1-2"], 1),
         ("ALWAYS (a IMPLIES EVENTUALLY b)", {"a": "..##....", "b": "........"}, ["MISSING b 1-4"], 4),
         ("NOT (a THEN b)", {"a": "##......", "b": "....##.."}, ["SHOULD_BE_ABSENT b 2-3"], 2),
-        ("a THEN b", {"a": "88......", "b": "....55.."}, ["MISSING b 0-4"], 4),
-        ("a THEN b", {"a": "66......", "b": "....77.."}, ["MISSING a 0-1"], 4),
+        ("a THEN b", {"a": "88......", "b": "....55.."}, ["MISSING b 2-3"], 2),
+        ("a THEN b", {"a": "55......", "b": "....77.."}, ["MISSING a 0-1"], 0),
+        ("a THEN b", {"a": "########", "b": "########"}, ["OUT_OF_ORDER b 0-4"], 4),
+        ("a THEN b", {"a": "...#####", "b": "#####..."}, ["OUT_OF_ORDER b 0-2.5"], 4),
     ],
 )
 def test_problems_and_cut(formula, tracks, problems, cut):
@@ -71,16 +73,26 @@ def test_problems_and_cut(formula, tracks, problems, cut):
         ),
         (
             "EVENTUALLY a AND EVENTUALLY b",
-            {"a": ".4..", "b": "...."},
-            '"a" should be true at some time, but it is never clearly seen (40% confidence at best); '
+            {"a": ".3..", "b": "...."},
+            '"a" should be true at some time, but it is never clearly seen (30% confidence at best); '
             "1 more demand is unmet.",
         ),
         (
             "a THEN b",
-            {"a": "#...", "b": "..6."},
-            "The video passes, but only just (57% likely, where 50% passes): "
-            '"b" is seen with only 60% confidence from 1.0 s to 1.5 s.',
+            {"a": "#...", "b": ".45."},
+            'Cannot tell whether the video shows "b" after "a" (50% confidence): look at 1.0 s.',
         ),
+        (
+            "a THEN b",
+            {"a": "####", "b": "####"},
+            '"b" should follow "a", but no change from the one to the other is seen.',
+        ),
+        (
+            "a THEN b",
+            {"a": ".###", "b": "###."},
+            '"b" should follow "a" (seen at 0.5 s), but it comes first, at 0.0 s.',
+        ),
+        ("a THEN b", {"a": "##..", "b": "####"}, 'The video shows what was asked: "a" at 0.0 s, then "b" at 1.0 s.'),
         (
             "(a AND NOT b) THEN b",
             {"a": "##..", "b": "...."},
@@ -98,6 +110,38 @@ def test_summary(formula, tracks, summary):
     assert verify(formula, drawn(**tracks)).summary == summary
 
 
+@pytest.mark.parametrize(
+    ("formula", "tracks", "expected"),
+    [
+        (
+            "a THEN b THEN c",
+            {"a": "##......", "b": "..45....", "c": "......##"},
+            ['PASS 0.95 0: "a"', 'UNSURE 0.5 1.5: "b" after "a"', 'PASS 0.95 3: "c" after "b"'],
+        ),
+        (
+            "a THEN b THEN c",
+            {"a": "##......", "b": "...2....", "c": "......##"},
+            ['PASS 0.95 0: "a"', 'FAIL 0.2 1.5: "b" after "a"', 'PASS 0.95 3: "c" after "b"'],
+        ),
+        ("EVENTUALLY a", {"a": ".6.8."}, ['PASS 0.8 1.5: "a"']),
+        (
+            APPEARS_LATE,
+            {"a": "..5...####"},
+            [
+                'UNSURE 0.5 1: the absence of "a" from 0.0 s to 2.0 s',
+                'PASS 0.95 3: "a" at some time from 2.5 s to 5.0 s',
+            ],
+        ),
+        ("ALWAYS a", {"a": "##7#"}, ['PASS 0.7 1: "a" throughout']),
+    ],
+)
+def test_each_step_has_an_answer_and_the_time_that_decided_it(formula, tracks, expected):
+    assert [
+        f"{Answer.Name(step.answer)[7:]} {step.confidence:g} {step.at_seconds:g}: {step.description}"
+        for step in verify(formula, drawn(**tracks)).steps
+    ] == expected
+
+
 @pytest.mark.parametrize("seed", range(100))
 def test_every_failure_is_explained(seed):
     rng = Random(seed)
@@ -106,6 +150,10 @@ def test_every_failure_is_explained(seed):
     verdict = verify(formula, scores)
     assert verdict.summary.endswith(".")
     assert bool(verdict.problems) == bool(verdict.weakest) == verdict.HasField("cut_seconds") != verdict.satisfied
+    answers = {step.answer for step in verdict.steps}
+    assert (answers == {ANSWER_PASS}) == verdict.satisfied
+    assert (ANSWER_FAIL in answers) == (not verdict.satisfied and not verdict.unsure)
+    assert all(step.demands and 0 <= step.at_seconds < scores.duration_seconds for step in verdict.steps)
     assert 0 <= verdict.cut_seconds <= scores.duration_seconds
     for problem in verdict.problems:
         assert problem.kind and f'"{problem.proposition}"' in formula

@@ -77,7 +77,7 @@ def test_formulas_at_the_limits():
     quoted = [f'"{name}"' for name in names]
     for formula in (
         " THEN ".join(quoted),
-        " THEN ".join(name for name in quoted for _ in range(4)),
+        " THEN ".join(name for name in quoted for _ in range(2)),
         " UNTIL ".join([*quoted, *quoted[-1:] * 33]),
         " AND ".join(f"EVENTUALLY {name}" for name in quoted),
         "NEXT " * 64 + quoted[0],

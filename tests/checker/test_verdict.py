@@ -25,7 +25,24 @@ def sampled(rate, start, end, length=4, inside="#", outside="."):
         ("a THEN b THEN c", {"a": "#.....", "b": "..#...", "c": "....#."}, True),
         ("a THEN b THEN c", {"a": "#.....", "b": "....#.", "c": "..#..."}, False),
         ("(a THEN b) THEN c", {"a": "#.....", "b": "....#.", "c": "..#..."}, False),
-        ("a THEN b", {"a": "######", "b": "######"}, True),
+        ("a THEN b", {"a": "######", "b": "######"}, False),
+        ("a THEN b", {"a": "######", "b": "...###"}, True),
+        ("a THEN b", {"a": "######", "b": ".#####"}, True),
+        ("a THEN b", {"a": "####..", "b": "..####"}, True),
+        ("a THEN b", {"a": "###...", "b": "######"}, True),
+        ("a THEN b", {"a": "..##..", "b": "##..##"}, True),
+        ("a THEN b", {"a": "..####", "b": "####.."}, False),
+        ("a THEN b", {"a": ".##...", "b": "######"}, False),
+        ("a THEN b", {"a": "..##..", "b": "..##.."}, False),
+        ("a THEN b", {"a": "999777", "b": "777999"}, True),
+        ("a THEN b", {"a": "777999", "b": "999777"}, False),
+        ("a THEN a", {"a": "######"}, False),
+        ("a THEN a", {"a": "##..##"}, True),
+        ("a THEN b THEN a THEN b", {"a": "##..##", "b": "..####"}, False),
+        ("NOT a THEN a THEN NOT a", {"a": "337733"}, True),
+        ("NOT (a THEN b)", {"a": "######", "b": "######"}, True),
+        ("EVENTUALLY a THEN EVENTUALLY b", {"a": "######", "b": "######"}, False),
+        ("ALWAYS[0s,1s] a THEN b", {"a": "######", "b": "######"}, False),
         ("(a AND NOT b) THEN b", {"a": "######", "b": "######"}, False),
         ("NOT a THEN a", {"a": "######"}, False),
         ("NOT a THEN a", {"a": "###..."}, False),
@@ -144,20 +161,22 @@ def test_eventually_is_the_peak_and_always_the_floor():
         assert verify("ALWAYS a", scores).probability == pytest.approx(min(values), abs=0.0005)
 
 
-def test_propositions_are_independent():
-    rng = Random(0)
-    for count in (2, 3, 4, 6, 10, 32):
-        values = [rng.random() ** (1 / count) for _ in range(count)]
-        tracks = [Track(proposition=f"p{number}", confidences=[value]) for number, value in enumerate(values)]
-        formula = " AND ".join(f'"{track.proposition}"' for track in tracks)
-        verdict = verify(formula, Scores(times=[0], duration_seconds=1, tracks=tracks))
-        assert verdict.probability == pytest.approx(math.prod(values), abs=0.005 if count < 5 else 0.02)
+@pytest.mark.parametrize("count", [2, 3, 8, 32])
+@pytest.mark.parametrize(("seen", "unseen"), [("9", "1"), ("7", "3")])
+def test_a_right_story_is_as_sure_as_its_weakest_step_however_long(count, seen, unseen):
+    tracks = {f"p{step}": unseen * step + seen + unseen * (count - 1 - step) for step in range(count)}
+    verdict = verify(" THEN ".join(f'"{name}"' for name in tracks), drawn(**tracks), "storm")
+    assert verdict.satisfied and verdict.probability == int(seen) / 10
+    assert [step.at_seconds for step in verdict.steps] == [step / 2 for step in range(count)]
 
 
 @pytest.mark.parametrize(
     ("mark", "options", "satisfied", "unsure"),
     [
-        ("5", {}, True, True),
+        ("5", {}, False, True),
+        ("4", {}, False, True),
+        ("6", {}, True, False),
+        ("5", {"threshold": 0.5}, True, False),
         ("7", {}, True, False),
         ("3", {}, False, False),
         ("7", {"threshold": 0.75}, False, True),

@@ -171,7 +171,7 @@ class VerifyRequest(google.protobuf.message.Message):
     paper: builtins.bool
     """Use the paper's automaton, diagnosis and threshold."""
     threshold: builtins.float
-    """The probability at which a video passes. Unset means 0.5, or 0.7 with paper."""
+    """The probability at which a video passes. Unset means 0.6, or 0.7 with paper."""
     export_automaton: builtins.bool
     """Also return the automaton."""
     @property
@@ -232,9 +232,12 @@ class Verdict(google.protobuf.message.Message):
     STEPS_FIELD_NUMBER: builtins.int
     satisfied: builtins.bool
     probability: builtins.float
+    """The confidence of the weakest step; with paper, the chance that the formula holds."""
     threshold: builtins.float
     unsure: builtins.bool
-    """neuse cannot tell. The video is then not satisfied."""
+    """neuse cannot tell: the probability is under the threshold, but at least 0.4. The
+    video is then not satisfied. Never set with paper.
+    """
     weakest: builtins.str
     """The proposition most to blame. Empty when satisfied."""
     cut_seconds: builtins.float
@@ -247,7 +250,7 @@ class Verdict(google.protobuf.message.Message):
 
     @property
     def steps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___StepResult]:
-        """One for each demand of the formula, in its order, whether met or not."""
+        """One for each demand of the formula, in its order, whether met or not. None with paper."""
 
     def __init__(
         self,
@@ -286,7 +289,9 @@ class StepResult(google.protobuf.message.Message):
     """The time of the frame that decided it, or that the user should look at."""
     @property
     def demands(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Demand]:
-        """What it demands. A Mark on these overrules the answer."""
+        """What it demands, then what the step before it does if their order counts. A Mark
+        on these overrules the answer.
+        """
 
     def __init__(
         self,
@@ -470,8 +475,8 @@ class Repair(google.protobuf.message.Message):
     where the length bound or a time window calls for that.
     """
     probability: builtins.float
-    """The chance that the result satisfies the formula, if the new footage shows all
-    of that for certain: in effect, the chance that the kept footage is right.
+    """The result's probability, if the new footage shows all of that for certain: in
+    effect, the confidence of the weakest step that the kept footage is to show.
     """
     @property
     def steps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Step]:

@@ -257,7 +257,10 @@ class Scores(google.protobuf.message.Message):
     TRACKS_FIELD_NUMBER: builtins.int
     WARNINGS_FIELD_NUMBER: builtins.int
     USAGE_FIELD_NUMBER: builtins.int
+    HAS_SECOND_OPINION_FIELD_NUMBER: builtins.int
     duration_seconds: builtins.float
+    has_second_opinion: builtins.bool
+    """The operator has named a second scorer, which ScoreRequest.second_opinion asks."""
     @property
     def times(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
     @property
@@ -278,14 +281,17 @@ class Scores(google.protobuf.message.Message):
         tracks: collections.abc.Iterable[global___Track] | None = ...,
         warnings: collections.abc.Iterable[builtins.str] | None = ...,
         usage: collections.abc.Iterable[global___Usage] | None = ...,
+        has_second_opinion: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["duration_seconds", b"duration_seconds", "times", b"times", "tracks", b"tracks", "usage", b"usage", "warnings", b"warnings"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["duration_seconds", b"duration_seconds", "has_second_opinion", b"has_second_opinion", "times", b"times", "tracks", b"tracks", "usage", b"usage", "warnings", b"warnings"]) -> None: ...
 
 global___Scores = Scores
 
 @typing.final
 class Mark(google.protobuf.message.Message):
-    """The user's own word on a proposition, which replaces the scorer's."""
+    """The user's own word on a proposition, which replaces the scorer's. One shorter than
+    0.3 s is widened to that, or the checker would take it for a glitch.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

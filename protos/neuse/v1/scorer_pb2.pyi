@@ -111,6 +111,7 @@ class ScoreRequest(google.protobuf.message.Message):
     SAMPLES_PER_SECOND_FIELD_NUMBER: builtins.int
     FIXED_GRID_FIELD_NUMBER: builtins.int
     NO_CACHE_FIELD_NUMBER: builtins.int
+    SECOND_OPINION_FIELD_NUMBER: builtins.int
     digest: builtins.str
     samples_per_second: builtins.float
     """Zero means 2, which is also the least unless fixed_grid is set."""
@@ -121,6 +122,8 @@ class ScoreRequest(google.protobuf.message.Message):
     """
     no_cache: builtins.bool
     """Neither read nor write the cache."""
+    second_opinion: builtins.bool
+    """Ask the operator's second scorer. FAILED_PRECONDITION if there is none."""
     @property
     def propositions(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Statements about a picture, such as "a dog is visible"."""
@@ -133,8 +136,9 @@ class ScoreRequest(google.protobuf.message.Message):
         samples_per_second: builtins.float = ...,
         fixed_grid: builtins.bool = ...,
         no_cache: builtins.bool = ...,
+        second_opinion: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["digest", b"digest", "fixed_grid", b"fixed_grid", "no_cache", b"no_cache", "propositions", b"propositions", "samples_per_second", b"samples_per_second"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["digest", b"digest", "fixed_grid", b"fixed_grid", "no_cache", b"no_cache", "propositions", b"propositions", "samples_per_second", b"samples_per_second", "second_opinion", b"second_opinion"]) -> None: ...
 
 global___ScoreRequest = ScoreRequest
 

@@ -30,7 +30,7 @@ from neuse.v1.checker_pb2 import (
 from neuse_checker.diagnosis import paper
 from neuse_checker.engines import Engine
 from neuse_checker.limits import MAX_EXPORTED_SAMPLES, MAX_EXPORTED_TRANSITIONS, MAX_SECONDS, MAX_SEGMENT_LENGTHS
-from neuse_checker.model.automaton import drn_text, property_text, world_automata
+from neuse_checker.model.automaton import drn_text, property_text, world_automaton
 from neuse_checker.model.confidences import INSTANT_SECONDS, Confidences, without_glitches
 from neuse_checker.model.paper import layered_automaton
 from neuse_checker.model.scores import read_edits, read_scores
@@ -63,11 +63,11 @@ def verify(request: VerifyRequest) -> VerifyResponse:
         threshold = request.threshold
     if not 0 <= threshold <= 1:
         raise BadInput(f"The threshold must lie between 0 and 1, not at {threshold:g}.")
-    footage = read_scores(request.scores, spec.propositions)
+    scores = read_scores(request.scores, spec.propositions)
     if not request.paper:
-        footage = without_glitches(footage)
-    response = _export(spec, footage, request.paper) if request.export_automaton else VerifyResponse()
-    response.verdict.CopyFrom((paper_verdict if request.paper else default_verdict)(spec, footage, engine, threshold))
+        scores = without_glitches(scores)
+    response = _export(spec, scores, request.paper) if request.export_automaton else VerifyResponse()
+    response.verdict.CopyFrom((paper_verdict if request.paper else default_verdict)(spec, scores, engine, threshold))
     return response
 
 
@@ -89,8 +89,8 @@ def list_repairs(request: ListRepairsRequest) -> ListRepairsResponse:
 def rate_edits(request: RateEditsRequest) -> RateEditsResponse:
     spec = read_spec(request.spec)
     ratings = np.zeros((2, len(request.edits)))
-    for edits, footage in read_edits(request.edits, request.sources, spec.propositions, len(spec.windows)):
-        trace = spec.trace(without_glitches(footage))
+    for edits, scores in read_edits(request.edits, request.sources, spec.propositions, len(spec.windows)):
+        trace = spec.trace(without_glitches(scores))
         probabilities = trace.probabilities(spec.program)
         ratings[0, edits] = probabilities
         ratings[1, edits] = np.max(
@@ -115,18 +115,20 @@ def _satisfiable(text: str) -> Spec:
     return spec
 
 
-def _export(spec: Spec, footage: Confidences, by_paper: bool) -> VerifyResponse:
+def _export(spec: Spec, scores: Confidences, by_paper: bool) -> VerifyResponse:
     if by_paper:
         program = paper.paper_program(spec)
-        automaton = layered_automaton(paper.read_frames(spec, footage), program)
+        automaton = layered_automaton(paper.read_frames(spec, scores), program)
     else:
-        if footage.starts.size > MAX_EXPORTED_SAMPLES:
+        if scores.starts.size > MAX_EXPORTED_SAMPLES:
             raise BadInput(f"An automaton can be exported for at most {MAX_EXPORTED_SAMPLES:,} samples.")
         program = spec.program
-        [(_, automaton)] = world_automata(spec.trace(footage), program)
+        automaton = world_automaton(spec.trace(scores), program)
     if len(automaton.sources) > MAX_EXPORTED_TRANSITIONS:
         raise BadInput(f"The automaton is too large to export: the limit is {MAX_EXPORTED_TRANSITIONS:,} transitions.")
-    return VerifyResponse(automaton=drn_text(automaton, program), property=property_text(program, branching=by_paper))
+    return VerifyResponse(
+        automaton=drn_text(automaton, program, branching=by_paper), property=property_text(program, branching=by_paper)
+    )
 
 
 def _demands(demands: Demands) -> list[Demand]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from typing import Any
 
 import grpc
@@ -10,6 +9,7 @@ import grpc
 from neuse import __version__, plugins
 from neuse.v1 import checker_pb2, checker_pb2_grpc
 from neuse_checker import calls, limits
+from neuse_checker.cancelling import in_thread
 from neuse_common.serving.service import Service
 
 
@@ -32,15 +32,15 @@ class Checker(Service, checker_pb2_grpc.CheckerServiceServicer):
         )
 
     async def Parse(self, request: checker_pb2.ParseRequest, context: Any) -> checker_pb2.ParseResponse:
-        return await asyncio.to_thread(calls.parse, request)
+        return await in_thread(calls.parse, request)
 
     async def Verify(self, request: checker_pb2.VerifyRequest, context: Any) -> checker_pb2.VerifyResponse:
-        return await asyncio.to_thread(calls.verify, request)
+        return await in_thread(calls.verify, request)
 
     async def ListRepairs(
         self, request: checker_pb2.ListRepairsRequest, context: Any
     ) -> checker_pb2.ListRepairsResponse:
-        return await asyncio.to_thread(calls.list_repairs, request)
+        return await in_thread(calls.list_repairs, request)
 
     async def RateEdits(self, request: checker_pb2.RateEditsRequest, context: Any) -> checker_pb2.RateEditsResponse:
-        return await asyncio.to_thread(calls.rate_edits, request)
+        return await in_thread(calls.rate_edits, request)

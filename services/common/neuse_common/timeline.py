@@ -1,4 +1,4 @@
-"""Edit lists as values: cutting them, and the scores of the video that one describes."""
+"""Edit lists and scores as values: cutting an edit list, its scores, and scores that others have overruled."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping
 
-from neuse.v1.media_pb2 import Clip, Scores, Track
+from neuse.v1.media_pb2 import Clip, Mark, Scores, Track
 
 INSTANT_SECONDS = 1e-6  # anything shorter is rounding error, not footage
+SHORTEST_MARK_SECONDS = 0.301  # the checker takes anything under 0.3 s for a glitch
 
 
 def length(clips: Iterable[Clip]) -> float:
@@ -52,3 +53,48 @@ def join_scores(clips: Iterable[Clip], sources: Mapping[str, Scores]) -> Scores:
         offset += clip.end_seconds - clip.start_seconds
     tracks = [Track(proposition=proposition, confidences=values) for proposition, values in confidences.items()]
     return Scores(times=times, duration_seconds=offset, tracks=tracks, warnings=warnings)
+
+
+def with_tracks(scores: Scores, replacements: Scores) -> Scores:
+    """Return one video's scores with some tracks replaced. The two need not have the same times."""
+    result, new = _resampled(scores, replacements.times), _resampled(replacements, scores.times)
+    tracks = {track.proposition: track for track in new.tracks}
+    for track in result.tracks:
+        track.confidences[:] = tracks.get(track.proposition, track).confidences[:]
+    result.warnings[:] = list(dict.fromkeys([*scores.warnings, *replacements.warnings]))
+    result.usage.extend(replacements.usage)
+    return result
+
+
+def with_marks(scores: Scores, marks: Iterable[Mark]) -> Scores:
+    """Return scores that are certain wherever a mark speaks. A later mark overrides an earlier."""
+    spans = [(mark, *_marked_span(mark, scores.duration_seconds)) for mark in marks]
+    result = _resampled(scores, [edge for _, start, end in spans for edge in (start, end)])
+    times = result.times[:]
+    for mark, start, end in spans:
+        first, last = (bisect_left(times, edge - INSTANT_SECONDS) for edge in (start, end))
+        for track in result.tracks:
+            if track.proposition == mark.proposition:
+                track.confidences[first:last] = [float(mark.holds)] * (last - first)
+    return result
+
+
+def _marked_span(mark: Mark, duration: float) -> tuple[float, float]:
+    end = min(mark.end_seconds, duration) if mark.HasField("end_seconds") else duration
+    start = max(min(mark.start_seconds, duration - SHORTEST_MARK_SECONDS), 0)
+    return start, max(end, start + SHORTEST_MARK_SECONDS)
+
+
+def _resampled(scores: Scores, added_times: Iterable[float]) -> Scores:
+    """Return a copy that also has a sample at each added time within the video."""
+    own, times = scores.times[:], [0.0]
+    for time in sorted({*own, *added_times}):
+        if times[-1] + INSTANT_SECONDS < time < scores.duration_seconds - INSTANT_SECONDS:
+            times.append(time)
+    samples = [bisect_right(own, time + INSTANT_SECONDS) - 1 for time in times]
+    result = Scores()
+    result.CopyFrom(scores)
+    result.times[:] = times
+    for track in result.tracks:
+        track.confidences[:] = [track.confidences[sample] for sample in samples]
+    return result

@@ -5,14 +5,14 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, TypeVar
 
 import grpc
 import structlog
 
 from neuse import __version__
-from neuse.errors import Overloaded
+from neuse.errors import NotConfigured, Overloaded
 from neuse.v1 import media_pb2, scorer_pb2, scorer_pb2_grpc
 from neuse_common.progress import Report, with_progress
 from neuse_common.serving.service import Host, Service
@@ -42,6 +42,12 @@ class Scorer(Service, scorer_pb2_grpc.ScorerServiceServicer):
         """Made on first use, so that a wrong plugin fails the local daemon's scoring and nothing else."""
         return Pipeline(self._settings, self.host.settings.home_folder)
 
+    @cached_property
+    def _second_pipeline(self) -> Pipeline:
+        if not (settings := self._settings.second):
+            raise NotConfigured("There is no second scorer; name one in NEUSE_SECOND_SCORER.")
+        return Pipeline(settings, self.host.settings.home_folder)
+
     def register(self, server: grpc.aio.Server) -> None:
         scorer_pb2_grpc.add_ScorerServiceServicer_to_server(self, server)
 
@@ -53,8 +59,8 @@ class Scorer(Service, scorer_pb2_grpc.ScorerServiceServicer):
 
     async def stop(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        if "_pipeline" in vars(self):
-            self._pipeline.close()
+        for name in vars(self).keys() & {"_pipeline", "_second_pipeline"}:
+            getattr(self, name).close()
 
     async def Info(
         self, request: scorer_pb2.ScorerServiceInfoRequest, context: Any
@@ -73,10 +79,15 @@ class Scorer(Service, scorer_pb2_grpc.ScorerServiceServicer):
     async def Prepare(
         self, request: scorer_pb2.PrepareRequest, context: Any
     ) -> AsyncIterator[scorer_pb2.PrepareResponse]:
-        pipeline, wanted = self._pipeline, request.request
+        wanted = request.request
         sampling = Sampling(wanted.samples_per_second or GRID_PER_SECOND, wanted.fixed_grid)
-        prepare = partial(pipeline.prepare, list(wanted.propositions), sampling, request.duration_seconds)
-        async for update in with_progress(lambda report: self._run(prepare, Context(report, pipeline.cache))):
+        pipelines = [self._pipeline, self._second_pipeline] if self._settings.second else [self._pipeline]
+
+        def prepare(context: Context) -> None:
+            for pipeline in pipelines:
+                pipeline.prepare(list(wanted.propositions), sampling, request.duration_seconds, context)
+
+        async for update in with_progress(lambda report: self._run(prepare, Context(report, self._pipeline.cache))):
             yield scorer_pb2.PrepareResponse(progress=update)
 
     async def Score(self, request: scorer_pb2.ScoreRequest, context: Any) -> AsyncIterator[scorer_pb2.ScoreResponse]:
@@ -88,12 +99,14 @@ class Scorer(Service, scorer_pb2_grpc.ScorerServiceServicer):
 
     async def _score(self, request: scorer_pb2.ScoreRequest, report: Report) -> media_pb2.Scores:
         path = await self.host.store.path(request.digest)
-        pipeline = self._pipeline
+        pipeline = self._second_pipeline if request.second_opinion else self._pipeline
         sampling = Sampling(request.samples_per_second or GRID_PER_SECOND, request.fixed_grid)
-        return await self._run(
+        scores = await self._run(
             lambda context: pipeline.score(path, request.digest, list(request.propositions), sampling, context),
             Context(report, Cache() if request.no_cache else pipeline.cache),
         )
+        scores.has_second_opinion = self._settings.second is not None
+        return scores
 
     async def _run(self, work: Callable[[Context], Result], context: Context) -> Result:
         """Run blocking work in a thread, and tell it when the caller has gone."""

@@ -48,8 +48,8 @@ def most_frames(propositions: int) -> int:
     return int(((propositions + 1 + counts / 2) * counts * 4**propositions <= PAPER_MAX_TRANSITIONS).sum())
 
 
-def read_frames(spec: Spec, footage: Confidences) -> Frames:
-    times, count = footage.starts[0], len(spec.propositions)
+def read_frames(spec: Spec, scores: Confidences) -> Frames:
+    times, count = scores.starts[0], len(spec.propositions)
     labels = paper_program(spec).labels
     if len(times) > (limit := most_frames(count)):
         raise BadInput(
@@ -58,11 +58,11 @@ def read_frames(spec: Spec, footage: Confidences) -> Frames:
         )
     clocks = {}
     for clock in (label for label in labels if isinstance(label, Clock)):
-        start, end = footage.span(clock.window)
+        start, end = scores.span(clock.window)
         # A window covers the frames that are on screen during it.
         start = np.where(end > start, times[np.searchsorted(times, start, side="right") - 1], start)
         clocks[clock] = clock_values(clock.phase, times, start, end)
-    return Frames(spec.propositions, footage.confidences[:, 0], clocks)
+    return Frames(spec.propositions, scores.confidences[:, 0], clocks)
 
 
 def weakest_and_frame(frames: Frames, probability: Callable[[Frames], float]) -> tuple[int, int]:

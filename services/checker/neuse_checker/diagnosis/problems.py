@@ -30,11 +30,11 @@ from neuse_checker.language.formula import (
     mentions,
     wants_presence,
 )
-from neuse_checker.language.lowering import Mark
+from neuse_checker.language.lowering import Mark, ends_with_window, transitions_of
 from neuse_checker.model.confidences import Confidences
 from neuse_checker.planning.spec import Spec
 
-_HINT = 0.3  # a missing event that reaches this confidence may be there after all
+_HINT = 0.25  # a missing event that reaches this confidence may be there after all
 
 
 class Finding(NamedTuple):
@@ -57,23 +57,16 @@ class _Cue(NamedTuple):
     opens_chain: bool = False
 
 
-def diagnose(spec: Spec, footage: Confidences, *, as_doubts: bool = False) -> list[Finding]:
-    """Return the unmet demands or, if each is more likely met than not, the least certain of them."""
-    diagnosis = _Diagnosis(spec, footage, 0.5)
+def diagnose(spec: Spec, scores: Confidences, bar: float, *, as_doubts: bool = False) -> list[Finding]:
+    """Return the demands that are less sure than the bar."""
+    diagnosis = _Diagnosis(spec, scores, bar)
     findings = diagnosis.explain(spec.formula, _Cue())
-    if not findings:
-        low, high = 0.5, 1.0
-        for _ in range(7):
-            bar = (low + high) / 2
-            low, high = (bar, high) if ThresholdedVideo(spec, footage, bar).truth(spec.formula)[0] else (low, bar)
-        diagnosis, as_doubts = _Diagnosis(spec, footage, high), True
-        findings = diagnosis.explain(spec.formula, _Cue())
     return list(dict.fromkeys(map(diagnosis.as_doubt, findings) if as_doubts else findings))
 
 
 class _Diagnosis(ThresholdedVideo):
-    def __init__(self, spec: Spec, footage: Confidences, bar: float) -> None:
-        super().__init__(spec, footage, bar)
+    def __init__(self, spec: Spec, scores: Confidences, bar: float) -> None:
+        super().__init__(spec, scores, bar)
         self.wanted = {mention.text for mention in mentions(spec.formula) if not mention.absent}
 
     def explain(self, formula: Formula, cue: _Cue, as_step: bool = False) -> list[Finding]:
@@ -186,10 +179,19 @@ class _Diagnosis(ThresholdedVideo):
         """Match the steps in order, as early as possible. One that cannot be matched is reported and skipped."""
         findings = []
         cue = cue._replace(opens_chain=len(steps) > 1)
-        for step in steps:
+        matched: tuple[Formula, int] | None = None  # the step just before, if it was found, and its first cell
+        for step, transition in zip(steps, transitions_of(steps), strict=True):
             cells = self.cells(cue.cell, window)
-            if (found := self.truth(step, as_step) & cells).any():
-                cue = _Cue(self.finish(step, int(found.argmax())), _closing(step))
+            found, previous, matched = self.truth(step, as_step) & cells, matched, None
+            if found.any() and previous and transition:
+                since = previous[1] if ends_with_window(previous[0]) else cue.cell
+                changes = self.trace.label(transition)[:, 0, 0] & self.cells(since)
+                if not (found := found & np.logical_or.accumulate(changes)).any():
+                    findings.append(self.no_change(transition.later, cue))
+                    continue
+            if found.any():
+                matched = step, int(found.argmax())
+                cue = _Cue(self.finish(*matched), _closing(step))
             elif is_moment(step):
                 findings += self.never(step, window, cue)
             elif window and not cells.any():
@@ -200,6 +202,17 @@ class _Diagnosis(ThresholdedVideo):
                 begins = self.truth(opening) & cells if opening is not step else cells
                 findings += self.explain(step, cue._replace(cell=int(begins.argmax())), as_step)
         return findings
+
+    def no_change(self, goal: Formula, cue: _Cue) -> Finding:
+        """A condition holds after the step before it, but neither sets in nor takes over."""
+        assert cue.step
+        seen, due = self.truth(goal), self.cells(cue.cell)
+        text = f"{phrase(goal)} should follow {phrase(cue.step)}, but no change from the one to the other is seen"
+        first, other_first = (int((self.confidence(part) > 0.5).argmax()) for part in (goal, cue.step))
+        if first < other_first:
+            text = f"{phrase(goal)} should follow {phrase(cue.step)} (seen at {seconds(self.starts[other_first])})"
+            text += f", but it comes first, at {seconds(self.starts[first])}"
+        return self.finding(OUT_OF_ORDER, goal, seen, text, due)
 
     def finish(self, step: Formula, cell: int) -> int:
         """Return the cell in which a step that holds from `cell` has been carried out."""
@@ -282,6 +295,8 @@ class _Diagnosis(ThresholdedVideo):
             return finding._replace(text=f"{phrase(demand)} is not clearly met {self.during(due)}")
         confidence = self.confidence(demand)
         best = confidence[due].max()
+        if finding.kind == OUT_OF_ORDER and best >= (self.trace.bar or 0):
+            return finding._replace(text=f"{phrase(demand)} is seen, but not clearly in its place in the order")
         cells = due & (confidence > best - 0.01)
         if isinstance(demand, Proposition) and demand.absent:
             text = f"{_name(demand)} should be false {self.during(cells)}"

@@ -17,12 +17,12 @@ Span = tuple[float, float]
 
 
 class ThresholdedVideo:
-    """A demand holds where it is surer than the bar."""
+    """A demand holds where it is at least as sure as the bar."""
 
-    def __init__(self, spec: Spec, footage: Confidences, bar: float) -> None:
-        self.trace = spec.trace(footage, bar)
-        self.starts, self.ends = self.trace.footage.starts[0], self.trace.footage.ends[0]
-        self.length = float(footage.lengths[0])
+    def __init__(self, spec: Spec, scores: Confidences, bar: float) -> None:
+        self.trace = spec.trace(scores, bar)
+        self.starts, self.ends = self.trace.scores.starts[0], self.trace.scores.ends[0]
+        self.length = float(scores.lengths[0])
 
     def truth(self, formula: Formula, as_step: bool = False) -> Cells:
         bits = self.trace.moment(formula) if is_moment(formula) else self.trace.evaluate(_program(formula, as_step))
@@ -47,11 +47,8 @@ class ThresholdedVideo:
 
     def confidence(self, condition: Formula) -> Floats:
         """Return, for each cell, the bar up to which a condition on one frame holds."""
-        if isinstance(condition, Proposition):
-            track: Floats = self.trace.footage.confidences[self.trace.tracks[condition.text], 0]
-            return 1 - track if condition.absent else track
-        parts = np.array([self.confidence(part) for part in children(condition)])
-        return np.asarray(parts.min(axis=0) if isinstance(condition, And) else parts.max(axis=0))
+        result: Floats = self.trace.confidence(condition)[0]
+        return result
 
     def during(self, cells: Cells) -> str:
         """Say when the marked cells are, such as `from 2.0 s to the end (8.0 s)`."""

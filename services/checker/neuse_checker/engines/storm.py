@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from bisect import bisect_left
 from functools import lru_cache
 from typing import Any
 
@@ -11,10 +12,12 @@ import stormpy
 from stormpy.datastructures import BitVector, SparseMatrixBuilder
 from stormpy.models import SparseDtmc, SparseModelComponents, StateLabeling
 
-from neuse_checker.language.lowering import Program
-from neuse_checker.model.automaton import Automaton, label_name, property_text, world_automata
+from neuse_checker.cancelling import stop_if_cancelled
+from neuse_checker.language.lowering import Gap, Program
+from neuse_checker.model.automaton import Automaton, label_name, property_text, world_automaton
 from neuse_checker.model.paper import Frames, layered_automaton
 from neuse_checker.model.trace import Trace
+from neuse_checker.model.worlds import WORLDS
 
 _BATCH_STATES = 100_000  # STORM holds the interpreter's lock, so a long video goes to it a few worlds at a time
 _STORM = threading.Lock()  # STORM, and Spot within it, keep global state
@@ -22,14 +25,21 @@ _STORM = threading.Lock()  # STORM, and Spot within it, keep global state
 
 class StormEngine:
     def probability(self, program: Program, trace: Trace) -> float:
-        automata = world_automata(trace, program, _BATCH_STATES)
-        return sum(share * _check(automaton, program, branching=False) for share, automaton in automata)
+        def passing(worlds: range) -> int:
+            return round(len(worlds) * _check(world_automaton(trace, program, worlds), program, branching=False))
+
+        every, size = range(WORLDS), max(_BATCH_STATES // len(trace.everywhere), 1)
+        if size >= WORLDS or any(isinstance(label, Gap) for label in program.labels):
+            return sum(passing(every[first : first + size]) for first in every[::size]) / WORLDS
+        # Raising the bar only takes labels away (but for a Gap), so the worlds that pass are the lowest ones.
+        return bisect_left(every, True, key=lambda world: not passing(every[world : world + 1])) / WORLDS
 
     def paper_probability(self, program: Program, frames: Frames) -> float:
         return _check(layered_automaton(frames, program), program, branching=True)
 
 
 def _check(automaton: Automaton, program: Program, *, branching: bool) -> float:
+    stop_if_cancelled()
     with _STORM:
         result = stormpy.model_checking(_model(automaton), _property(program, branching), only_initial_states=True)
         return min(max(float(result.get_value(0)), 0), 1)

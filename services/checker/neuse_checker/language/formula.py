@@ -124,6 +124,27 @@ def wants_presence(formula: Formula) -> bool:
     return not isinstance(formula, Not) and any(map(wants_presence, children(formula)))
 
 
+def denial(condition: Formula) -> Formula:
+    """Return the opposite of a condition on one frame, in normal form."""
+    if isinstance(condition, Proposition):
+        return replace(condition, absent=not condition.absent)
+    return (Or if isinstance(condition, And) else And)(tuple(map(denial, children(condition))))
+
+
+def opening(step: Formula) -> Formula | None:
+    """Return the condition on one frame with which a step in normal form begins, if there is one."""
+    if is_moment(step):
+        return step
+    return None if isinstance(step, And | Or | Not) else opening(children(step)[0])
+
+
+def closing(step: Formula) -> Formula | None:
+    """Return the condition on one frame with which a step in normal form ends, if there is one."""
+    if is_moment(step):
+        return step
+    return None if isinstance(step, And | Or | Not) else closing(children(step)[-1])
+
+
 def normal_form(formula: Formula, negated: bool = False) -> Formula:
     """Remove IMPLIES, flatten, and push NOT inwards until it meets a proposition, an UNTIL or a THEN."""
     match formula:

@@ -6,9 +6,11 @@ state changes nothing. In the paper's it is a terminal state after the last fram
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from neuse.errors import BadInput
@@ -25,7 +27,10 @@ from neuse_checker.language.formula import (
     Until,
     Window,
     children,
+    closing,
     is_moment,
+    mentions,
+    opening,
     wants_presence,
 )
 from neuse_checker.limits import MAX_DEPTH, MAX_OPERATORS
@@ -52,12 +57,34 @@ class Gap:
     condition: Formula
 
 
+@dataclass(frozen=True)
+class Transition:
+    """A label for the states after which one condition sets in, or takes over from another."""
+
+    earlier: Formula
+    later: Formula
+    recurs: bool  # another step of the chain is about one of the same propositions
+
+
+def transitions_of(steps: Sequence[Formula]) -> list[Transition | None]:
+    """Return the change that THEN demands before each step, where both sides have a condition on one frame."""
+    named = [{mention.text for mention in mentions(step)} for step in steps]
+    transitions: list[Transition | None] = [None]
+    for number, (step, following) in enumerate(pairwise(steps)):
+        earlier, later = closing(step), opening(following)
+        pair, others = named[number] | named[number + 1], named[:number] + named[number + 2 :]
+        transitions.append(
+            Transition(earlier, later, any(pair & other for other in others)) if earlier and later else None
+        )
+    return transitions
+
+
 class Mark(Enum):
     CHANGE = auto()  # the next state differs in some proposition, or there is none
     FRAME = auto()  # any state but the paper's terminal one
 
 
-Label = str | Clock | Gap | Mark  # a str is a proposition
+Label = str | Clock | Gap | Transition | Mark  # a str is a proposition
 
 
 class Op(Enum):
@@ -100,6 +127,11 @@ class Program:
         return tuple(dict.fromkeys(node.label for node in self.nodes.values() if node.label is not None))
 
     @cached_property
+    def literals(self) -> tuple[tuple[Label, bool], ...]:
+        """Each label with its sign. In the default model a doubtful label may hold with both signs, or with neither."""
+        return tuple((node.label, node.positive) for node in self.nodes.values() if node.label is not None)
+
+    @cached_property
     def last_use(self) -> dict[int, int]:
         return {operand: number for number, node in self.nodes.items() for operand in node.operands}
 
@@ -132,7 +164,7 @@ class _Lowering:
                 raise BadInput(f"The formula comes to more than {MAX_OPERATORS:,} operators, which is the limit.")
             depth = max((self.depths[operand] + 1 for operand in operands), default=0)
             if depth > MAX_DEPTH:
-                raise BadInput(f"The formula has too many steps in a row: the limit is about {MAX_DEPTH // 2}.")
+                raise BadInput(f"The formula has too many steps in a row: the limit is about {MAX_DEPTH // 4}.")
             dual = Node(_DUALS[op], tuple(n ^ 1 for n in operands)) if operands else node._replace(positive=False)
             self.numbers |= {node: len(self.nodes), dual: len(self.nodes) + 1}
             self.nodes += [node, dual]
@@ -189,13 +221,24 @@ class _Lowering:
                 if not self.paper and is_moment(left) and wants_presence(left):
                     goal = self.until(self.label(Gap(left)), goal)
                 return self.all_of(held if as_step else TRUE, self.until(held, goal))
-            case Then(steps, window, at_once):
-                for step in reversed(steps[1:]):
-                    rest = self.eventually(self.lower(step, rest, True), window)
-                    rest = self.add(Op.NEXT, rest) if self.paper else rest
-                first = self.all_of(self.clock(Phase.INSIDE, window), self.lower(steps[0], rest, True))
-                return first if at_once else self.eventually(first)
+            case Then():
+                return self.then(formula, rest)
         raise ValueError("The formula is not in normal form.")
+
+    def then(self, chain: Then, rest: int) -> int:
+        held = self.lower(chain.operands[-1], rest, True)
+        for step, transition in reversed(list(zip(chain.operands, transitions_of(chain.operands)[1:], strict=False))):
+            rest = self.eventually(held, chain.window)
+            if self.paper:
+                held = self.lower(step, self.add(Op.NEXT, rest), True)
+            elif transition is None:
+                held = self.lower(step, rest, True)
+            elif ends_with_window(step):
+                held = self.all_of(self.lower(step, rest, True), self.eventually(self.label(transition)))
+            else:
+                held = self.lower(step, self.eventually(self.all_of(self.label(transition), rest)), True)
+        first = self.all_of(self.clock(Phase.INSIDE, chain.window), held)
+        return first if chain.at_once else self.eventually(first)
 
     def junction(self, operands: tuple[Formula, ...], is_and: bool, rest: int, as_step: bool) -> int:
         takes_time = list(map(_takes_time, operands))
@@ -216,6 +259,13 @@ class _Lowering:
             holds,
             rest if rest == TRUE else self.eventually(self.all_of(self.clock(Phase.OVER, window), rest)),
         )
+
+
+def ends_with_window(step: Formula) -> bool:
+    """Whether a step lasts until its window is over, by when the next may have set in already."""
+    if isinstance(step, Always):
+        return bool(step.window)
+    return isinstance(step, Eventually | Next | Until | Then) and ends_with_window(children(step)[-1])
 
 
 def _takes_time(formula: Formula) -> bool:

@@ -60,23 +60,23 @@ class Confidences:
         return Confidences(starts[videos, order], self.lengths, self.confidences[:, videos, cells])
 
 
-def without_glitches(footage: Confidences) -> Confidences:
+def without_glitches(scores: Confidences) -> Confidences:
     """Give each stretch shorter than GLITCH_SECONDS the median, by time, of its surroundings.
 
     The surroundings are twice that long, and slide inwards at the video's ends. A median treats presence and absence
     alike, leaves the edges of real events where they are, and does not care how finely time is sampled.
     """
-    cell_seconds = footage.ends - footage.starts
+    cell_seconds = scores.ends - scores.starts
     if not ((cell_seconds > 0) & (cell_seconds < GLITCH_SECONDS)).any():
-        return footage
-    videos, cells = footage.starts.shape
-    rows = footage.confidences.reshape(-1, cells)
+        return scores
+    videos, cells = scores.starts.shape
+    rows = scores.confidences.reshape(-1, cells)
     opens_run = np.ones(rows.shape, dtype=bool)
     opens_run[:, 1:] = rows[:, 1:] != rows[:, :-1]
     row, cell = opens_run.nonzero()
-    values, lengths = rows[row, cell], footage.lengths[row % videos]
-    origins = row * (footage.lengths.max() + 1)  # lays all tracks of all videos along one axis
-    starts = origins + footage.starts[row % videos, cell]
+    values, lengths = rows[row, cell], scores.lengths[row % videos]
+    origins = row * (scores.lengths.max() + 1)  # lays all tracks of all videos along one axis
+    starts = origins + scores.starts[row % videos, cell]
     ends = np.minimum(np.append(starts[1:], np.inf), origins + lengths)
 
     short = np.flatnonzero(ends - starts < GLITCH_SECONDS)
@@ -98,7 +98,7 @@ def without_glitches(footage: Confidences) -> Confidences:
         lower = values[near[each, (beyond_half > -INSTANT_SECONDS).argmax(axis=1)]]
         upper = values[near[each, (beyond_half > INSTANT_SECONDS).argmax(axis=1)]]
         result[short[part]] = np.clip(values[short[part]], lower, np.maximum(lower, upper))  # a tie changes nothing
-    return replace(footage, confidences=result[opens_run.cumsum() - 1].reshape(footage.confidences.shape))
+    return replace(scores, confidences=result[opens_run.cumsum() - 1].reshape(scores.confidences.shape))
 
 
 class Pieces(NamedTuple):

@@ -10,10 +10,23 @@ from typing import assert_never
 import numpy as np
 from numpy.typing import NDArray
 
-from neuse_checker.language.formula import And, Formula, Proposition, Window, children
-from neuse_checker.language.lowering import FALSE, TRUE, Clock, Gap, Label, Op, Phase, Program, UnknownOperator
+from neuse_checker.cancelling import stop_if_cancelled
+from neuse_checker.language.formula import And, Formula, Proposition, Window, children, denial
+from neuse_checker.language.lowering import (
+    FALSE,
+    TRUE,
+    Clock,
+    Gap,
+    Label,
+    Op,
+    Phase,
+    Program,
+    Transition,
+    UnknownOperator,
+)
 from neuse_checker.model.confidences import INSTANT_SECONDS, Confidences, Floats
-from neuse_checker.model.worlds import Bits, share, worlds_where_true
+from neuse_checker.model.order import transition_confidences
+from neuse_checker.model.worlds import WORLDS, Bits, share, worlds_below, worlds_where_true
 
 GAP_SECONDS = 0.75  # UNTIL forgives one sample at two a second, and not two
 MARGIN_SECONDS = 0.2  # what only grazes the edge of a window is not in it
@@ -45,33 +58,45 @@ class Trace:
 
     With twice as many tracks as propositions, the first half is how sure it is that each is true, and the second how
     possible. Where they differ, as in footage that is only planned, neither a proposition nor its negation holds.
-    With a `bar` there is a single world, in which a demand holds if it is surer than the bar.
+    With a `bar` there is a single world, in which a demand holds if it is at least that sure.
     """
 
     def __init__(
-        self, footage: Confidences, propositions: Sequence[str], windows: Sequence[Window], bar: float | None = None
+        self, scores: Confidences, propositions: Sequence[str], windows: Sequence[Window], bar: float | None = None
     ) -> None:
-        self.spans = {window: footage.span(window) for window in windows}
-        self._cores = {window: _core(*span, footage.lengths) for window, span in self.spans.items()}
-        self.footage = footage.split([edge for span in (*self.spans.values(), *self._cores.values()) for edge in span])
+        self.spans = {window: scores.span(window) for window in windows}
+        self._cores = {window: _core(*span, scores.lengths) for window, span in self.spans.items()}
+        self.scores = scores.split([edge for span in (*self.spans.values(), *self._cores.values()) for edge in span])
         self.tracks = {name: track for track, name in enumerate(propositions)}
         self.bar = bar
         self._known: dict[tuple[Label, bool], Bits] = {}
-        self.everywhere = self.label(propositions[0]) | ~self.label(propositions[0])
+        self._is_planned = len(scores.confidences) > len(propositions)
+        self.everywhere = self._worlds(np.ones_like(self.scores.starts))
 
     def label(self, label: Label, positive: bool = True) -> Bits:
+        """Return where a label holds or, if not `positive`, where its denial does. That is not always the rest."""
         if (label, positive) not in self._known:
-            if isinstance(label, str):
-                bits = self._proposition(self.tracks[label], positive)
-            elif not positive:
-                bits = ~self.label(label)
-            elif isinstance(label, Clock):
-                spans = self._cores if label.phase in (Phase.INSIDE, Phase.NOT_BEGUN) else self.spans
-                bits = self._clock(label.phase, *spans[label.window])
-            else:
-                bits = self.gap_after(self.moment(label.condition)) if isinstance(label, Gap) else self._changes()
-            self._known[label, positive] = bits
+            stop_if_cancelled()
+            self._known[label, positive] = self._label(label, positive)
         return self._known[label, positive]
+
+    def _label(self, label: Label, positive: bool) -> Bits:
+        if isinstance(label, str):
+            return self._worlds(self.confidence(Proposition(label, absent=not positive)))
+        if isinstance(label, Transition):
+            steps = self.confidence(label.earlier), self.confidence(label.later)
+            confidences = transition_confidences(*steps, self.scores.ends - self.scores.starts, label.recurs)
+            # Nothing says that planned footage will keep from changing.
+            return self._worlds(confidences if positive else (1 - confidences) * (not self._is_planned))
+        if isinstance(label, Gap):
+            held = self.moment(label.condition) if positive else ~self.moment(denial(label.condition))
+            bits = self.gap_after(held)
+        elif isinstance(label, Clock):
+            spans = self._cores if label.phase in (Phase.INSIDE, Phase.NOT_BEGUN) else self.spans
+            bits = self._clock(label.phase, *spans[label.window])
+        else:
+            bits = self._scene_ends()
+        return bits if positive else ~bits
 
     def inside(self, window: Window, with_margins: bool = False) -> Bits:
         return (
@@ -79,21 +104,30 @@ class Trace:
         )
 
     def _clock(self, phase: Phase, start: Floats, end: Floats) -> Bits:
-        bits: Bits = self.everywhere * clock_values(phase, self.footage.starts.T, start, end)[..., None]
+        bits: Bits = self.everywhere * clock_values(phase, self.scores.starts.T, start, end)[..., None]
         return bits
 
-    def _proposition(self, track: int, positive: bool) -> Bits:
-        confidences: Floats = self.footage.confidences[track if positive else track - len(self.tracks)].T
-        if self.bar is not None:
-            return (confidences > self.bar if positive else 1 - confidences >= self.bar)[..., None]
-        bits = worlds_where_true(track, confidences)
-        return bits if positive else ~bits
+    def _worlds(self, confidences: Floats) -> Bits:
+        if self.bar is None:
+            return worlds_where_true(confidences.T)
+        return (worlds_below(confidences.T) / WORLDS >= self.bar)[..., None]
 
-    def _changes(self) -> Bits:
-        changes = self.everywhere.copy()
-        sides = (self.label(name, positive) for name in self.tracks for positive in (True, False))
-        changes[:-1] = reduce(operator.or_, (bits[1:] ^ bits[:-1] for bits in sides))
-        return changes
+    def _scene_ends(self) -> Bits:
+        likely = self.scores.confidences > 0.5
+        ends = np.ones_like(likely[0])
+        ends[:, :-1] = (likely[..., 1:] != likely[..., :-1]).any(axis=0)
+        bits: Bits = self.everywhere * ends.T[..., None]
+        return bits
+
+    def confidence(self, condition: Formula) -> Floats:
+        """Return, by video and cell, how sure it is that a condition on one frame holds."""
+        if isinstance(condition, Proposition):
+            track, table = self.tracks[condition.text], self.scores.confidences
+            result: Floats = 1 - table[track - len(self.tracks)] if condition.absent else table[track]
+            return result
+        return reduce(
+            np.minimum if isinstance(condition, And) else np.maximum, map(self.confidence, children(condition))
+        )
 
     def moment(self, formula: Formula) -> Bits:
         """Evaluate a formula that one frame decides."""
@@ -106,7 +140,7 @@ class Trace:
 
     def gap_after(self, held: Bits) -> Bits:
         """Mark the cells that are over within GAP_SECONDS of `held` ceasing to hold."""
-        ends = self.footage.ends
+        ends = self.scores.ends
         videos, cells = ends.shape
         axis = (ends + np.arange(videos)[:, None] * (ends.max() + 1)).ravel()
         reach = np.arange(axis.size) - np.searchsorted(axis, axis - GAP_SECONDS - INSTANT_SECONDS) + 1

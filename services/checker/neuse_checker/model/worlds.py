@@ -1,47 +1,41 @@
-"""The default model's worlds. Each draws one number per proposition, which is true wherever its confidence is higher.
+"""The default model's worlds. Each has one bar, and in it a demand holds wherever its confidence is above the bar.
 
-The draws are a rank-1 lattice: every proposition gets each of the 1,024 evenly spaced numbers once, and every
-few propositions together cover their cube evenly.
+A demand for an absence has one minus the proposition's confidence. The bars are evenly spaced, so the share of worlds
+that satisfy a formula is the confidence of its weakest demand, however many demands it has.
 """
 
 from __future__ import annotations
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from neuse_checker.model.confidences import Floats
+from neuse_checker.model.confidences import Floats, Indices
 
-Bits = NDArray[Any]  # the last axis holds one bit per world, in 64-bit words; or one bool, for a single reading
+Bits = NDArray[Any]  # the last axis holds one bit per world, in 64-bit words; or one bool, for a single world
 
-WORLDS = 1024
-# Chosen one by one, each to minimise the lattice's worst-case error (Korobov space, smoothness 2, weights 0.05).
-_STRIDES = (
-    *(1, 275, 421, 231, 71, 453, 135, 83, 407, 383, 495, 447, 215, 29, 121, 161),
-    *(169, 263, 209, 503, 399, 305, 371, 423, 295, 93, 15, 283, 137, 493, 81, 25),
-)
-_SHIFT = 633  # near WORLDS divided by the golden ratio; without it, world 0 would hold every proposition's lowest draw
+WORLDS = 1000  # world n has the bar (n + 0.5) / WORLDS
+_BITS = 1024  # whole words; the bits past the last world mean nothing
+# Row n marks the n worlds with the lowest bars.
+_LOWEST = np.packbits(np.arange(_BITS) < np.arange(WORLDS + 1)[:, None], axis=1, bitorder="little").view(np.uint64)
 
 
-def draws(track: int) -> Floats:
-    """Return the number that each world draws for a formula's `track`-th proposition."""
-    return ((np.arange(WORLDS) * _STRIDES[track] + track * _SHIFT) % WORLDS + 0.5) / WORLDS
+def worlds_below(confidences: Floats) -> Indices:
+    """Return the number of worlds whose bar each confidence is above."""
+    return np.ceil(confidences * WORLDS - 0.5).astype(np.intp)
 
 
-@cache
-def _masks(track: int) -> Bits:
-    """Row n marks the worlds with the n lowest draws."""
-    below = draws(track) < np.arange(WORLDS + 1)[:, None] / WORLDS
-    return np.packbits(below, axis=1, bitorder="little").view(np.uint64)
-
-
-def worlds_where_true(track: int, confidences: Floats) -> Bits:
-    return _masks(track).take(np.ceil(confidences * WORLDS - 0.5).astype(np.intp), axis=0)
+def worlds_where_true(confidences: Floats) -> Bits:
+    return _LOWEST.take(worlds_below(confidences), axis=0)
 
 
 def share(bits: Bits) -> Floats:
     """Return the share of the worlds whose bit is set."""
-    result: Floats = np.bitwise_count(bits).sum(axis=-1) / WORLDS
+    result: Floats = np.bitwise_count(bits & _LOWEST[-1]).sum(axis=-1) / WORLDS
     return result
+
+
+def unpacked(bits: Bits) -> NDArray[np.bool_]:
+    """Return one bool per world in the last axis."""
+    return np.unpackbits(np.ascontiguousarray(bits).view(np.uint8), axis=-1, count=WORLDS, bitorder="little").view(bool)

@@ -28,7 +28,7 @@ _MAX_MIDDLE_CHANGES = 8
 _MAX_SHORTER_USES = 4
 _MAX_COUNTS = 6  # of steps done, for each cut
 _USUAL_WORK = 20_000  # in confidences; past this, the bounds on changes shrink in proportion
-_BEAT_WORK = 300  # planning one beat for one segment length costs about as much as this many confidences
+_STEP_WORK = 300  # planning one step for one segment length costs about as much as this many confidences
 _BATCH_GUESSES = 256
 
 
@@ -48,7 +48,7 @@ class Option(NamedTuple):
 
 
 class _Guess(NamedTuple):
-    """Which beats of a script the old footage is counted on to show, before the new footage and after it."""
+    """Which required steps the old footage is counted on to show, before the new footage and after it."""
 
     layout: Layout
     requirements: Requirements
@@ -56,8 +56,8 @@ class _Guess(NamedTuple):
     after: frozenset[int]
 
     @property
-    def kept_beats(self) -> int:
-        windows = (beat.window for beat in self.requirements.beats if beat.lasting and beat.window)
+    def kept_steps(self) -> int:
+        windows = (step.window for step in self.requirements.steps if step.lasting and step.window)
         return len(self.before) + sum(window.start.at(self.layout.length) < self.layout.cut for window in windows)
 
 
@@ -99,7 +99,7 @@ def list_options(spec: Spec, old: Confidences | None, bounds: Bounds) -> list[tu
 def best_cut(spec: Spec, old: Confidences, threshold: float) -> float:
     """Return the latest of the cuts that keep the most steps, or 0 if nothing is worth keeping."""
     length = float(old.lengths[0])
-    least = _LEAST_SECONDS * (max((len(requirements.beats) for requirements in spec.alternatives), default=0) + 1)
+    least = _LEAST_SECONDS * (max((len(requirements.steps) for requirements in spec.alternatives), default=0) + 1)
     edges = [time for window in spec.windows for edge in window if 0 < (time := edge.at(length)) < length]
     most = _affordable(_MAX_MIDDLE_CHANGES, spec, old, 1)
     cuts = sorted({*_changes(spec, old, most), *edges[:most], length})
@@ -107,9 +107,9 @@ def best_cut(spec: Spec, old: Confidences, threshold: float) -> float:
     guesses = [
         guess
         for guess in _guesses(spec, old, layouts, _likeliest_counts)
-        if guess.kept_beats or guess.requirements.can_be_violated
+        if guess.kept_steps or guess.requirements.can_be_violated
     ]
-    guesses.sort(key=lambda guess: (guess.kept_beats, guess.layout.cut), reverse=True)
+    guesses.sort(key=lambda guess: (guess.kept_steps, guess.layout.cut), reverse=True)
     for batch in (guesses[:1], guesses[1:]):  # the first usually does
         for option in _try(spec, old, batch):
             if option.probability >= threshold:
@@ -118,8 +118,8 @@ def best_cut(spec: Spec, old: Confidences, threshold: float) -> float:
 
 
 def _affordable(most: int, spec: Spec, old: Confidences, segments: int) -> int:
-    work = old.confidences.size + _BEAT_WORK * segments * sum(
-        len(requirements.beats) for requirements in spec.alternatives
+    work = old.confidences.size + _STEP_WORK * segments * sum(
+        len(requirements.steps) for requirements in spec.alternatives
     )
     return max(min(most, most * _USUAL_WORK // work), 2)
 
@@ -134,7 +134,7 @@ def _changes(spec: Spec, old: Confidences, most: int) -> list[float]:
         trace = spec.trace(old)
         for requirements in guarded:
             broken = share(violated(trace, requirements, reached(trace, requirements), with_margins=True))[:, 0]
-            times |= {float(trace.footage.starts[0, (broken > level).argmax()]) for level in (_PLAUSIBLE, _SOUND)}
+            times |= {float(trace.scores.starts[0, (broken > level).argmax()]) for level in (_PLAUSIBLE, _SOUND)}
     return sorted(times - {0.0})
 
 
@@ -191,18 +191,18 @@ def _uses(
 def _guesses(
     spec: Spec, old: Confidences | None, layouts: list[Layout], counts: Callable[[Requirements, list[float]], list[int]]
 ) -> list[_Guess]:
-    """`counts` says how many beats to take as done, given each one's chance in falling order."""
+    """`counts` says how many steps to take as done, given each one's chance in falling order."""
     guesses = []
     blanks = [(layout, [Stretch((), layout.cut, layout.cut + layout.used)]) for layout in layouts]
-    for numbers, footage in build_planned_videos(old, spec.propositions, len(spec.windows), blanks):
-        trace = spec.trace(footage)
+    for numbers, scores in build_planned_videos(old, spec.propositions, len(spec.windows), blanks):
+        trace = spec.trace(scores)
         batch = [layouts[number] for number in numbers.tolist()]
         cuts = np.array([layout.cut for layout in batch])[:, None] - INSTANT_SECONDS
         # Nothing is known of the new footage, so its first cell has the progress of what comes before and after it.
-        blank = (trace.footage.starts < cuts).sum(axis=1), np.arange(len(batch))
+        blank = (trace.scores.starts < cuts).sum(axis=1), np.arange(len(batch))
         resumes = any(layout.resume is not None for layout in batch)
         for requirements in spec.alternatives:
-            events = [number for number, beat in enumerate(requirements.beats) if not beat.lasting]
+            events = [number for number, step in enumerate(requirements.steps) if not step.lasting]
             done = _chances(reached(trace, requirements), blank)
             ahead = _chances(still_to_come(trace, requirements), blank) if resumes else done
             for layout, before, after in zip(batch, done, ahead, strict=True):
@@ -216,17 +216,17 @@ def _guesses(
     return guesses
 
 
-def _chances(beats: list[Bits], cells: tuple[Indices, Indices]) -> list[list[float]]:
-    """Return, for each video, each beat's share of the worlds in the given cell."""
-    if not beats:
+def _chances(steps: list[Bits], cells: tuple[Indices, Indices]) -> list[list[float]]:
+    """Return, for each video, each step's share of the worlds in the given cell."""
+    if not steps:
         return [[] for _ in cells[0]]
-    chances: list[list[float]] = share(np.array([bits[cells] for bits in beats])).T.tolist()
+    chances: list[list[float]] = share(np.array([bits[cells] for bits in steps])).T.tolist()
     return chances
 
 
 def _likeliest_counts(requirements: Requirements, chances: list[float]) -> list[int]:
     likely = sum(chance >= _SOUND for chance in chances)
-    return [likely, likely - 1] if requirements.holds and likely else [likely]
+    return [likely, likely - 1] if requirements.invariants and likely else [likely]
 
 
 def _plausible_counts(requirements: Requirements, chances: list[float]) -> list[int]:
@@ -234,22 +234,22 @@ def _plausible_counts(requirements: Requirements, chances: list[float]) -> list[
         sum(chance >= level for chance in chances) for level in (1 - _WORTH_A_STEP, _SOUND, _PLAUSIBLE)
     )
     # Even a step that is surely done may have to be done again, if what it began has lapsed.
-    fewest = max(sure - 1, 0) if requirements.holds or sure == len(chances) else sure
+    fewest = max(sure - 1, 0) if requirements.invariants or sure == len(chances) else sure
     return sorted({fewest, *sorted(range(fewest, possible + 1), key=lambda count: abs(count - likely))[:_MAX_COUNTS]})
 
 
 def _try(spec: Spec, old: Confidences | None, guesses: list[_Guess]) -> list[Option]:
-    """Stage each guess, and check the formula on the video that it would give. The order is kept."""
+    """Schedule each guess, and check the formula on the video that it would give. The order is kept."""
     scheduled = [
         (layout, schedule)
         for layout, requirements, before, after in guesses
         if (schedule := schedule_steps(requirements, layout, before, after)) and (schedule.steps or schedule.throughout)
     ]
     probabilities = np.zeros(len(scheduled))
-    for numbers, footage in build_planned_videos(
+    for numbers, scores in build_planned_videos(
         old, spec.propositions, len(spec.windows), [(layout, schedule.cells) for layout, schedule in scheduled]
     ):
-        probabilities[numbers] = spec.trace(footage).probabilities(spec.program)
+        probabilities[numbers] = spec.trace(scores).probabilities(spec.program)
     return [
         Option(layout, schedule.steps, schedule.throughout, probability)
         for (layout, schedule), probability in zip(scheduled, probabilities.tolist(), strict=True)

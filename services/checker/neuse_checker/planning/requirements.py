@@ -1,6 +1,6 @@
-"""Scripts: the ways to film a formula, each as things to show in order and things to keep up meanwhile.
+"""The ways to satisfy a formula, each as steps to show in order and invariants to keep up meanwhile.
 
-A script is a guess from the formula's shape. Whatever is planned from one is then checked against the formula itself.
+Requirements are guessed from the formula's shape, so whatever is planned from them is checked against the formula.
 """
 
 from __future__ import annotations
@@ -26,6 +26,7 @@ from neuse_checker.language.formula import (
     is_moment,
     walk,
 )
+from neuse_checker.language.lowering import Transition, transitions_of
 
 Demands = tuple[Proposition, ...]
 
@@ -35,14 +36,15 @@ _BUDGET = 20_000  # parts of the formula visited
 
 class RequiredStep(NamedTuple):
     demands: Demands
-    after: tuple[int, ...] = ()  # earlier beats that it must follow
+    after: tuple[int, ...] = ()  # earlier steps that it must follow
     window: Window | None = None
     pinned: bool = False  # it comes at the very start of its window, or of the video
     lasting: bool = False  # it fills its window
+    transition: Transition | None = None  # the change that leads up to it
 
 
 class Invariant(NamedTuple):
-    """Demands kept up from one beat to another. None is the video's start, or its end."""
+    """Demands kept up from one step to another. None is the video's start, or its end."""
 
     demands: Demands
     since: int | None
@@ -51,12 +53,12 @@ class Invariant(NamedTuple):
 
 @dataclass(frozen=True)
 class Requirements:
-    beats: tuple[RequiredStep, ...]
-    holds: tuple[Invariant, ...] = ()
+    steps: tuple[RequiredStep, ...]
+    invariants: tuple[Invariant, ...] = ()
 
     @property
     def can_be_violated(self) -> bool:
-        return bool(self.holds) or any(beat.lasting for beat in self.beats)
+        return bool(self.invariants) or any(step.lasting for step in self.steps)
 
 
 def merge(*groups: Iterable[Proposition]) -> Demands:
@@ -69,30 +71,32 @@ def conflicts(demands: Demands) -> bool:
 
 
 def alternatives_for(formula: Formula) -> list[Requirements]:
-    """Return scripts for a formula in normal form."""
+    """Return the alternative requirements of a formula in normal form."""
     start = _Draft(Requirements((RequiredStep((), pinned=True),)), ())
-    drafts = _Writer().extend(start, formula, 0)
-    return list(dict.fromkeys(_without_empty_beats(draft.requirements) for draft in drafts))
+    drafts = _Builder().extend(start, formula, 0)
+    return list(dict.fromkeys(_without_empty_steps(draft.requirements) for draft in drafts))
 
 
 class _Draft(NamedTuple):
     requirements: Requirements
-    last: tuple[int, ...]  # the beats with which the part just added is carried out
+    last: tuple[int, ...]  # the steps with which the part just added is carried out
 
-    def with_beat(self, beat: RequiredStep) -> tuple[_Draft, int]:
-        number = len(self.requirements.beats)
-        return _Draft(replace(self.requirements, beats=(*self.requirements.beats, beat)), (number,)), number
+    def with_step(self, step: RequiredStep) -> tuple[_Draft, int]:
+        number = len(self.requirements.steps)
+        return _Draft(replace(self.requirements, steps=(*self.requirements.steps, step)), (number,)), number
 
-    def with_hold(self, hold: Invariant) -> _Draft:
-        return self._replace(requirements=replace(self.requirements, holds=(*self.requirements.holds, hold)))
+    def with_invariant(self, invariant: Invariant) -> _Draft:
+        return self._replace(
+            requirements=replace(self.requirements, invariants=(*self.requirements.invariants, invariant))
+        )
 
     def with_demands(self, now: int, demands: Demands) -> list[_Draft]:
-        beats = list(self.requirements.beats)
-        beats[now] = beats[now]._replace(demands=merge(beats[now].demands, demands))
-        return [] if conflicts(beats[now].demands) else [_Draft(replace(self.requirements, beats=tuple(beats)), (now,))]
+        steps = list(self.requirements.steps)
+        steps[now] = steps[now]._replace(demands=merge(steps[now].demands, demands))
+        return [] if conflicts(steps[now].demands) else [_Draft(replace(self.requirements, steps=tuple(steps)), (now,))]
 
 
-class _Writer:
+class _Builder:
     def __init__(self) -> None:
         self.budget = _BUDGET
 
@@ -102,7 +106,7 @@ class _Writer:
         return _BEAM if self.budget > _BUDGET // 2 else 1
 
     def extend(self, draft: _Draft, formula: Formula, now: int) -> list[_Draft]:
-        """Return the ways to make `formula` hold at the beat `now`."""
+        """Return the ways to make `formula` hold at the step `now`."""
         self.budget -= 1
         if self.budget < 0:
             return []
@@ -115,24 +119,26 @@ class _Writer:
                     drafts += self.extend(draft, operand, now)
             case And(operands):
                 drafts = [draft._replace(last=())]
-                for operand in sorted(operands, key=lambda operand: _turn(operand, operands)):
+                for operand in sorted(operands, key=lambda operand: _priority(operand, operands)):
                     drafts = [
                         after._replace(last=tuple(dict.fromkeys(before.last + after.last)))
                         for before in drafts
                         for after in self.extend(before, operand, now)
                     ][: self.beam]
             case Eventually() | Next():
-                draft, beat = draft.with_beat(
+                draft, step = draft.with_step(
                     RequiredStep((), (now,), formula.window if isinstance(formula, Eventually) else None)
                 )
-                return self.extend(draft, formula.operand, beat)
-            case Then(steps, window, at_once):
-                drafts = self.extend(draft, steps[0], now) if at_once and not window else [draft._replace(last=(now,))]
-                for step in steps[at_once and not window :]:
-                    opened = [before.with_beat(RequiredStep((), before.last, window)) for before in drafts]
-                    drafts = [after for before, beat in opened for after in self.extend(before, step, beat)][
-                        : self.beam
+                return self.extend(draft, formula.operand, step)
+            case Then(parts, window, at_once):
+                drafts = self.extend(draft, parts[0], now) if at_once and not window else [draft._replace(last=(now,))]
+                for part, transition in list(zip(parts, transitions_of(parts), strict=True))[at_once and not window :]:
+                    opened = [
+                        before.with_step(RequiredStep((), before.last, window, transition=transition))
+                        for before in drafts
                     ]
+                    drafts = [after for before, step in opened for after in self.extend(before, part, step)]
+                    drafts = drafts[: self.beam]
             case Until(left, right):
                 return self.extend_until(draft, left, right, now) or self.extend(draft, right, now)
             case Always(And(operands), None):
@@ -144,15 +150,15 @@ class _Writer:
             case Always(operand, None):
                 for demands in _steady(operand):
                     begun_all = draft.with_demands(now, demands if now else ())
-                    drafts += [begun.with_hold(Invariant(demands, now)) for begun in begun_all]
+                    drafts += [begun.with_invariant(Invariant(demands, now)) for begun in begun_all]
             case Always(operand, window):
                 drafts = [
-                    draft.with_beat(RequiredStep(demands, (now,), window, lasting=True))[0]
+                    draft.with_step(RequiredStep(demands, (now,), window, lasting=True))[0]
                     for demands in _steady(operand)
                 ]
             case Not():
                 drafts = [
-                    draft.with_hold(Invariant(demands, now))._replace(last=(now,)) for demands in _steady(formula)
+                    draft.with_invariant(Invariant(demands, now))._replace(last=(now,)) for demands in _steady(formula)
                 ]
         return drafts[: self.beam]
 
@@ -160,20 +166,22 @@ class _Writer:
         drafts: list[_Draft] = []
         goals = _steady(right) if is_moment(right) and not now else []
         planned = [
-            number for number, beat in enumerate(draft.requirements.beats) if beat.demands in goals and not beat.lasting
+            number for number, step in enumerate(draft.requirements.steps) if step.demands in goals and not step.lasting
         ]
         for demands in _steady(left)[: self.beam]:
             for begun in draft.with_demands(now, demands):
                 if planned and planned[0]:
-                    drafts.append(begun.with_hold(Invariant(demands, now, planned[0]))._replace(last=(planned[0],)))
+                    drafts.append(
+                        begun.with_invariant(Invariant(demands, now, planned[0]))._replace(last=(planned[0],))
+                    )
                 else:
-                    opened, beat = begun.with_beat(RequiredStep((), (now,)))
-                    drafts += self.extend(opened.with_hold(Invariant(demands, now, beat)), right, beat)
+                    opened, step = begun.with_step(RequiredStep((), (now,)))
+                    drafts += self.extend(opened.with_invariant(Invariant(demands, now, step)), right, step)
         return drafts[: self.beam]
 
 
-def _turn(operand: Formula, operands: tuple[Formula, ...]) -> int:
-    """An UNTIL is filmed before its fellow demands, unless one of them brings its goal about anyway."""
+def _priority(operand: Formula, operands: tuple[Formula, ...]) -> int:
+    """An UNTIL is planned before its fellow demands, unless one of them brings its goal about anyway."""
     if not isinstance(operand, Until):
         return 1
     others = (part for other in operands if not isinstance(other, Until) for part in walk(other))
@@ -199,19 +207,23 @@ def _steady(formula: Formula, negated: bool = False) -> list[Demands]:
     return ways
 
 
-def _without_empty_beats(requirements: Requirements) -> Requirements:
-    beats: list[RequiredStep] = []
+def _without_empty_steps(requirements: Requirements) -> Requirements:
+    steps: list[RequiredStep] = []
     stand_ins: list[tuple[int, ...]] = []
-    bounds = {beat for hold in requirements.holds for beat in (hold.since, hold.until)} - {0}
-    for number, beat in enumerate(requirements.beats):
-        after = tuple(dict.fromkeys(kept for earlier in beat.after for kept in stand_ins[earlier]))
-        if beat.demands or beat.window or number in bounds:
-            stand_ins.append((len(beats),))
-            beats.append(beat._replace(after=after))
+    transitions: list[Transition | None] = []  # those of dropped steps, which pass to the steps that follow them
+    bounds = {step for invariant in requirements.invariants for step in (invariant.since, invariant.until)} - {0}
+    for number, step in enumerate(requirements.steps):
+        after = tuple(dict.fromkeys(kept for earlier in step.after for kept in stand_ins[earlier]))
+        transition = next(filter(None, [step.transition, *(transitions[earlier] for earlier in step.after)]), None)
+        is_kept = bool(step.demands or step.window or number in bounds)
+        transitions.append(None if is_kept else transition)
+        if is_kept:
+            stand_ins.append((len(steps),))
+            steps.append(step._replace(after=after, transition=transition))
         else:
             stand_ins.append(after)
-    holds = (
+    invariants = (
         Invariant(demands, stand_ins[since][0] if since else None, stand_ins[until][0] if until else None)
-        for demands, since, until in requirements.holds
+        for demands, since, until in requirements.invariants
     )
-    return Requirements(tuple(beats), tuple(holds))
+    return Requirements(tuple(steps), tuple(invariants))

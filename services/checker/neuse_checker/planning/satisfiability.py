@@ -12,7 +12,7 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from neuse_checker.language.formula import Edge, Proposition, Window
-from neuse_checker.language.lowering import Clock, Gap, Label, Mark, Op, Program, UnknownOperator
+from neuse_checker.language.lowering import Clock, Gap, Label, Mark, Op, Program, Transition, UnknownOperator
 from neuse_checker.model.confidences import INSTANT_SECONDS, Confidences
 from neuse_checker.model.trace import clock_values
 from neuse_checker.planning.requirements import Demands, Invariant, RequiredStep, Requirements
@@ -25,7 +25,7 @@ _Path = tuple[tuple[int, Demands], ...]  # for each state, its zone and what it 
 
 
 class Undecided(Exception):
-    """The search ran out of budget."""
+    """The search ran out of budget, or cannot tell."""
 
 
 def telling_lengths(windows: Sequence[Window]) -> list[float]:
@@ -38,11 +38,13 @@ def telling_lengths(windows: Sequence[Window]) -> list[float]:
 
 
 def find_witness(program: Program, windows: Sequence[Window]) -> tuple[Requirements, float] | None:
-    """Return a script and a length that satisfy the program, or None if there are none. Raises Undecided."""
+    """Return requirements and a length that satisfy the program, or None if there are none. Raises Undecided."""
     search = _Search(program)
     for length in telling_lengths(windows):
         if requirements := search.at_length(windows, length):
             return requirements, length
+    if any(isinstance(label, Transition) and not positive for label, positive in program.literals):
+        raise Undecided  # a video in which nothing changes may do, and the search does not look for those
     return None
 
 
@@ -72,7 +74,9 @@ class _Search:
             if isinstance(label, Clock)
         }
         path = self.search([{label: bool(values[at]) for label, values in clocks.items()} for at in range(len(times))])
-        return _script(path, [Window(edges[low], edges[high]) for low, high in pairwise(bounds)]) if path else None
+        return (
+            _requirements(path, [Window(edges[low], edges[high]) for low, high in pairwise(bounds)]) if path else None
+        )
 
     def search(self, places: Sequence[Mapping[Label, bool]]) -> _Path | None:
         start = (0, frozenset({self.program.root}))
@@ -117,6 +121,8 @@ class _Search:
         op, operands, label, positive = self.program.nodes[number]
         if op is Op.CONSTANT:
             return [((), ())] if positive else []
+        if isinstance(label, Transition):  # taken to be there, and checked on the video that is found
+            return [((), ())] if positive else []
         if label is not None:  # a video that needs the forgiven gap does not count as satisfying the formula
             value = False if isinstance(label, Gap) else known.get(label, positive)
             return [((), ())] if value == positive else []
@@ -135,11 +141,11 @@ class _Search:
         return [(operands, ()), (operands[1:], (number,))]
 
 
-def _script(path: _Path, zones: Sequence[Window]) -> Requirements:
-    beats, holds = [], []
+def _requirements(path: _Path, zones: Sequence[Window]) -> Requirements:
+    steps, invariants = [], []
     for number, (zone, demands) in enumerate(path):
         opens_zone = number == 0 or path[number - 1][0] != zone
         window = zones[zone] if len(zones) > 1 else None
-        beats.append(RequiredStep(demands, (number - 1,) if number else (), window, pinned=opens_zone))
-        holds.append(Invariant(demands, number or None, number + 1 if number + 1 < len(path) else None))
-    return Requirements(tuple(beats), tuple(holds))
+        steps.append(RequiredStep(demands, (number - 1,) if number else (), window, pinned=opens_zone))
+        invariants.append(Invariant(demands, number or None, number + 1 if number + 1 < len(path) else None))
+    return Requirements(tuple(steps), tuple(invariants))

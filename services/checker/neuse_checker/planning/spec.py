@@ -21,6 +21,7 @@ from neuse_checker.planning.scheduling import Layout, Schedule, schedule_steps
 
 _MAX_ALTERNATIVES = 6
 _LENGTHS_TRIED = 8
+_CERTAIN = 0.99  # a change is judged from log-odds, and never quite reaches 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +32,13 @@ class Spec:
     windows: tuple[Window, ...]
     program: Program
 
-    def trace(self, footage: Confidences, bar: float | None = None) -> Trace:
-        return Trace(footage, self.propositions, self._all_windows, bar)
+    def trace(self, scores: Confidences, bar: float | None = None) -> Trace:
+        return Trace(scores, self.propositions, self._all_windows, bar)
 
     @cached_property
     def _all_windows(self) -> tuple[Window, ...]:
-        """A script that comes from the tableau has windows of its own, between the edges of the formula's."""
-        own = (beat.window for requirements in self.alternatives for beat in requirements.beats if beat.window)
+        """Requirements from the tableau have windows of their own, between the edges of the formula's."""
+        own = (step.window for requirements in self.alternatives for step in requirements.steps if step.window)
         return tuple(dict.fromkeys([*self.windows, *own]))
 
     @cached_property
@@ -51,12 +52,12 @@ class Spec:
         for schedule in (self.schedules or {}).values():
             return [step.demands for step in schedule.steps], schedule.throughout
         return [
-            beat.demands for requirements in self.alternatives[:1] for beat in requirements.beats if beat.demands
+            step.demands for requirements in self.alternatives[:1] for step in requirements.steps if step.demands
         ], ()
 
     @cached_property
     def schedules(self) -> dict[Requirements, Schedule] | None:
-        """The ways to film the formula from nothing. None if there can be none, and empty if none was found."""
+        """The ways to satisfy the formula from nothing. None if there can be none, and empty if none was found."""
         if found := self._verified_schedules(
             alternatives_for(self.formula), telling_lengths(self.windows)[:_LENGTHS_TRIED]
         ):
@@ -82,10 +83,12 @@ class Spec:
             if (scheduled := schedule_steps(requirements, layout))
         ]
         passed: list[int] = []
-        for numbers, footage in build_planned_videos(
+        for numbers, scores in build_planned_videos(
             None, self.propositions, len(self.windows), [(layout, scheduled.cells) for _, layout, scheduled in tries]
         ):
-            passed += numbers[Trace(footage, self.propositions, self.windows).probabilities(self.program) == 1].tolist()
+            passed += numbers[
+                Trace(scores, self.propositions, self.windows).probabilities(self.program) >= _CERTAIN
+            ].tolist()
         found: dict[Requirements, Schedule] = {}
         for requirements, _, scheduled in (tries[number] for number in sorted(passed)):
             if len(found) < _MAX_ALTERNATIVES:
