@@ -10,6 +10,8 @@ install: .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --only-binary stormpy --editable ".[checker]" 2>.venv/storm.log || \
+		echo "STORM could not be installed (.venv/storm.log says why). neuse will check with its other engine, which gives the same numbers."
 	touch $@
 
 demo: install
