@@ -25,17 +25,17 @@ _sym_db = _symbol_database.Default()
 from neuse.v1 import media_pb2 as neuse_dot_v1_dot_media__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15neuse/v1/editor.proto\x12\x08neuse.v1\x1a\x14neuse/v1/media.proto\"\x1a\n\x18\x45\x64itorServiceInfoRequest\"q\n\x19\x45\x64itorServiceInfoResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x11\n\tmax_clips\x18\x02 \x01(\x05\x12\x12\n\nmax_pixels\x18\x03 \x01(\x03\x12\x1c\n\x14max_duration_seconds\x18\x04 \x01(\x01\"D\n\x16\x45xtractKeyframeRequest\x12\x1c\n\x04\x63lip\x18\x01 \x01(\x0b\x32\x0e.neuse.v1.Clip\x12\x0c\n\x04last\x18\x02 \x01(\x08\")\n\x17\x45xtractKeyframeResponse\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"I\n\x18\x45xtractThumbnailsRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\r\n\x05times\x18\x02 \x03(\x01\x12\x0e\n\x06height\x18\x03 \x01(\x05\"*\n\x19\x45xtractThumbnailsResponse\x12\r\n\x05jpegs\x18\x01 \x03(\x0c\"4\n\x13MeasureSeamsRequest\x12\x1d\n\x05joins\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Join\"z\n\x04Join\x12\x1e\n\x06\x62\x65\x66ore\x18\x01 \x01(\x0b\x32\x0e.neuse.v1.Clip\x12\x1d\n\x05\x61\x66ter\x18\x02 \x01(\x0b\x32\x0e.neuse.v1.Clip\x12\x12\n\nat_seconds\x18\x03 \x01(\x01\x12\x1f\n\x07\x65\x61rlier\x18\x04 \x03(\x0b\x32\x0e.neuse.v1.Clip\"5\n\x14MeasureSeamsResponse\x12\x1d\n\x05seams\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Seam\"t\n\x04Seam\x12\x12\n\nat_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x63olour_jump\x18\x02 \x01(\x01\x12\x13\n\x0bmotion_jump\x18\x03 \x01(\x01\x12\x0c\n\x04\x66law\x18\x04 \x01(\t\x12 \n\x04kind\x18\x05 \x01(\x0e\x32\x12.neuse.v1.FlawKind\"C\n\x0f\x46indCutsRequest\x12\x1c\n\x04\x63lip\x18\x01 \x01(\x0b\x32\x0e.neuse.v1.Clip\x12\x12\n\nat_seconds\x18\x02 \x01(\x01\"0\n\x10\x46indCutsResponse\x12\x1c\n\x04\x63uts\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Seam\"7\n\x17\x46indContinuationRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x0c\n\x04take\x18\x02 \x01(\t\"^\n\x18\x46indContinuationResponse\x12!\n\tstarts_on\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Clip\x12\x1f\n\x07\x65nds_on\x18\x02 \x03(\x0b\x32\x0e.neuse.v1.Clip\"9\n\x19\x46indMatchingFramesRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x0c\n\x04take\x18\x02 \x01(\t\"@\n\x1a\x46indMatchingFramesResponse\x12\"\n\x05pairs\x18\x01 \x03(\x0b\x32\x13.neuse.v1.FramePair\"8\n\tFramePair\x12\x15\n\rvideo_seconds\x18\x01 \x01(\x01\x12\x14\n\x0ctake_seconds\x18\x02 \x01(\x01\"%\n\x13MeasureLooksRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"D\n\x14MeasureLooksResponse\x12\x0f\n\x07\x66licker\x18\x01 \x01(\x01\x12\x1b\n\x13subject_consistency\x18\x02 \x01(\x01\"\xca\x01\n\rRenderRequest\x12\x1d\n\x05\x63lips\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Clip\x12\x19\n\x11\x63rossfade_seconds\x18\x02 \x01(\x01\x12\x16\n\x0epreview_height\x18\x03 \x01(\x05\x12%\n\x06\x66ormat\x18\x04 \x01(\x0e\x32\x15.neuse.v1.VideoFormat\x12\x1a\n\x12\x66ind_continuations\x18\x05 \x01(\x08\x12$\n\x07\x63onform\x18\x06 \x01(\x0b\x32\x13.neuse.v1.VideoInfo\"j\n\x0eRenderResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x12.neuse.v1.ProgressH\x00\x12&\n\x08rendered\x18\x02 \x01(\x0b\x32\x12.neuse.v1.RenderedH\x00\x42\x08\n\x06update\"\x92\x01\n\x08Rendered\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12!\n\x04info\x18\x02 \x01(\x0b\x32\x13.neuse.v1.VideoInfo\x12\x1d\n\x05seams\x18\x03 \x03(\x0b\x32\x0e.neuse.v1.Seam\x12\r\n\x05notes\x18\x04 \x03(\t\x12%\n\x06\x66ormat\x18\x05 \x01(\x0e\x32\x15.neuse.v1.VideoFormat\"\x80\x01\n\x17RenderComparisonRequest\x12\x13\n\x0bleft_digest\x18\x01 \x01(\t\x12\x14\n\x0cleft_caption\x18\x02 \x01(\t\x12\x14\n\x0cright_digest\x18\x03 \x01(\t\x12\x15\n\rright_caption\x18\x04 \x01(\t\x12\r\n\x05title\x18\x05 \x01(\t\"*\n\x18RenderComparisonResponse\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t*\x84\x01\n\x08\x46lawKind\x12\x19\n\x15\x46LAW_KIND_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x46LAW_KIND_JUMP\x10\x01\x12\x19\n\x15\x46LAW_KIND_OTHER_SCENE\x10\x02\x12\x12\n\x0e\x46LAW_KIND_BARS\x10\x03\x12\x1a\n\x16\x46LAW_KIND_BLACK_FRAMES\x10\x04*n\n\x0bVideoFormat\x12\x1c\n\x18VIDEO_FORMAT_UNSPECIFIED\x10\x00\x12\x14\n\x10VIDEO_FORMAT_MP4\x10\x01\x12\x14\n\x10VIDEO_FORMAT_MOV\x10\x02\x12\x15\n\x11VIDEO_FORMAT_WEBM\x10\x03\x32\xce\x04\n\rEditorService\x12O\n\x04Info\x12\".neuse.v1.EditorServiceInfoRequest\x1a#.neuse.v1.EditorServiceInfoResponse\x12V\n\x0f\x45xtractKeyframe\x12 .neuse.v1.ExtractKeyframeRequest\x1a!.neuse.v1.ExtractKeyframeResponse\x12\\\n\x11\x45xtractThumbnails\x12\".neuse.v1.ExtractThumbnailsRequest\x1a#.neuse.v1.ExtractThumbnailsResponse\x12M\n\x0cMeasureSeams\x12\x1d.neuse.v1.MeasureSeamsRequest\x1a\x1e.neuse.v1.MeasureSeamsResponse\x12M\n\x0cMeasureLooks\x12\x1d.neuse.v1.MeasureLooksRequest\x1a\x1e.neuse.v1.MeasureLooksResponse\x12=\n\x06Render\x12\x17.neuse.v1.RenderRequest\x1a\x18.neuse.v1.RenderResponse0\x01\x12Y\n\x10RenderComparison\x12!.neuse.v1.RenderComparisonRequest\x1a\".neuse.v1.RenderComparisonResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15neuse/v1/editor.proto\x12\x08neuse.v1\x1a\x14neuse/v1/media.proto\"\x1a\n\x18\x45\x64itorServiceInfoRequest\"q\n\x19\x45\x64itorServiceInfoResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x11\n\tmax_clips\x18\x02 \x01(\x05\x12\x12\n\nmax_pixels\x18\x03 \x01(\x03\x12\x1c\n\x14max_duration_seconds\x18\x04 \x01(\x01\"D\n\x16\x45xtractKeyframeRequest\x12\x1c\n\x04\x63lip\x18\x01 \x01(\x0b\x32\x0e.neuse.v1.Clip\x12\x0c\n\x04last\x18\x02 \x01(\x08\")\n\x17\x45xtractKeyframeResponse\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"I\n\x18\x45xtractThumbnailsRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\r\n\x05times\x18\x02 \x03(\x01\x12\x0e\n\x06height\x18\x03 \x01(\x05\"*\n\x19\x45xtractThumbnailsResponse\x12\r\n\x05jpegs\x18\x01 \x03(\x0c\"4\n\x13MeasureSeamsRequest\x12\x1d\n\x05joins\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Join\"z\n\x04Join\x12\x1e\n\x06\x62\x65\x66ore\x18\x01 \x01(\x0b\x32\x0e.neuse.v1.Clip\x12\x1d\n\x05\x61\x66ter\x18\x02 \x01(\x0b\x32\x0e.neuse.v1.Clip\x12\x12\n\nat_seconds\x18\x03 \x01(\x01\x12\x1f\n\x07\x65\x61rlier\x18\x04 \x03(\x0b\x32\x0e.neuse.v1.Clip\"5\n\x14MeasureSeamsResponse\x12\x1d\n\x05seams\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Seam\"t\n\x04Seam\x12\x12\n\nat_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x63olour_jump\x18\x02 \x01(\x01\x12\x13\n\x0bmotion_jump\x18\x03 \x01(\x01\x12\x0c\n\x04\x66law\x18\x04 \x01(\t\x12 \n\x04kind\x18\x05 \x01(\x0e\x32\x12.neuse.v1.FlawKind\"C\n\x0f\x46indCutsRequest\x12\x1c\n\x04\x63lip\x18\x01 \x01(\x0b\x32\x0e.neuse.v1.Clip\x12\x12\n\nat_seconds\x18\x02 \x01(\x01\"0\n\x10\x46indCutsResponse\x12\x1c\n\x04\x63uts\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Seam\"M\n\x17\x46indContinuationRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x0c\n\x04take\x18\x02 \x01(\t\x12\x14\n\x0cnear_seconds\x18\x03 \x01(\x01\"\x86\x01\n\x18\x46indContinuationResponse\x12!\n\tstarts_on\x18\x01 \x01(\x0b\x32\x0e.neuse.v1.Clip\x12\x17\n\x0fmatches_opening\x18\x02 \x01(\x08\x12\x1b\n\x0eresume_seconds\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x11\n\x0f_resume_seconds\"9\n\x19\x46indMatchingFramesRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x0c\n\x04take\x18\x02 \x01(\t\"@\n\x1a\x46indMatchingFramesResponse\x12\"\n\x05pairs\x18\x01 \x03(\x0b\x32\x13.neuse.v1.FramePair\"8\n\tFramePair\x12\x15\n\rvideo_seconds\x18\x01 \x01(\x01\x12\x14\n\x0ctake_seconds\x18\x02 \x01(\x01\"%\n\x13MeasureLooksRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"D\n\x14MeasureLooksResponse\x12\x0f\n\x07\x66licker\x18\x01 \x01(\x01\x12\x1b\n\x13subject_consistency\x18\x02 \x01(\x01\"\xca\x01\n\rRenderRequest\x12\x1d\n\x05\x63lips\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Clip\x12\x19\n\x11\x63rossfade_seconds\x18\x02 \x01(\x01\x12\x16\n\x0epreview_height\x18\x03 \x01(\x05\x12%\n\x06\x66ormat\x18\x04 \x01(\x0e\x32\x15.neuse.v1.VideoFormat\x12\x1a\n\x12\x66ind_continuations\x18\x05 \x01(\x08\x12$\n\x07\x63onform\x18\x06 \x01(\x0b\x32\x13.neuse.v1.VideoInfo\"j\n\x0eRenderResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x12.neuse.v1.ProgressH\x00\x12&\n\x08rendered\x18\x02 \x01(\x0b\x32\x12.neuse.v1.RenderedH\x00\x42\x08\n\x06update\"\x92\x01\n\x08Rendered\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12!\n\x04info\x18\x02 \x01(\x0b\x32\x13.neuse.v1.VideoInfo\x12\x1d\n\x05seams\x18\x03 \x03(\x0b\x32\x0e.neuse.v1.Seam\x12\r\n\x05notes\x18\x04 \x03(\t\x12%\n\x06\x66ormat\x18\x05 \x01(\x0e\x32\x15.neuse.v1.VideoFormat\"\x80\x01\n\x17RenderComparisonRequest\x12\x13\n\x0bleft_digest\x18\x01 \x01(\t\x12\x14\n\x0cleft_caption\x18\x02 \x01(\t\x12\x14\n\x0cright_digest\x18\x03 \x01(\t\x12\x15\n\rright_caption\x18\x04 \x01(\t\x12\r\n\x05title\x18\x05 \x01(\t\"*\n\x18RenderComparisonResponse\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t*\x84\x01\n\x08\x46lawKind\x12\x19\n\x15\x46LAW_KIND_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x46LAW_KIND_JUMP\x10\x01\x12\x19\n\x15\x46LAW_KIND_OTHER_SCENE\x10\x02\x12\x12\n\x0e\x46LAW_KIND_BARS\x10\x03\x12\x1a\n\x16\x46LAW_KIND_BLACK_FRAMES\x10\x04*n\n\x0bVideoFormat\x12\x1c\n\x18VIDEO_FORMAT_UNSPECIFIED\x10\x00\x12\x14\n\x10VIDEO_FORMAT_MP4\x10\x01\x12\x14\n\x10VIDEO_FORMAT_MOV\x10\x02\x12\x15\n\x11VIDEO_FORMAT_WEBM\x10\x03\x32\xcd\x06\n\rEditorService\x12O\n\x04Info\x12\".neuse.v1.EditorServiceInfoRequest\x1a#.neuse.v1.EditorServiceInfoResponse\x12V\n\x0f\x45xtractKeyframe\x12 .neuse.v1.ExtractKeyframeRequest\x1a!.neuse.v1.ExtractKeyframeResponse\x12\\\n\x11\x45xtractThumbnails\x12\".neuse.v1.ExtractThumbnailsRequest\x1a#.neuse.v1.ExtractThumbnailsResponse\x12M\n\x0cMeasureSeams\x12\x1d.neuse.v1.MeasureSeamsRequest\x1a\x1e.neuse.v1.MeasureSeamsResponse\x12\x41\n\x08\x46indCuts\x12\x19.neuse.v1.FindCutsRequest\x1a\x1a.neuse.v1.FindCutsResponse\x12Y\n\x10\x46indContinuation\x12!.neuse.v1.FindContinuationRequest\x1a\".neuse.v1.FindContinuationResponse\x12_\n\x12\x46indMatchingFrames\x12#.neuse.v1.FindMatchingFramesRequest\x1a$.neuse.v1.FindMatchingFramesResponse\x12M\n\x0cMeasureLooks\x12\x1d.neuse.v1.MeasureLooksRequest\x1a\x1e.neuse.v1.MeasureLooksResponse\x12=\n\x06Render\x12\x17.neuse.v1.RenderRequest\x1a\x18.neuse.v1.RenderResponse0\x01\x12Y\n\x10RenderComparison\x12!.neuse.v1.RenderComparisonRequest\x1a\".neuse.v1.RenderComparisonResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'neuse.v1.editor_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_FLAWKIND']._serialized_start=1985
-  _globals['_FLAWKIND']._serialized_end=2117
-  _globals['_VIDEOFORMAT']._serialized_start=2119
-  _globals['_VIDEOFORMAT']._serialized_end=2229
+  _globals['_FLAWKIND']._serialized_start=2048
+  _globals['_FLAWKIND']._serialized_end=2180
+  _globals['_VIDEOFORMAT']._serialized_start=2182
+  _globals['_VIDEOFORMAT']._serialized_end=2292
   _globals['_EDITORSERVICEINFOREQUEST']._serialized_start=57
   _globals['_EDITORSERVICEINFOREQUEST']._serialized_end=83
   _globals['_EDITORSERVICEINFORESPONSE']._serialized_start=85
@@ -61,29 +61,29 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FINDCUTSRESPONSE']._serialized_start=852
   _globals['_FINDCUTSRESPONSE']._serialized_end=900
   _globals['_FINDCONTINUATIONREQUEST']._serialized_start=902
-  _globals['_FINDCONTINUATIONREQUEST']._serialized_end=957
-  _globals['_FINDCONTINUATIONRESPONSE']._serialized_start=959
-  _globals['_FINDCONTINUATIONRESPONSE']._serialized_end=1053
-  _globals['_FINDMATCHINGFRAMESREQUEST']._serialized_start=1055
-  _globals['_FINDMATCHINGFRAMESREQUEST']._serialized_end=1112
-  _globals['_FINDMATCHINGFRAMESRESPONSE']._serialized_start=1114
-  _globals['_FINDMATCHINGFRAMESRESPONSE']._serialized_end=1178
-  _globals['_FRAMEPAIR']._serialized_start=1180
-  _globals['_FRAMEPAIR']._serialized_end=1236
-  _globals['_MEASURELOOKSREQUEST']._serialized_start=1238
-  _globals['_MEASURELOOKSREQUEST']._serialized_end=1275
-  _globals['_MEASURELOOKSRESPONSE']._serialized_start=1277
-  _globals['_MEASURELOOKSRESPONSE']._serialized_end=1345
-  _globals['_RENDERREQUEST']._serialized_start=1348
-  _globals['_RENDERREQUEST']._serialized_end=1550
-  _globals['_RENDERRESPONSE']._serialized_start=1552
-  _globals['_RENDERRESPONSE']._serialized_end=1658
-  _globals['_RENDERED']._serialized_start=1661
-  _globals['_RENDERED']._serialized_end=1807
-  _globals['_RENDERCOMPARISONREQUEST']._serialized_start=1810
-  _globals['_RENDERCOMPARISONREQUEST']._serialized_end=1938
-  _globals['_RENDERCOMPARISONRESPONSE']._serialized_start=1940
-  _globals['_RENDERCOMPARISONRESPONSE']._serialized_end=1982
-  _globals['_EDITORSERVICE']._serialized_start=2232
-  _globals['_EDITORSERVICE']._serialized_end=2822
+  _globals['_FINDCONTINUATIONREQUEST']._serialized_end=979
+  _globals['_FINDCONTINUATIONRESPONSE']._serialized_start=982
+  _globals['_FINDCONTINUATIONRESPONSE']._serialized_end=1116
+  _globals['_FINDMATCHINGFRAMESREQUEST']._serialized_start=1118
+  _globals['_FINDMATCHINGFRAMESREQUEST']._serialized_end=1175
+  _globals['_FINDMATCHINGFRAMESRESPONSE']._serialized_start=1177
+  _globals['_FINDMATCHINGFRAMESRESPONSE']._serialized_end=1241
+  _globals['_FRAMEPAIR']._serialized_start=1243
+  _globals['_FRAMEPAIR']._serialized_end=1299
+  _globals['_MEASURELOOKSREQUEST']._serialized_start=1301
+  _globals['_MEASURELOOKSREQUEST']._serialized_end=1338
+  _globals['_MEASURELOOKSRESPONSE']._serialized_start=1340
+  _globals['_MEASURELOOKSRESPONSE']._serialized_end=1408
+  _globals['_RENDERREQUEST']._serialized_start=1411
+  _globals['_RENDERREQUEST']._serialized_end=1613
+  _globals['_RENDERRESPONSE']._serialized_start=1615
+  _globals['_RENDERRESPONSE']._serialized_end=1721
+  _globals['_RENDERED']._serialized_start=1724
+  _globals['_RENDERED']._serialized_end=1870
+  _globals['_RENDERCOMPARISONREQUEST']._serialized_start=1873
+  _globals['_RENDERCOMPARISONREQUEST']._serialized_end=2001
+  _globals['_RENDERCOMPARISONRESPONSE']._serialized_start=2003
+  _globals['_RENDERCOMPARISONRESPONSE']._serialized_end=2045
+  _globals['_EDITORSERVICE']._serialized_start=2295
+  _globals['_EDITORSERVICE']._serialized_end=3140
 # @@protoc_insertion_point(module_scope)

@@ -332,45 +332,51 @@ class FindContinuationRequest(google.protobuf.message.Message):
 
     DIGEST_FIELD_NUMBER: builtins.int
     TAKE_FIELD_NUMBER: builtins.int
+    NEAR_SECONDS_FIELD_NUMBER: builtins.int
     digest: builtins.str
     """The video."""
     take: builtins.str
     """The take's digest."""
+    near_seconds: builtins.float
+    """Where the video stands still, the frame that ends nearest to this time is chosen."""
     def __init__(
         self,
         *,
         digest: builtins.str = ...,
         take: builtins.str = ...,
+        near_seconds: builtins.float = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["digest", b"digest", "take", b"take"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["digest", b"digest", "near_seconds", b"near_seconds", "take", b"take"]) -> None: ...
 
 global___FindContinuationRequest = FindContinuationRequest
 
 @typing.final
 class FindContinuationResponse(google.protobuf.message.Message):
-    """Each list holds one frame of the video, or none, or where the video stands still all
-    that match equally well. The best match comes first. A blank frame matches nothing.
-    """
-
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     STARTS_ON_FIELD_NUMBER: builtins.int
-    ENDS_ON_FIELD_NUMBER: builtins.int
+    MATCHES_OPENING_FIELD_NUMBER: builtins.int
+    RESUME_SECONDS_FIELD_NUMBER: builtins.int
+    matches_opening: builtins.bool
+    """The video's first frame matches as well, so the two may be takes from one image."""
+    resume_seconds: builtins.float
+    """With starts_on: when the later frame starts that the take's last frame repeats."""
     @property
-    def starts_on(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[neuse.v1.media_pb2.Clip]:
-        """The frames that the take's first frame repeats, each as a clip of one frame."""
-
-    @property
-    def ends_on(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[neuse.v1.media_pb2.Clip]:
-        """Likewise for the take's last frame."""
+    def starts_on(self) -> neuse.v1.media_pb2.Clip:
+        """The frame that the take's first frame repeats. Unset if none, or if that is blank.
+        It has no length if the take starts with the frame after the video's last.
+        """
 
     def __init__(
         self,
         *,
-        starts_on: collections.abc.Iterable[neuse.v1.media_pb2.Clip] | None = ...,
-        ends_on: collections.abc.Iterable[neuse.v1.media_pb2.Clip] | None = ...,
+        starts_on: neuse.v1.media_pb2.Clip | None = ...,
+        matches_opening: builtins.bool = ...,
+        resume_seconds: builtins.float | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["ends_on", b"ends_on", "starts_on", b"starts_on"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_resume_seconds", b"_resume_seconds", "resume_seconds", b"resume_seconds", "starts_on", b"starts_on"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_resume_seconds", b"_resume_seconds", "matches_opening", b"matches_opening", "resume_seconds", b"resume_seconds", "starts_on", b"starts_on"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_resume_seconds", b"_resume_seconds"]) -> typing.Literal["resume_seconds"] | None: ...
 
 global___FindContinuationResponse = FindContinuationResponse
 

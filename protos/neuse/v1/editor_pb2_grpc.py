@@ -54,6 +54,21 @@ class EditorServiceStub(object):
                 request_serializer=neuse_dot_v1_dot_editor__pb2.MeasureSeamsRequest.SerializeToString,
                 response_deserializer=neuse_dot_v1_dot_editor__pb2.MeasureSeamsResponse.FromString,
                 _registered_method=True)
+        self.FindCuts = channel.unary_unary(
+                '/neuse.v1.EditorService/FindCuts',
+                request_serializer=neuse_dot_v1_dot_editor__pb2.FindCutsRequest.SerializeToString,
+                response_deserializer=neuse_dot_v1_dot_editor__pb2.FindCutsResponse.FromString,
+                _registered_method=True)
+        self.FindContinuation = channel.unary_unary(
+                '/neuse.v1.EditorService/FindContinuation',
+                request_serializer=neuse_dot_v1_dot_editor__pb2.FindContinuationRequest.SerializeToString,
+                response_deserializer=neuse_dot_v1_dot_editor__pb2.FindContinuationResponse.FromString,
+                _registered_method=True)
+        self.FindMatchingFrames = channel.unary_unary(
+                '/neuse.v1.EditorService/FindMatchingFrames',
+                request_serializer=neuse_dot_v1_dot_editor__pb2.FindMatchingFramesRequest.SerializeToString,
+                response_deserializer=neuse_dot_v1_dot_editor__pb2.FindMatchingFramesResponse.FromString,
+                _registered_method=True)
         self.MeasureLooks = channel.unary_unary(
                 '/neuse.v1.EditorService/MeasureLooks',
                 request_serializer=neuse_dot_v1_dot_editor__pb2.MeasureLooksRequest.SerializeToString,
@@ -96,6 +111,28 @@ class EditorServiceServicer(object):
 
     def MeasureSeams(self, request, context):
         """Measures possible joins without rendering them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindCuts(self, request, context):
+        """Finds the cuts and dissolves inside a clip.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindContinuation(self, request, context):
+        """Finds the frames of a video that a take starts and ends on, even if the take was
+        rescaled, recompressed or shifted in colour.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindMatchingFrames(self, request, context):
+        """Finds the moments at which two videos look most alike, where a join may not show.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -146,6 +183,21 @@ def add_EditorServiceServicer_to_server(servicer, server):
                     servicer.MeasureSeams,
                     request_deserializer=neuse_dot_v1_dot_editor__pb2.MeasureSeamsRequest.FromString,
                     response_serializer=neuse_dot_v1_dot_editor__pb2.MeasureSeamsResponse.SerializeToString,
+            ),
+            'FindCuts': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindCuts,
+                    request_deserializer=neuse_dot_v1_dot_editor__pb2.FindCutsRequest.FromString,
+                    response_serializer=neuse_dot_v1_dot_editor__pb2.FindCutsResponse.SerializeToString,
+            ),
+            'FindContinuation': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindContinuation,
+                    request_deserializer=neuse_dot_v1_dot_editor__pb2.FindContinuationRequest.FromString,
+                    response_serializer=neuse_dot_v1_dot_editor__pb2.FindContinuationResponse.SerializeToString,
+            ),
+            'FindMatchingFrames': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindMatchingFrames,
+                    request_deserializer=neuse_dot_v1_dot_editor__pb2.FindMatchingFramesRequest.FromString,
+                    response_serializer=neuse_dot_v1_dot_editor__pb2.FindMatchingFramesResponse.SerializeToString,
             ),
             'MeasureLooks': grpc.unary_unary_rpc_method_handler(
                     servicer.MeasureLooks,
@@ -271,6 +323,87 @@ class EditorService(object):
             '/neuse.v1.EditorService/MeasureSeams',
             neuse_dot_v1_dot_editor__pb2.MeasureSeamsRequest.SerializeToString,
             neuse_dot_v1_dot_editor__pb2.MeasureSeamsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindCuts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/neuse.v1.EditorService/FindCuts',
+            neuse_dot_v1_dot_editor__pb2.FindCutsRequest.SerializeToString,
+            neuse_dot_v1_dot_editor__pb2.FindCutsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindContinuation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/neuse.v1.EditorService/FindContinuation',
+            neuse_dot_v1_dot_editor__pb2.FindContinuationRequest.SerializeToString,
+            neuse_dot_v1_dot_editor__pb2.FindContinuationResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindMatchingFrames(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/neuse.v1.EditorService/FindMatchingFrames',
+            neuse_dot_v1_dot_editor__pb2.FindMatchingFramesRequest.SerializeToString,
+            neuse_dot_v1_dot_editor__pb2.FindMatchingFramesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -44,6 +44,26 @@ class EditorServiceStub:
     ]
     """Measures possible joins without rendering them."""
 
+    FindCuts: grpc.UnaryUnaryMultiCallable[
+        neuse.v1.editor_pb2.FindCutsRequest,
+        neuse.v1.editor_pb2.FindCutsResponse,
+    ]
+    """Finds the cuts and dissolves inside a clip."""
+
+    FindContinuation: grpc.UnaryUnaryMultiCallable[
+        neuse.v1.editor_pb2.FindContinuationRequest,
+        neuse.v1.editor_pb2.FindContinuationResponse,
+    ]
+    """Finds the frames of a video that a take starts and ends on, even if the take was
+    rescaled, recompressed or shifted in colour.
+    """
+
+    FindMatchingFrames: grpc.UnaryUnaryMultiCallable[
+        neuse.v1.editor_pb2.FindMatchingFramesRequest,
+        neuse.v1.editor_pb2.FindMatchingFramesResponse,
+    ]
+    """Finds the moments at which two videos look most alike, where a join may not show."""
+
     MeasureLooks: grpc.UnaryUnaryMultiCallable[
         neuse.v1.editor_pb2.MeasureLooksRequest,
         neuse.v1.editor_pb2.MeasureLooksResponse,
@@ -89,6 +109,26 @@ class EditorServiceAsyncStub:
         neuse.v1.editor_pb2.MeasureSeamsResponse,
     ]
     """Measures possible joins without rendering them."""
+
+    FindCuts: grpc.aio.UnaryUnaryMultiCallable[
+        neuse.v1.editor_pb2.FindCutsRequest,
+        neuse.v1.editor_pb2.FindCutsResponse,
+    ]
+    """Finds the cuts and dissolves inside a clip."""
+
+    FindContinuation: grpc.aio.UnaryUnaryMultiCallable[
+        neuse.v1.editor_pb2.FindContinuationRequest,
+        neuse.v1.editor_pb2.FindContinuationResponse,
+    ]
+    """Finds the frames of a video that a take starts and ends on, even if the take was
+    rescaled, recompressed or shifted in colour.
+    """
+
+    FindMatchingFrames: grpc.aio.UnaryUnaryMultiCallable[
+        neuse.v1.editor_pb2.FindMatchingFramesRequest,
+        neuse.v1.editor_pb2.FindMatchingFramesResponse,
+    ]
+    """Finds the moments at which two videos look most alike, where a join may not show."""
 
     MeasureLooks: grpc.aio.UnaryUnaryMultiCallable[
         neuse.v1.editor_pb2.MeasureLooksRequest,
@@ -143,6 +183,32 @@ class EditorServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[neuse.v1.editor_pb2.MeasureSeamsResponse, collections.abc.Awaitable[neuse.v1.editor_pb2.MeasureSeamsResponse]]:
         """Measures possible joins without rendering them."""
+
+    @abc.abstractmethod
+    def FindCuts(
+        self,
+        request: neuse.v1.editor_pb2.FindCutsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[neuse.v1.editor_pb2.FindCutsResponse, collections.abc.Awaitable[neuse.v1.editor_pb2.FindCutsResponse]]:
+        """Finds the cuts and dissolves inside a clip."""
+
+    @abc.abstractmethod
+    def FindContinuation(
+        self,
+        request: neuse.v1.editor_pb2.FindContinuationRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[neuse.v1.editor_pb2.FindContinuationResponse, collections.abc.Awaitable[neuse.v1.editor_pb2.FindContinuationResponse]]:
+        """Finds the frames of a video that a take starts and ends on, even if the take was
+        rescaled, recompressed or shifted in colour.
+        """
+
+    @abc.abstractmethod
+    def FindMatchingFrames(
+        self,
+        request: neuse.v1.editor_pb2.FindMatchingFramesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[neuse.v1.editor_pb2.FindMatchingFramesResponse, collections.abc.Awaitable[neuse.v1.editor_pb2.FindMatchingFramesResponse]]:
+        """Finds the moments at which two videos look most alike, where a join may not show."""
 
     @abc.abstractmethod
     def MeasureLooks(

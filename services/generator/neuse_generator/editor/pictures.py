@@ -14,7 +14,7 @@ from neuse_generator.editor.plan import Placement
 
 Sample = NDArray[np.float32]  # three rows, Y, U and V, in levels of 255; a column for each cell of a grid
 
-_GRID = (96, 96)
+GRID = 96  # cells across and down, whatever the shape
 
 
 def visible_part(frame: Frame, placement: Placement, colour: Colour, scaler: str = "bicubic") -> av.VideoFrame:
@@ -22,5 +22,5 @@ def visible_part(frame: Frame, placement: Placement, colour: Colour, scaler: str
 
 
 def sample_of(picture: av.VideoFrame) -> Sample:
-    grids = [Image.fromarray(plane).resize(_GRID, Image.Resampling.BOX) for plane in planes_of(picture)]
+    grids = [Image.fromarray(plane).resize((GRID, GRID), Image.Resampling.BOX) for plane in planes_of(picture)]
     return np.array([np.asarray(grid).ravel() for grid in grids], np.float32)

@@ -58,7 +58,7 @@ def plan_edit(spans: Sequence[Span], max_height: int = 0) -> Plan:
     placements: dict[Path, Placement] = {}  # a source looks the same wherever it returns
     for previous, span in zip([None, *spans], spans, strict=False):
         if span.path not in placements:
-            continued = previous and span.continues_previous and _continuing(span.video, placements[previous.path])
+            continued = previous and span.continues_previous and _continuing(span, placements[previous.path])
             placements[span.path] = continued or _alone(span.video, canvas.size)
     return _timed(spans, canvas, placements)
 
@@ -89,9 +89,11 @@ def _timed(spans: Sequence[Span], canvas: PictureFormat, placements: dict[Path, 
     return Plan(canvas, shots)
 
 
-def _continuing(video: VideoProperties, previous: Placement) -> Placement | None:
+def _continuing(span: Span, previous: Placement) -> Placement | None:
     """Crop off the padding that a generator puts around its keyframe, which was the whole of the previous source."""
-    width, height = _covering(video, previous.scaled)
+    if span.stretched:
+        return previous
+    width, height = _covering(span.video, previous.scaled)
     plausible = width * height <= _MOST_PADDED * previous.visible[0] * previous.visible[1]
     return Placement((width, height), previous.visible) if plausible else None
 

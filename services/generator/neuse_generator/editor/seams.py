@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
+from neuse.v1 import editor_pb2 as pb
 from neuse.v1.editor_pb2 import Seam
 from neuse_generator.editor.drift import Correction
+from neuse_generator.editor.flaws import EXCUSING_SECONDS, describe, flaw_between
+from neuse_generator.editor.likeness import planes
 from neuse_generator.editor.pictures import Sample
 from neuse_generator.editor.plan import PlacedClip, Plan, plan_edit
 from neuse_generator.editor.sampling import Samples, Wanted, drift_corrections, keyframes_and_copies
@@ -18,6 +22,7 @@ from neuse_generator.editor.spans import Span
 _WINDOW_FRAMES = 4  # on each side
 _UNSEEN_LEVELS = 1.5  # still footage is taken to change by this much, which nobody sees
 _MEASURING_HEIGHT = 288
+_BARS_SHARE = 0.01  # of the picture's area
 _JOINS_AT_ONCE = 64  # bounds the samples held in memory
 
 _Join = tuple[Plan, PlacedClip, PlacedClip, float]  # the last is the time by which to name it
@@ -47,7 +52,9 @@ def _measure(joins: Sequence[_Join], checkpoint: Callable[[], None]) -> Iterator
     corrections = {key: drift_corrections(plan, copies) for key, plan in plans.items()}
     for first in range(0, len(joins), _JOINS_AT_ONCE):
         some = joins[first : first + _JOINS_AT_ONCE]
-        samples = Samples([each for join in some for side in _sides(join) for each in side], checkpoint)
+        samples = Samples(
+            [each for join in some for side in (*_sides(join), *_judged_sides(join)) for each in side], checkpoint
+        )
         for join in some:
             checkpoint()
             yield _seam(join, samples, corrections[id(join[0])])
@@ -63,6 +70,40 @@ def _sides(join: _Join) -> list[list[Wanted]]:
     ]
 
 
+def _judged_sides(join: _Join) -> list[list[Wanted]]:
+    """As `_sides`, over a longer time. A continuation is judged by the copies of its keyframes, which are not shown."""
+    plan, before, after, _ = join
+    last = before.span.last + _ends_on_keyframe(before.span)
+    first = 0 if _starts_on_keyframe(after.span) else after.span.first
+    sides = []
+    for shot, frames in ((before, range(last, before.span.first - 1, -1)), (after, range(first, after.span.last + 1))):
+        reach = max(round(EXCUSING_SECONDS * shot.span.video.rate), 1)
+        steps = sorted({min(step, len(frames) - 1) for step in (0, 1, (reach + 1) // 2, reach)})
+        sides.append([(plan, shot, frames[step]) for step in steps])
+    return sides
+
+
+def _starts_on_keyframe(span: Span) -> bool:
+    return span.continues_previous and span.first <= 1
+
+
+def _ends_on_keyframe(span: Span) -> bool:
+    return span.continues_previous and span.last == len(span.video.frame_times) - 2
+
+
+def _flaw(join: _Join, earlier: Sequence[Sample], later: Sequence[Sample]) -> pb.FlawKind.ValueType:
+    _, before, after, _ = join
+    if after.span.runs_on_from(before.span):
+        return pb.FLAW_KIND_UNSPECIFIED
+    sizes = before.placement.visible, after.placement.visible
+    if math.prod(map(min, *sizes)) < (1 - _BARS_SHARE) * math.prod(map(max, *sizes)):
+        return pb.FLAW_KIND_BARS
+    copied = _starts_on_keyframe(after.span) or _ends_on_keyframe(before.span)
+    kind = flaw_between(list(map(planes, earlier)), list(map(planes, later)), copied)
+    meant = after.span.continues_previous and not after.span.repeats_keyframe  # the user had the keyframe edited
+    return pb.FLAW_KIND_UNSPECIFIED if meant and kind == pb.FLAW_KIND_JUMP else kind
+
+
 def _seam(join: _Join, samples: Samples, corrections: dict[Path, Correction]) -> Seam:
     def shown(plan: Plan, shot: PlacedClip, index: int) -> Sample:
         sample, correction = samples.of(plan, shot, index), corrections.get(shot.span.path)
@@ -72,7 +113,8 @@ def _seam(join: _Join, samples: Samples, corrections: dict[Path, Correction]) ->
     own = [_change(*pair) for side in (before, after) for pair in pairwise(side)]
     usual = np.quantile(own, 0.8, axis=0) if own else np.zeros(2)
     colour, motion = _change(before[0], after[0]) / np.maximum(usual, _UNSEEN_LEVELS)
-    return Seam(at_seconds=join[3], colour_jump=colour, motion_jump=motion)
+    kind = _flaw(join, *([shown(*each) for each in side] for side in _judged_sides(join)))
+    return Seam(at_seconds=join[3], colour_jump=colour, motion_jump=motion, kind=kind, flaw=describe(kind, join[3]))
 
 
 def _change(earlier: Sample, later: Sample) -> Sample:

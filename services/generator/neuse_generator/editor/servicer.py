@@ -18,7 +18,10 @@ from neuse_common.storage.blobs import BlobStore
 from neuse_common.video import limits
 from neuse_generator.editor import stills
 from neuse_generator.editor.comparison import render_comparison
+from neuse_generator.editor.continuations import find_continuation, join_continuations, with_stretching
+from neuse_generator.editor.cuts import find_cuts
 from neuse_generator.editor.looks import measure_looks
+from neuse_generator.editor.matching import alike_frames
 from neuse_generator.editor.render import render
 from neuse_generator.editor.seams import measure_last_joins
 from neuse_generator.editor.spans import Span
@@ -66,6 +69,20 @@ class EditorServicer(editor_pb2_grpc.EditorServiceServicer):
         ]
         return pb.MeasureSeamsResponse(seams=await self._readers.run(partial(measure_last_joins, edits)))
 
+    async def FindCuts(self, request: pb.FindCutsRequest, context: Any) -> pb.FindCutsResponse:
+        [span] = await self._spans([request.clip])
+        return pb.FindCutsResponse(cuts=await self._readers.run(partial(find_cuts, span, request.at_seconds)))
+
+    async def FindContinuation(self, request: pb.FindContinuationRequest, context: Any) -> pb.FindContinuationResponse:
+        video, take = await self._store.path(request.digest), await self._store.path(request.take)
+        return await self._readers.run(partial(find_continuation, request, video, take))
+
+    async def FindMatchingFrames(
+        self, request: pb.FindMatchingFramesRequest, context: Any
+    ) -> pb.FindMatchingFramesResponse:
+        video, take = await self._store.path(request.digest), await self._store.path(request.take)
+        return pb.FindMatchingFramesResponse(pairs=await self._readers.run(partial(alike_frames, video, take)))
+
     async def MeasureLooks(self, request: pb.MeasureLooksRequest, context: Any) -> pb.MeasureLooksResponse:
         return await self._readers.run(partial(measure_looks, await self._store.path(request.digest)))
 
@@ -96,7 +113,10 @@ class EditorServicer(editor_pb2_grpc.EditorServiceServicer):
                 if done % _FRAMES_A_REPORT == 0:
                     report(Progress(stage="Rendering", done=done, total=total))
 
-            return render(spans, output, request, checkpoint, on_frame)
+            joined, notes = join_continuations(spans, checkpoint) if request.find_continuations else (spans, [])
+            rendered = render(with_stretching(joined), output, request, checkpoint, on_frame)
+            rendered.notes.extend(notes)
+            return rendered
 
         with self._store.scratch_file() as output:
             rendered = await self._encoders.run(work)
@@ -106,5 +126,7 @@ class EditorServicer(editor_pb2_grpc.EditorServiceServicer):
     async def _spans(self, clips: Sequence[Clip]) -> list[Span]:
         paths = {digest: await self._store.path(digest) for digest in {clip.digest for clip in clips}}
         return await self._readers.run(
-            lambda _: [Span.of(clip, paths[clip.digest], f"Clip {number}") for number, clip in enumerate(clips, 1)]
+            lambda _: with_stretching(
+                [Span.of(clip, paths[clip.digest], f"Clip {number}") for number, clip in enumerate(clips, 1)]
+            )
         )

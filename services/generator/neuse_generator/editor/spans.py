@@ -27,6 +27,7 @@ class Span:
     end: Fraction
     continues_previous: bool
     repeats_keyframe: bool  # its source's frame 0 should look just like the previous clip's last frame
+    stretched: bool = False  # that frame was stretched to this source's shape, and not padded
 
     @classmethod
     def of(cls, clip: Clip, path: Path, name: str = "The clip") -> Span:
@@ -50,6 +51,10 @@ class Span:
     @property
     def last(self) -> int:
         return self.video.index_at(float(self.end - 1 / self.video.rate / 2))
+
+    @property
+    def reaches_end(self) -> bool:
+        return self.last == len(self.video.frame_times) - 1
 
     def runs_on_from(self, other: Span) -> bool:
         """Whether there is no cut between the two at all."""

@@ -1,0 +1,74 @@
+"""What a viewer would notice where two pieces of footage meet, and its wording.
+
+Footage excuses as much change as it has itself in the quarter second on each side, place by place. So a join in a
+storm may change much, while a bird that moves in a still garden may not. `benchmarks/joins.py` measures the limits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from neuse.v1 import editor_pb2 as pb
+from neuse_generator.editor.likeness import Planes, colour_shift, is_blank, scene_likeness, unexplained_change
+
+EXCUSING_SECONDS = 0.25
+
+# Multiples of the footage's own change, to which a few levels are added that nobody sees.
+_MOST_IN_A_REGION, _UNSEEN_IN_A_REGION = 2.5, 4.0
+_MOST_OVERALL, _UNSEEN_OVERALL = 1.5, 1.0
+_MOST_IN_COLOUR, _UNSEEN_IN_COLOUR = 2.0, 3.0
+_MOST_BETWEEN_UNLIKE = 1.5  # in a region. Wild motion would otherwise excuse another scene
+_ROUGHNESS_OF_A_COPY = 2.0  # a generator's copy of a keyframe differs from it more than two frames of one video do
+_SAME_SCENE = 0.6  # of scene_likeness
+_BLACK_LEVEL, _LIT_LEVEL = 24, 40  # video's black is 16
+
+_WORDS = {
+    pb.FLAW_KIND_JUMP: "a visible jump",
+    pb.FLAW_KIND_OTHER_SCENE: "a cut to another scene",
+    pb.FLAW_KIND_BARS: "a cut to footage of another shape, with black bars,",
+    pb.FLAW_KIND_BLACK_FRAMES: "black frames",
+}
+
+
+def describe(kind: pb.FlawKind.ValueType, seconds: float) -> str:
+    return f"{_WORDS[kind]} at {seconds:.1f} s" if kind else ""
+
+
+def flaw_between(before: Sequence[Planes], after: Sequence[Planes], copied: bool) -> pb.FlawKind.ValueType:
+    """Each side is given nearest first. With `copied`, one side's nearest frame was generated from the other's."""
+    if _has_black_frames(before, after):
+        return pb.FLAW_KIND_BLACK_FRAMES
+    pairs = [(side[0], other) for side in (before, after) for other in side]
+    own = np.max([unexplained_change(*pair) for pair in pairs[1:]], axis=0)
+    own_overall = max(float(unexplained_change(side[0], side[-1]).mean()) for side in (before, after))
+    own_colour = max(float(np.linalg.norm(colour_shift(*pair))) for pair in pairs)
+    nearby = sliding_window_view(np.pad(own, 1, mode="edge"), (3, 3)).max(axis=(-2, -1))
+    unseen = _ROUGHNESS_OF_A_COPY if copied else 1
+
+    change = unexplained_change(before[0], after[0])
+    in_a_region = float((change / (nearby + unseen * _UNSEEN_IN_A_REGION)).max())
+    overall = float(change.mean()) / (own_overall + unseen * _UNSEEN_OVERALL)
+    in_colour = float(np.linalg.norm(colour_shift(before[0], after[0]))) / (own_colour + unseen * _UNSEEN_IN_COLOUR)
+    if in_a_region > _MOST_BETWEEN_UNLIKE and _are_other_scenes(before[0], after[0]):
+        return pb.FLAW_KIND_OTHER_SCENE
+    if in_a_region > _MOST_IN_A_REGION or overall > _MOST_OVERALL or in_colour > _MOST_IN_COLOUR:
+        return pb.FLAW_KIND_JUMP
+    return pb.FLAW_KIND_UNSPECIFIED
+
+
+def _are_other_scenes(one: Planes, other: Planes) -> bool:
+    if is_blank(one[0]) and is_blank(other[0]):
+        return False
+    # A thing that moves on a plain background is unlike itself too, but leaves most of the picture as it was.
+    widespread = float(np.median(unexplained_change(one, other))) > _UNSEEN_OVERALL
+    return widespread and scene_likeness(one, other) < _SAME_SCENE
+
+
+def _has_black_frames(before: Sequence[Planes], after: Sequence[Planes]) -> bool:
+    """Whether a join has black on one side and light on the other, or flashes black. A fade to black is no flaw."""
+    earlier, later = ([float(np.quantile(frame[0], 0.99)) for frame in side] for side in (before, after))
+    abrupt = min(earlier[0], later[0]) < _BLACK_LEVEL and max(earlier[0], later[0]) > _LIT_LEVEL
+    return abrupt or (min(*earlier, *later) < _BLACK_LEVEL and min(earlier[-1], later[-1]) > _LIT_LEVEL)
