@@ -62,6 +62,13 @@ class CheckerPorts:
     async def rate_edits(self, request: checker_pb2.RateEditsRequest) -> checker_pb2.RateEditsResponse:
         return calls.rate_edits(request)
 
+    async def measure_seams(self, request: editor_pb2.MeasureSeamsRequest) -> editor_pb2.MeasureSeamsResponse:
+        """Simulated footage has no pictures, and joins unnoticed."""
+        return editor_pb2.MeasureSeamsResponse(seams=[{"at_seconds": join.at_seconds} for join in request.joins])
+
+    async def find_cuts(self, request: editor_pb2.FindCutsRequest) -> editor_pb2.FindCutsResponse:
+        return editor_pb2.FindCutsResponse()
+
 
 class SimulatedStudio(CheckerPorts):
     def __init__(self, conditions: Conditions, seed: Sequence[int]) -> None:

@@ -1,7 +1,11 @@
 """Scripted footage around the real loop and the real checker.
 
-A video is written as one letter a second: "aab." shows a for two seconds, then b, then nothing.
+A video is written as one letter a second: "aab." shows a for two seconds, then b, then nothing. A "|" is a second
+of another scene. The take "bbc^2" starts on the frame that ends at 2 s of the job's video, and "bbc^2-4" also ends on
+the one at 4 s.
 """
+
+import re
 
 from benchmarks.simulation import CheckerPorts
 from neuse.v1 import editor_pb2, generator_pb2, media_pb2
@@ -9,13 +13,15 @@ from neuse.v1.orchestrator_pb2 import CheckOptions, Goal, Outcome, RepairOptions
 from neuse_orchestrator.repair import loop, validation
 
 SURE = 0.97
+RATE = 10
 DOLLARS_A_SECOND = 0.02
 
 
 class ScriptedPorts(CheckerPorts):
-    def __init__(self, *script, lengths=(5,), **capabilities):
+    def __init__(self, *script, lengths=(5,), joins_show=False, **capabilities):
         self.script = list(script)  # what each generation brings: a video, or a TaskFailure
         self.lengths = lengths
+        self.joins_show = joins_show  # a join between different letters is a visible jump
         self.capabilities = {"text_to_video": True, "image_to_video": True, **capabilities}
         self.orders = []
         self.scored = []
@@ -27,7 +33,9 @@ class ScriptedPorts(CheckerPorts):
             goal=Goal(prompt="the whole prompt", spec=spec),
             check=CheckOptions(**{"engine": "fast", **(check or {})}),
             repair=RepairOptions(
-                generator="" if takes else "scripted", takes=[Video(digest=take) for take in takes], **options
+                generator="" if takes else "scripted",
+                takes=[Video(digest=take, name=take) for take in takes],
+                **options,
             ),
         )
 
@@ -57,7 +65,7 @@ class ScriptedPorts(CheckerPorts):
 
     async def score(self, request):
         self.scored.append(request.digest)
-        video = request.digest.partition("#")[0]
+        video = _letters(request.digest)
         times = [index / 2 for index in range(2 * len(video))]
         tracks = [
             media_pb2.Track(proposition=name, confidences=[SURE if video[int(t)] == name else 1 - SURE for t in times])
@@ -66,7 +74,9 @@ class ScriptedPorts(CheckerPorts):
         return media_pb2.Scores(times=times, duration_seconds=len(video), tracks=tracks)
 
     async def probe(self, digest):
-        return media_pb2.VideoInfo(width=640, height=360, duration_seconds=len(digest.partition("#")[0]))
+        return media_pb2.VideoInfo(
+            width=640, height=360, duration_seconds=len(_letters(digest)), frames_per_second=RATE
+        )
 
     async def continuation(self, goal, repair):
         return (
@@ -82,12 +92,43 @@ class ScriptedPorts(CheckerPorts):
         return f"{clip.digest}@{clip.end_seconds if request.last else clip.start_seconds:g}"
 
     async def measure_seams(self, request):
+        return editor_pb2.MeasureSeamsResponse(seams=map(self._seam, request.joins))
+
+    def _seam(self, join):
         """A join is the smoother, the closer both sides are in their own takes' time."""
-        jumps = [abs(join.before.end_seconds - join.after.start_seconds) for join in request.joins]
-        return editor_pb2.MeasureSeamsResponse(seams=[editor_pb2.Seam(motion_jump=jump) for jump in jumps])
+        before, after = join.before, join.after
+        seam = editor_pb2.Seam(at_seconds=join.at_seconds, motion_jump=abs(before.end_seconds - after.start_seconds))
+        differ = before.digest[int(before.end_seconds - 0.01)] != after.digest[int(after.start_seconds + 0.01)]
+        if self.joins_show and differ and not after.continues_previous and not before.continues_previous:
+            seam.MergeFrom(_jump(join.at_seconds))
+        return seam
+
+    async def find_cuts(self, request):
+        clip = request.clip
+        cut = clip.digest.find("|")
+        inside = clip.start_seconds <= cut < clip.end_seconds
+        return editor_pb2.FindCutsResponse(cuts=[_jump(request.at_seconds + cut - clip.start_seconds)] * inside)
+
+    async def find_continuation(self, request):
+        found = re.search(r"\^(\d+)(?:-(\d+))?", request.take)
+        if not found or "^" in request.digest:
+            return editor_pb2.FindContinuationResponse()
+        frame = media_pb2.Clip(start_seconds=int(found[1]) - 1 / RATE, end_seconds=int(found[1]))
+        return editor_pb2.FindContinuationResponse(starts_on=frame, resume_seconds=found[2] and int(found[2]))
+
+    async def find_matching_frames(self, request):
+        return editor_pb2.FindMatchingFramesResponse()
 
     async def record(self, outcome):
         self.recorded.CopyFrom(outcome)
+
+
+def _letters(digest):
+    return re.split("[#^]", digest)[0]
+
+
+def _jump(seconds):
+    return editor_pb2.Seam(at_seconds=seconds, kind="FLAW_KIND_JUMP", flaw=f"a visible jump at {seconds:.1f} s")
 
 
 def _price(seconds):

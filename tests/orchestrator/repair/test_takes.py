@@ -1,7 +1,7 @@
 import pytest
 
 from neuse.errors import BadInput
-from neuse_orchestrator.repair.validation import validate
+from neuse_orchestrator.repair import loop
 from tests.orchestrator.repair.scripted_ports import ScriptedPorts, edit, story
 
 LEAVES = '"a" THEN NOT "a"'
@@ -9,9 +9,9 @@ ABC = '"a" THEN "b" THEN "c"'
 
 
 async def test_the_event_is_seen_to_happen_and_the_length_stays():
-    outcome = await ScriptedPorts().fix("aaaaaaaa", LEAVES, takes=["aaaaaa.."])
+    outcome = await ScriptedPorts().fix("aabbbbbb", ABC, takes=["bbbbbbcc"])
     (own, _, cut), (take, start, end) = edit(outcome.after)
-    assert (own, take, end) == ("aaaaaaaa", "aaaaaa..", 8)
+    assert (own, take, end) == ("aabbbbbb", "bbbbbbcc", 8)
     assert 3 <= cut == start <= 5
     assert outcome.spent.seconds == 0
     assert outcome.rounds[0].plan.repair.cut_seconds == cut
@@ -108,4 +108,15 @@ async def test_no_takes_and_no_generator_is_refused():
     work = ports.work("aaaaa", LEAVES)
     work.repair.generator = ""
     with pytest.raises(BadInput, match="--take"):
-        await validate(work, ports)
+        await loop.repair(work, ports)
+    assert not ports.recorded.after.clips
+
+
+async def test_many_takes_are_each_scored_once_and_few_are_searched():
+    ports, searched = ScriptedPorts(), set()
+    matching = ports.find_matching_frames
+    ports.find_matching_frames = lambda request: searched.add(request.take) or matching(request)
+    takes = [f"aaaa#{number}" for number in range(99)]
+    outcome = await ports.fix("aaaaa", '"a" THEN "b"', takes=[*takes[:70], "..bb", *takes[70:]])
+    assert story(outcome.after) == "ab"
+    assert len(ports.scored) == 101 and len(searched) == 1

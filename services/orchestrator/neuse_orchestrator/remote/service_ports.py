@@ -25,6 +25,9 @@ _STAGES = {
     "score": "Scoring frames",
     "verify": "Model checking",
     "list_repairs": "Planning a repair",
+    "find_continuation": "Comparing frames",
+    "find_matching_frames": "Comparing frames",
+    "measure_seams": "Judging joins",
 }
 
 
@@ -126,12 +129,24 @@ class ServicePorts:
 
     async def measure_seams(self, request: editor_pb2.MeasureSeamsRequest) -> editor_pb2.MeasureSeamsResponse:
         digests = [clip.digest for join in request.joins for clip in (*join.earlier, join.before, join.after)]
-        return await self._ask(
-            "measure_seams",
-            request,
-            editor_pb2.MeasureSeamsResponse,
-            lambda: self._peers.generator.call(self._peers.editing.MeasureSeams, request, digests),
-        )
+        method = self._peers.editing.MeasureSeams
+        return await self._edit("measure_seams", method, request, editor_pb2.MeasureSeamsResponse, digests)
+
+    async def find_cuts(self, request: editor_pb2.FindCutsRequest) -> editor_pb2.FindCutsResponse:
+        method = self._peers.editing.FindCuts
+        return await self._edit("find_cuts", method, request, editor_pb2.FindCutsResponse, [request.clip.digest])
+
+    async def find_continuation(
+        self, request: editor_pb2.FindContinuationRequest
+    ) -> editor_pb2.FindContinuationResponse:
+        method, digests = self._peers.editing.FindContinuation, [request.digest, request.take]
+        return await self._edit("find_continuation", method, request, editor_pb2.FindContinuationResponse, digests)
+
+    async def find_matching_frames(
+        self, request: editor_pb2.FindMatchingFramesRequest
+    ) -> editor_pb2.FindMatchingFramesResponse:
+        method, digests = self._peers.editing.FindMatchingFrames, [request.digest, request.take]
+        return await self._edit("find_matching_frames", method, request, editor_pb2.FindMatchingFramesResponse, digests)
 
     async def describe(self, request: generator_pb2.DescribeRequest) -> generator_pb2.Capabilities:
         async def work() -> Any:
@@ -162,6 +177,9 @@ class ServicePorts:
 
     async def _check(self, kind: str, method: Any, request: Message, answer: type[Answer]) -> Answer:
         return await self._ask(kind, request, answer, lambda: self._peers.checker.call(method, request))
+
+    async def _edit(self, kind: str, method: Any, request: Message, answer: type[Answer], digests: list[str]) -> Answer:
+        return await self._ask(kind, request, answer, lambda: self._peers.generator.call(method, request, digests))
 
     async def _text(self, kind: str, about: Sequence[Message], work: Callable[[], Awaitable[str]]) -> str:
         async def wrapped() -> StringValue:

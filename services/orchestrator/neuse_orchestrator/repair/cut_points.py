@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from neuse.v1.media_pb2 import Scores
 
 SETTLED_SECONDS = 2.0  # how long a viewer needs to take in a shot, or the run-up to an event
+SHORTEST_PART_SECONDS = 1.0  # anything shorter reads as a flash
 SLIVER_SECONDS = 0.5
 ONSET_SECONDS = 0.25  # a change is under way for about this long before the scorer sees it
 GRID_SECONDS = 0.5

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from neuse.errors import Unavailable
+from neuse.errors import BadInput, Unavailable
 from neuse.v1.orchestrator_pb2 import CheckResult, Outcome, Plan, Round, Work
 from neuse_orchestrator.repair import budget, orders
-from neuse_orchestrator.repair.policies import policy_for
+from neuse_orchestrator.repair.policies import is_planned, policy_for
 from neuse_orchestrator.repair.ports import Ports
 from neuse_orchestrator.repair.state import RepairState, Stop
+from neuse_orchestrator.repair.takes import repair_from_takes
+from neuse_orchestrator.repair.trimming import satisfying_trim
 from neuse_orchestrator.repair.validation import validate
 
 
 async def repair(work: Work, ports: Ports) -> Outcome:
     """Repair until the video is satisfied or a limit is reached. The outcome holds the best video seen."""
     state = await RepairState.open(work, ports)
+    await _refuse_without_footage(state)
     await ports.record(state.outcome)
     try:
+        if state.generator.supplies_takes and is_planned(work):
+            await repair_from_takes(state)
         while True:
             await run_round(state, await next_plan(state))
     except Stop as stop:
-        state.outcome.stop_reason = str(stop)
+        state.outcome.stop_reason = " ".join([str(stop), *state.set_aside])
     rounds = state.outcome.rounds
     if rounds and all(done.failure for done in rounds):
         raise Unavailable(rounds[-1].failure)
@@ -32,22 +37,26 @@ async def preview(work: Work, ports: Ports, by_hand: bool = False) -> CheckResul
     state = await RepairState.open(work, ports, by_hand)
     result = CheckResult(translation=state.outcome.translation, draft=state.drafts[0] if state.drafts else None)
     if by_hand or work.HasField("repair"):
+        await _refuse_without_footage(state)
         try:
-            result.plan.CopyFrom(await next_plan(state))
+            result.plan.CopyFrom(await (_plan_by_hand if by_hand else next_plan)(state))
         except Stop as stop:
             result.stop_reason = str(stop)
     return result
 
 
 async def next_plan(state: RepairState) -> Plan:
-    if state.outcome.after.verdict.satisfied:
-        raise Stop("The video is satisfied." if state.outcome.rounds else "The video needs no repair.")
+    """Return the next generation, worded and priced, or raise Stop."""
+    await _trim_if_enough(state)
+    state.stop_if_satisfied()
+    verdict = state.outcome.after.verdict
+    if verdict.unsure and not state.work.repair.repair_unsure and not state.generator.supplies_takes:
+        raise Stop(
+            "neuse cannot tell whether the video is right, so it buys nothing more. Look at it and say what you see "
+            "with --mark, or give --repair-unsure."
+        )
     budget.stop_at_limit(state)
-    plan = await policy_for(state.work).plan(state)
-    if not state.by_hand:
-        return await orders.complete(state, plan)
-    plan.prompt = plan.prompt or await state.ports.continuation(state.work.goal, plan.repair)
-    return plan
+    return await orders.complete(state, await policy_for(state.work).plan(state))
 
 
 async def run_round(state: RepairState, plan: Plan) -> None:
@@ -64,3 +73,24 @@ async def run_round(state: RepairState, plan: Plan) -> None:
         await state.ports.record(state.outcome)
     elif not result.failure.worth_retrying:
         raise Unavailable(result.failure.message)
+
+
+async def _plan_by_hand(state: RepairState) -> Plan:
+    """The user asks for this plan and pays for nothing, so neither doubt nor a trim that would do stands in its way."""
+    if state.forced_cut is None:
+        state.stop_if_satisfied()
+    plan = await policy_for(state.work).plan(state)
+    plan.prompt = plan.prompt or await state.ports.continuation(state.work.goal, plan.repair)
+    return plan
+
+
+async def _trim_if_enough(state: RepairState) -> None:
+    if state.may_trim and is_planned(state.work) and (clips := await satisfying_trim(state, state.outcome.after)):
+        await state.add_draft(clips)
+
+
+async def _refuse_without_footage(state: RepairState) -> None:
+    if state.generator.supplies_takes and not state.work.repair.takes:
+        await _trim_if_enough(state)
+        if not state.satisfied:
+            raise BadInput("There is no footage to repair with: give other takes with --take, or a generator with -g.")

@@ -5,17 +5,22 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from neuse.defaults import DEFAULT_GENERATOR
-from neuse.v1.checker_pb2 import Rating
 from neuse.v1.generator_pb2 import Capabilities, DescribeRequest, Offer
 from neuse.v1.media_pb2 import Clip
 from neuse.v1.orchestrator_pb2 import Draft, Outcome, Round, Work
+from neuse_common.timeline import excerpt, length
+from neuse_orchestrator.repair.continuity import Continuity
 from neuse_orchestrator.repair.judge import Judge
 from neuse_orchestrator.repair.ports import Ports
+from neuse_orchestrator.repair.ranking import merit
 
 # A smaller gain in merit is within the scorer's noise, and no reason to change the user's video.
 MEANINGFUL_GAIN = 0.1
+LEAST_KEPT_SHARE = 0.5  # of the video's length, unless the user asks for less
+ONE_SHOT_SECONDS = 10  # a video may lose this much whatever its length, so that one shot can replace another
 # What the web apps of most generators can make.
 BY_HAND = Capabilities(
     text_to_video=True, image_to_video=True, last_frame=True, offers=[Offer(seconds=each) for each in (4, 5, 6, 8, 10)]
@@ -34,7 +39,7 @@ class RepairState:
     generator: Capabilities
     judge: Judge
     by_hand: bool = False  # the user will generate the footage elsewhere
-    drafts: list[Draft] = field(default_factory=list)  # oldest first
+    drafts: list[Draft] = field(default_factory=list)  # oldest first, and none with a flaw
 
     @classmethod
     async def open(cls, work: Work, ports: Ports, by_hand: bool = False) -> RepairState:
@@ -46,8 +51,36 @@ class RepairState:
         state = cls(work, ports, Outcome(translation=translation), generator, Judge(work, ports, translation), by_hand)
         if work.HasField("video"):
             scores = await state.judge.score(work.video.digest)
-            await state.add_draft([Clip(digest=work.video.digest, end_seconds=scores.duration_seconds)])
+            given = [Clip(digest=work.video.digest, end_seconds=scores.duration_seconds)]
+            await state.add_draft(given)
+            if state.forced_cut is not None:
+                state.outcome.ClearField("after")
+                if kept := excerpt(given, 0, state.forced_cut):
+                    await state.add_draft(kept)
         return state
+
+    @cached_property
+    def continuity(self) -> Continuity:
+        return Continuity(self.judge)
+
+    @property
+    def satisfied(self) -> bool:
+        return self.outcome.after.verdict.satisfied
+
+    @property
+    def may_trim(self) -> bool:
+        """A search through trims would turn the scorer's doubt into a pass by chance, so it needs a clear fault."""
+        after = self.outcome.after
+        return bool(after.clips) and not self.satisfied and not after.verdict.unsure
+
+    @property
+    def set_aside(self) -> list[str]:
+        """A word on the first edit that met the formula but had a flaw, if nothing has done since."""
+        drafts = (done.draft for done in self.outcome.rounds if not self.satisfied)
+        for draft in (draft for draft in drafts if draft.flaws and draft.verdict.probability >= self.judge.threshold):
+            advice = [] if self.work.repair.allow_cuts else ["--allow-cuts accepts joins that show."]
+            return ["An edit that meets the formula was set aside.", *draft.flaws, *advice]
+        return []
 
     @property
     def spec(self) -> str:
@@ -59,8 +92,30 @@ class RepairState:
 
     @property
     def forced_cut(self) -> float | None:
-        """The user's own cut. All that comes before it stays."""
+        """The user's own cut. All that comes before it stays, and nothing of the given video after it."""
         return self.work.repair.cut_seconds if self.work.repair.HasField("cut_seconds") else None
+
+    def drops_most(self, seconds: float) -> bool:
+        """Whether a result of this length would have lost most of the user's video, without their asking."""
+        if not self.work.HasField("video") or self.forced_cut is not None:
+            return False
+        full = min(length(self.drafts[0].clips), self.max_length)
+        return seconds < min(LEAST_KEPT_SHARE * full, full - ONE_SHOT_SECONDS)
+
+    def stop_if_satisfied(self) -> None:
+        if not self.satisfied:
+            return
+        after, before = self.outcome.after.clips, self.outcome.before.clips
+        if after == before and not self.outcome.rounds:
+            raise Stop("The video needs no repair.")
+        if all(clip.digest == self.work.video.digest for clip in after):
+            kept = " and ".join(f"{clip.start_seconds:.1f} to {clip.end_seconds:.1f} s" for clip in after)
+            raise Stop(f"Trimming alone satisfies the formula, keeping {kept}.")
+        takes = {take.digest: take.name for take in self.work.repair.takes}
+        source = self.judge.sources[after[0].digest]
+        if len(after) == 1 and after[0].digest in takes and length(after) == source.duration_seconds:
+            raise Stop(f"The take {takes[after[0].digest]} is satisfied by itself, so it is the result, uncut.")
+        raise Stop("The video is satisfied.")
 
     def add_round(self, done: Round) -> Round:
         """Return the outcome's own copy, to be filled in as the round goes on."""
@@ -71,11 +126,17 @@ class RepairState:
         return self.outcome.rounds[-1]
 
     async def add_draft(self, clips: Sequence[Clip]) -> Draft:
-        """Check an edit list, and make it the outcome's video if it is the best so far."""
+        """Check an edit list, and make it the outcome's video if it is the best so far and has no flaw."""
         draft = await self.judge.draft(clips)
+        if flaws := await self.continuity.flaws(clips):
+            draft.flaws.extend(flaw.sentence for flaw in flaws)
+            if draft.verdict.satisfied:
+                draft.verdict.cut_seconds, draft.verdict.summary = flaws[0].seconds, flaws[0].sentence
+            draft.verdict.satisfied = draft.verdict.unsure = False
+            return draft
         if not self.drafts:
             self.outcome.before.CopyFrom(draft)
-        if not self.drafts or await self._beats_best(draft):
+        if not self.outcome.after.clips or await self._beats_best(draft):
             self.outcome.after.CopyFrom(draft)
         self.drafts.append(draft)
         used = {clip.digest for clip in self.outcome.after.clips}
@@ -86,8 +147,13 @@ class RepairState:
     async def _beats_best(self, draft: Draft) -> bool:
         if draft.verdict.satisfied:
             return True
-        if draft.verdict.probability < self.outcome.before.verdict.probability:
+        best, given = self.outcome.after.verdict, self.outcome.before.verdict
+        if best.satisfied or (self.forced_cut is None and draft.verdict.probability < given.probability):
             return False
+        if best.unsure:  # the video may well be right as it is
+            return draft.verdict.unsure and draft.verdict.probability > best.probability + MEANINGFUL_GAIN
+        if draft.verdict.unsure and not self.generator.supplies_takes:
+            return True
         return await self.improves(draft.clips, self.outcome.after.clips)
 
     async def improves(self, new: Sequence[Clip], old: Sequence[Clip]) -> bool:
@@ -97,11 +163,6 @@ class RepairState:
             return True
         added_jumps = max(_jump_cuts(new) - _jump_cuts(old), 0)
         return merit(new_rating) - merit(old_rating) > MEANINGFUL_GAIN * (1 + added_jumps)
-
-
-def merit(rating: Rating) -> float:
-    """Orders edits: by their chance, and where all are hopeless by how far they get."""
-    return rating.probability + rating.completion
 
 
 def _jump_cuts(clips: Sequence[Clip]) -> int:

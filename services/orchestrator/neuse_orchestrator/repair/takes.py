@@ -1,172 +1,173 @@
-"""Finds the part of another take that shows what a video lacks, and the place where it joins best."""
+"""The default repair from footage that the user already has. Takes are free, so the least change is looked for first.
+
+In order: a take that continues the video from one of its frames, a take that passes whole, a trim, and a splice.
+"""
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field
+from typing import NoReturn
 
-from neuse.v1.checker_pb2 import Rating
-from neuse.v1.editor_pb2 import Join, MeasureSeamsRequest
+from neuse.v1.checker_pb2 import Repair
+from neuse.v1.editor_pb2 import FindContinuationRequest, FindContinuationResponse
 from neuse.v1.media_pb2 import Clip
-from neuse.v1.orchestrator_pb2 import Round
-from neuse_common.timeline import excerpt, join_scores, length
-from neuse_orchestrator.repair.cut_points import SETTLED_SECONDS, CutPoints, flips
-from neuse_orchestrator.repair.state import RepairState, merit
+from neuse.v1.orchestrator_pb2 import Draft, Plan, Round
+from neuse_common.timeline import excerpt, length
+from neuse_orchestrator.repair import budget
+from neuse_orchestrator.repair.cut_points import SHORTEST_PART_SECONDS, SLIVER_SECONDS
+from neuse_orchestrator.repair.extending import extend
+from neuse_orchestrator.repair.splicing import Splice, fit_take, promise_of
+from neuse_orchestrator.repair.state import RepairState, Stop
+from neuse_orchestrator.repair.trimming import satisfying_trim
 
-SHORTEST_PART_SECONDS = 1.0  # anything shorter reads as a flash
-EQUAL_MERIT = 0.1
-EQUAL_APPEAL = 0.15
-MAX_SEAMS_MEASURED = 24
-TIMING_STEPS, TIMING_STEP_SECONDS = 3, 0.25
-
-
-@dataclass(frozen=True)
-class Splice:
-    head: list[Clip]
-    part: list[Clip]
-    tail: list[Clip]
-
-    @property
-    def clips(self) -> list[Clip]:
-        return [*self.head, *self.part, *self.tail]
+MAX_SEARCHED = 6  # takes, in each pass
+NEAR_CUT_SECONDS = 0.25  # how far before the user's cut a continuation may start
+_ROUNDING = 1e-3
 
 
-async def fit_all_takes(state: RepairState, done: Round) -> list[Clip]:
-    """Improve the best video with the round's take, then with earlier takes that may fit only now."""
-    if not state.drafts:
-        return excerpt([done.footage], 0, state.max_length)
-    clips = list(state.outcome.after.clips)
-    cuts = None if state.forced_cut is None or clips != list(state.drafts[0].clips) else [state.forced_cut]
-    splice = await fit_take(state, clips, done.footage, cuts)
-    _note_in_plan(done, splice, length(clips))
-    takes = [earlier.footage for earlier in state.outcome.rounds if earlier.HasField("footage")]
-    improved = len(takes) > 1 and await state.improves(splice.clips, clips)
-    while improved and (await state.judge.rate([splice.clips]))[0].probability < state.judge.threshold:
-        others = [await fit_take(state, splice.clips, take) for take in takes]
-        best = others[best_rated(await state.judge.rate([other.clips for other in others]), state.judge.threshold)[0]]
-        if improved := await state.improves(best.clips, splice.clips):
-            splice = best
-    return splice.clips
+async def repair_from_takes(state: RepairState) -> NoReturn:
+    """Improve the state as far as its takes allow, and raise Stop."""
+    digests = [take.digest for take in state.work.repair.takes]
+    usable = digests[: max(budget.generations_left(state), 0)]
+    # The video itself, as a take, would bring back what the user's cut rejected.
+    search = _TakeSearch(state, [digest for digest in dict.fromkeys(usable) if digest != state.work.video.digest])
+    if state.forced_cut != 0 and (state.forced_cut or not state.satisfied):
+        await search.continuations()
+    for step in (search.whole_takes, search.trim, search.splices):
+        if not state.satisfied:
+            await step()
+    await state.ports.record(state.outcome)
+    state.stop_if_satisfied()
+    if len(usable) < len(digests):
+        raise Stop("The limit on repairs was reached; --max-repairs raises it.")
+    raise Stop("No take shows all that is missing." if not state.set_aside else "No take joins the video unnoticed.")
 
 
-async def fit_take(state: RepairState, video: list[Clip], take: Clip, cuts: Sequence[float] | None = None) -> Splice:
-    """Return the splice that best meets the formula, among equals the most watchable, and then the smoothest."""
-    old, new = (CutPoints(join_scores(clips, state.judge.sources)) for clips in (video, [take]))
-    if cuts is None:
-        earliest = state.forced_cut or 0
-        cuts = [cut for cut in old.ends() if cut >= earliest and not 0 < cut < SHORTEST_PART_SECONDS]
-        cuts = cuts or [earliest]
-    splices = list(_splices(video, old, take, new, cuts, state.max_length))
-    if not splices:
-        return Splice(video, [], [])
-    ratings = await state.judge.rate([splice.clips for splice in splices])
-    equals = await _best_timed(state, [splices[index] for index in best_rated(ratings, state.judge.threshold)])
-    appealing = sorted(((_appeal(state, splice), splice) for splice in equals), key=lambda pair: -pair[0])
-    finalists = [splice for appeal, splice in appealing if appeal >= appealing[0][0] - EQUAL_APPEAL]
-    return await _smoothest(state, finalists[:MAX_SEAMS_MEASURED])
+@dataclass
+class _TakeSearch:
+    state: RepairState
+    digests: list[str]
+    rounds: dict[str, Round] = field(default_factory=dict)  # one for each take that has been scored
+
+    async def continuations(self) -> None:
+        """Join each take that starts on a frame of the video, or of a take that was joined in this way."""
+        state, searched = self.state, set()
+        for draft in state.drafts:  # grows as takes are joined
+            for number, clip in enumerate(draft.clips):
+                if clip.digest in searched:
+                    continue
+                searched.add(clip.digest)
+                for digest in [digest for digest in self.digests if digest not in self.rounds]:
+                    cut = state.forced_cut if draft is state.drafts[0] else None
+                    near = cut or clip.start_seconds + (draft.verdict.cut_seconds - length(draft.clips[:number]))
+                    request = FindContinuationRequest(digest=clip.digest, take=digest, near_seconds=near)
+                    found = await state.ports.find_continuation(request)
+                    if await self._join(draft, number, digest, found, cut):
+                        return
+
+    async def whole_takes(self) -> None:
+        for digest in self.digests:
+            if await self._try_whole(digest):
+                return
+
+    async def trim(self) -> None:
+        if self.state.may_trim and (clips := await satisfying_trim(self.state, self.state.outcome.after)):
+            await self.state.add_draft(clips)
+
+    async def splices(self) -> None:
+        """Fit the most promising takes into the best video, and again after any gain, as others may fit only then."""
+        state, tried = self.state, set()
+        while not state.satisfied and state.outcome.after.clips:
+            video = list(state.outcome.after.clips)
+            rounds = [done for digest, done in self.rounds.items() if digest not in tried]
+            if len(rounds) > MAX_SEARCHED:
+                promises = await promise_of(state, video, [await self._whole(done.footage.digest) for done in rounds])
+                order = sorted(range(len(rounds)), key=lambda index: -promises[index])
+                rounds = [rounds[index] for index in order[:MAX_SEARCHED]]
+            for done in rounds:
+                fixed = state.forced_cut and abs(length(video) - state.forced_cut) < _ROUNDING
+                splice = await fit_take(
+                    state, video, await self._whole(done.footage.digest), [length(video)] if fixed else None
+                )
+                draft = await state.add_draft(splice.clips)
+                if not done.plan.head or list(state.outcome.after.clips) != video:
+                    _note(done, splice, length(video), draft)
+                if list(state.outcome.after.clips) != video:
+                    tried = {done.footage.digest}
+                    break
+            else:
+                return
+
+    async def _join(
+        self, draft: Draft, number: int, digest: str, found: FindContinuationResponse, cut: float | None
+    ) -> bool:
+        """Join a take to the draft's clip `number` if it starts on one of its frames. Return whether that satisfies."""
+        state, clip, frame = self.state, draft.clips[number], found.starts_on
+        offset = length(draft.clips[:number]) - clip.start_seconds
+        end, repeats = offset + frame.end_seconds, frame.end_seconds > frame.start_seconds
+        if (
+            not found.HasField("starts_on")
+            or not clip.start_seconds < frame.end_seconds <= clip.end_seconds + _ROUNDING
+        ):
+            return False
+        if cut is None and end < SLIVER_SECONDS:
+            return False  # another take from the same first image
+        if cut is not None:
+            if not cut - NEAR_CUT_SECONDS <= end or frame.start_seconds > cut + frame.end_seconds - frame.start_seconds:
+                return False
+            end, repeats = min(end, cut), repeats and frame.start_seconds < cut - _ROUNDING
+        if found.matches_opening and await self._try_whole(digest):
+            return True
+
+        step = 1 / (await state.ports.probe(digest)).frames_per_second
+        footage = await self._whole(digest)
+        footage.start_seconds, footage.continues_previous = step * repeats, True
+        head, tail = excerpt(draft.clips, 0, end), []
+        if cut is None and found.HasField("resume_seconds"):
+            tail = excerpt(draft.clips, offset + found.resume_seconds)
+        if length(tail) < SHORTEST_PART_SECONDS / 2:
+            tail = []
+        footage.end_seconds -= step * bool(tail)
+        if footage.end_seconds <= footage.start_seconds:
+            return False
+        done = await self._round(digest)
+        # The user made this take for this frame, so it may end the video there however much is dropped.
+        joined = await state.add_draft(await extend(state, head, footage, tail, asked=True))
+        _note(done, Splice(head, [footage], tail), length(draft.clips), joined)
+        await state.ports.record(state.outcome)
+        return joined.verdict.satisfied
+
+    async def _try_whole(self, digest: str) -> bool:
+        """Score a take, and return whether it is satisfied and has become the result as it is."""
+        state, done, take = self.state, await self._round(digest), await self._whole(digest)
+        if state.forced_cut:
+            return False
+        draft = await state.judge.draft([take])
+        if not done.HasField("draft"):
+            done.draft.CopyFrom(draft)
+        has_own_video = state.work.HasField("video") and state.forced_cut is None
+        if draft.verdict.satisfied and length([take]) <= state.max_length and not state.drops_most(length([take])):
+            _note(done, Splice([], [take], []), 0, await state.add_draft([take]))
+        elif not has_own_video:
+            await state.add_draft(excerpt([take], 0, state.max_length))
+        await state.ports.record(state.outcome)
+        return state.satisfied
+
+    async def _round(self, digest: str) -> Round:
+        if digest not in self.rounds:
+            plan = Plan(problem=self.state.outcome.after.verdict.summary)
+            self.rounds[digest] = self.state.add_round(Round(plan=plan, footage=await self._whole(digest)))
+        return self.rounds[digest]
+
+    async def _whole(self, digest: str) -> Clip:
+        return Clip(digest=digest, end_seconds=(await self.state.judge.score(digest)).duration_seconds)
 
 
-def best_rated(ratings: Sequence[Rating], threshold: float) -> list[int]:
-    """Return the indices of the ratings that are as good as the best, within the scorer's noise."""
-    passing = [index for index, rating in enumerate(ratings) if rating.probability >= threshold]
-    pool = passing or range(len(ratings))
-    floor = max(merit(ratings[index]) for index in pool) - EQUAL_MERIT
-    return [index for index in pool if merit(ratings[index]) >= floor]
-
-
-def _splices(
-    video: list[Clip], old: CutPoints, take: Clip, new: CutPoints, cuts: Sequence[float], max_length: float
-) -> Iterator[Splice]:
-    resumes = [time for time in _spread(old.changes) if old.duration - time >= SHORTEST_PART_SECONDS]
-    stops, starts = _spread(new.before_changes), new.starts()
-    for cut in cuts:
-        head = excerpt(video, 0, cut)
-        for resume in (old.duration, *(time for time in resumes if time >= cut and old.can_start(time))):
-            tail = excerpt(video, resume)
-            if len(video) > 1 and any(length([clip]) < SHORTEST_PART_SECONDS for clip in head[1:][-1:] + tail[:1]):
-                continue  # this would leave a flash of an earlier repair
-            room = max_length - cut - length(tail)
-            for start in starts:
-                # Besides the take's own changes, try the end that keeps the video's length, and so its timing.
-                ends = {min(end, start + room, new.duration) for end in (*stops, new.duration, start + resume - cut)}
-                for end in sorted(filter(new.can_end, ends)):
-                    if end - start >= min(SHORTEST_PART_SECONDS, new.duration):
-                        yield Splice(head, excerpt([take], start, end), tail)
-
-
-async def _best_timed(state: RepairState, splices: list[Splice]) -> list[Splice]:
-    """Return the splices that would go on passing longest if everything in them came earlier.
-
-    Time windows give way at their edges. A search through thousands of splices would otherwise find one that uses all
-    of that slack, and pass a dog that appears a third of the way in as appearing in the second half.
-    """
-    for steps in range(1, TIMING_STEPS + 1):
-        ratings = await state.judge.rate([_hastened(splice.clips, steps) for splice in splices])
-        passing = [
-            each for each, rating in zip(splices, ratings, strict=True) if rating.probability >= state.judge.threshold
-        ]
-        if not passing:
-            break
-        splices = passing
-    return splices
-
-
-def _hastened(clips: list[Clip], steps: int) -> list[Clip]:
-    """Drop the opening and hold the ending, so that the length stays."""
-    ending = excerpt(clips, length(clips) - TIMING_STEP_SECONDS)
-    return excerpt(clips, steps * TIMING_STEP_SECONDS) + ending * steps
-
-
-def _appeal(state: RepairState, splice: Splice) -> float:
-    """Rate how a splice will look to its owner, the formula aside."""
-    first_video = state.drafts[0].clips
-    full_length = length(first_video)
-    own = length(clip for clip in splice.clips if clip.digest == first_video[0].digest)
-    return (
-        own / full_length
-        - 1.5 * abs(length(splice.clips) - full_length) / full_length
-        + min(length(splice.part) / SETTLED_SECONDS, 1)
-        + _margins(state, splice) / SETTLED_SECONDS / 2
-        - 0.2 * bool(splice.tail)
-    )
-
-
-def _margins(state: RepairState, splice: Splice) -> float:
-    """Return the seconds of the part before its first change and after its last, as far as they are of use.
-
-    An event should be seen to happen and to have happened, not be cut to or cut away from.
-    """
-    scores = join_scores([*splice.head, *splice.part], state.judge.sources)
-    start, end = length(splice.head), scores.duration_seconds
-    changes = [time for time, _ in flips(scores, max(bisect_right(scores.times, start - 1e-3) - 1, 0))]
-    run_up, run_out = (changes[0] - start, end - changes[-1]) if changes else (end - start, end - start)
-    return min(run_up, SETTLED_SECONDS) * bool(splice.head) + min(run_out, SETTLED_SECONDS)
-
-
-async def _smoothest(state: RepairState, splices: list[Splice]) -> Splice:
-    if len(splices) == 1:
-        return splices[0]
-    joins = [[Join(before=before, after=after) for before, after in pairwise(splice.clips)] for splice in splices]
-    request = MeasureSeamsRequest(joins=[join for each in joins for join in each])
-    seams = iter((await state.ports.measure_seams(request)).seams)
-    roughness = [
-        sum(seam.colour_jump + seam.motion_jump for _, seam in zip(each, seams, strict=False)) for each in joins
-    ]
-    return splices[roughness.index(min(roughness))]
-
-
-def _spread(times: list[float]) -> list[float]:
-    """Return the first, the middle and the last."""
-    return sorted({times[0], times[len(times) // 2], times[-1]}) if times else []
-
-
-def _note_in_plan(done: Round, splice: Splice, video_end: float) -> None:
-    repair = done.plan.repair
-    repair.cut_seconds = length(splice.head)
-    repair.segment_seconds = repair.used_seconds = length(splice.part)
+def _note(done: Round, splice: Splice, video_end: float, draft: Draft) -> None:
+    """Put into a take's round where it was fitted, and what came of that."""
+    seconds = length(splice.part)
+    repair = Repair(cut_seconds=length(splice.head), segment_seconds=seconds, used_seconds=seconds)
     if splice.tail:
         repair.resume_seconds = video_end - length(splice.tail)
-    done.plan.head.extend(splice.head)
-    done.plan.tail.extend(splice.tail)
+    done.plan.CopyFrom(Plan(problem=done.plan.problem, repair=repair, head=splice.head, tail=splice.tail))
+    done.draft.CopyFrom(draft)

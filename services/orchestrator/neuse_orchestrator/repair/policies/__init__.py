@@ -28,6 +28,11 @@ POLICIES: dict[str, Policy] = {
 }
 
 
+def is_planned(work: Work) -> bool:
+    """Whether the work has the default policy. The others are baselines, and look for no lesser change first."""
+    return isinstance(policy_for(work), Planned)
+
+
 def policy_for(work: Work) -> Policy:
     name = work.repair.policy or ("paper" if work.check.paper else "planned")
     if name not in POLICIES:

@@ -9,8 +9,9 @@ from neuse.v1.media_pb2 import Clip
 from neuse.v1.orchestrator_pb2 import Plan, Round
 from neuse_common.timeline import excerpt, length
 from neuse_orchestrator.repair.budget import affordable_offers
+from neuse_orchestrator.repair.cut_points import SHORTEST_PART_SECONDS
+from neuse_orchestrator.repair.splicing import fit_take
 from neuse_orchestrator.repair.state import RepairState, Stop
-from neuse_orchestrator.repair.takes import SHORTEST_PART_SECONDS, fit_take
 
 USUAL_CLIP_SECONDS = 5.0
 
@@ -56,7 +57,7 @@ class StepByStep(_Appending):
 
     async def plan(self, state: RepairState) -> Plan:
         steps = await _all_steps(state)
-        made = sum(done.HasField("draft") for done in state.outcome.rounds)
+        made = sum(done.HasField("draft") and not done.draft.flaws for done in state.outcome.rounds)
         if made >= len(steps):
             raise Stop("Every step has been generated.")
         return _append(state, list(state.drafts[-1].clips) if made else [], [steps[made]])

@@ -12,10 +12,9 @@ from neuse.v1.media_pb2 import Clip
 from neuse.v1.orchestrator_pb2 import Draft, Plan, Round
 from neuse_common.timeline import excerpt, length
 from neuse_orchestrator.repair.budget import affordable_offers, generations_left
-from neuse_orchestrator.repair.cut_points import CutPoints
+from neuse_orchestrator.repair.extending import extend
 from neuse_orchestrator.repair.policies.baselines import USUAL_CLIP_SECONDS
 from neuse_orchestrator.repair.state import RepairState, Stop
-from neuse_orchestrator.repair.takes import SHORTEST_PART_SECONDS, best_rated, fit_all_takes
 
 STEP_CHANCE = 0.6  # that a generator shows the next event asked for; published figures lie between 0.4 and 0.7
 SECONDS_PER_STEP = 1.25
@@ -38,10 +37,14 @@ class _Candidate:
     def tail(self) -> list[Clip]:
         return excerpt(self.draft.clips, self.repair.resume_seconds) if self.repair.HasField("resume_seconds") else []
 
+    @property
+    def seconds(self) -> float:
+        return self.repair.cut_seconds + self.repair.used_seconds + length(self.tail)
+
 
 class Planned:
     async def plan(self, state: RepairState) -> Plan:
-        if state.generator.supplies_takes:  # takes are free, so the cut is chosen once the take has been seen
+        if state.generator.supplies_takes:  # only in a preview: a job chooses its cut once it has seen the takes
             verdict = state.outcome.after.verdict
             cut = verdict.cut_seconds if state.forced_cut is None else state.forced_cut
             return Plan(problem=verdict.summary, repair=Repair(cut_seconds=cut))
@@ -50,6 +53,12 @@ class Planned:
         candidates = [found for draft in state.drafts or [Draft()] for found in await _list(state, draft, offers)]
         if not candidates:
             raise Stop("No repair can satisfy the formula within --cut, --max-length and the generator's lengths.")
+        candidates = [candidate for candidate in candidates if not state.drops_most(candidate.seconds)]
+        if not candidates:
+            raise Stop(
+                "Every repair that this generator can make would drop most of the video. Use one that can end on a "
+                "given frame, or say with --cut how much is to stay."
+            )
         values = [_value(state, candidate, offers) for candidate in candidates]
         floor = max(values) * EQUAL_WITHIN
         equals = [candidate for candidate, value in zip(candidates, values, strict=True) if value >= floor]
@@ -60,36 +69,25 @@ class Planned:
         return plan
 
     async def assemble(self, state: RepairState, done: Round) -> list[Clip]:
-        if state.generator.supplies_takes:
-            return await fit_all_takes(state, done)
-        head, footage = list(done.plan.head), done.footage
-        if done.plan.tail:  # footage that ends on the tail's first frame joins it only when whole
-            edits = [[*head, footage, *done.plan.tail], [*head, footage]]
-        else:
-            ends = CutPoints(state.judge.sources[footage.digest]).ends()
-            long_enough = [end for end in ends if end - footage.start_seconds >= SHORTEST_PART_SECONDS]
-            trims = [excerpt([footage], 0, end - footage.start_seconds) for end in reversed(long_enough)]
-            edits = [[*head, *trimmed] for trimmed in [[footage], *trims]]
-        edits = [excerpt(edit, 0, state.max_length) for edit in edits]
-        ratings = await state.judge.rate(edits)
-        if max(rating.probability for rating in ratings) < state.judge.threshold:
-            return edits[0]  # the next plan chooses its own cut
-        return edits[best_rated(ratings, state.judge.threshold)[0]]
+        return await extend(state, list(done.plan.head), done.footage, list(done.plan.tail))
 
 
 async def _list(state: RepairState, draft: Draft, offers: Sequence[Offer]) -> list[_Candidate]:
     """Return the repairs of one draft that the generator can make and that could pass."""
+    is_first = draft is next(iter(state.drafts), None)
     request = ListRepairsRequest(
         spec=state.spec,
         scores=draft.scores if draft.clips else None,
         segment_seconds=[offer.seconds for offer in offers],
         max_length_seconds=state.work.repair.max_length_seconds,
-        keep_ending=state.generator.last_frame,
-        cut_seconds=state.forced_cut if draft is next(iter(state.drafts), None) else None,
+        keep_ending=state.generator.last_frame and (state.forced_cut is None or not is_first),
+        cut_seconds=state.forced_cut if is_first else None,
     )
 
     repairs = (await state.ports.list_repairs(request)).repairs
-    restarts = [repair.steps for repair in repairs if repair.cut_seconds == 0]
+    restarts = [
+        repair.steps for repair in repairs if repair.cut_seconds == 0 and not state.drops_most(repair.used_seconds)
+    ]
 
     def possible(repair: Repair) -> bool:
         keeps_only_filler = not repair.throughout and any(len(repair.steps) >= len(steps) for steps in restarts)

@@ -1,0 +1,30 @@
+"""Putting footage that was made for a cut into the video, less whatever goes wrong at its end."""
+
+from __future__ import annotations
+
+from neuse.v1.media_pb2 import Clip
+from neuse_common.timeline import excerpt, length
+from neuse_orchestrator.repair.cut_points import SHORTEST_PART_SECONDS, CutPoints
+from neuse_orchestrator.repair.ranking import best_rated
+from neuse_orchestrator.repair.state import RepairState
+
+
+async def extend(
+    state: RepairState, head: list[Clip], footage: Clip, tail: list[Clip], asked: bool = False
+) -> list[Clip]:
+    """Return the edit list to check next. Unless the cut was `asked` for, none that drops most of the video passes."""
+    whole = excerpt([*head, footage, *tail], 0, state.max_length)  # footage meets the tail only when whole
+    flaws = await state.continuity.flaws(whole)
+    sound = min([flaw.seconds - length(head) for flaw in flaws] + [length([footage])])
+    ends = [end - footage.start_seconds for end in CutPoints(state.judge.sources[footage.digest]).ends()]
+    lengths = sorted({end for end in [*ends, sound] if SHORTEST_PART_SECONDS <= end <= sound}, reverse=True)
+    shorter = [excerpt([*head, *excerpt([footage], 0, seconds)], 0, state.max_length) for seconds in lengths]
+    edits = [whole] * (not flaws) + [edit for edit in shorter if asked or not state.drops_most(length(edit))]
+    if not edits:
+        return whole
+    ratings = await state.judge.rate(edits)
+    if max(rating.probability for rating in ratings) >= state.judge.threshold:
+        return edits[best_rated(ratings, state.judge.threshold)[0]]
+    if flaws:
+        await state.add_draft(edits[0])  # the next plan can build on the footage before the flaw
+    return whole
