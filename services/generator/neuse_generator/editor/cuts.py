@@ -12,16 +12,17 @@ import numpy as np
 
 from neuse.v1 import editor_pb2 as pb
 from neuse_generator.editor.flaws import describe
-from neuse_generator.editor.likeness import Brightness, changed_share, is_blank
+from neuse_generator.editor.likeness import Brightness, changed_share, is_blank, scene_likeness
 from neuse_generator.editor.miniatures import miniatures
 from neuse_generator.editor.spans import Span
 
 _CUT_SHARE = 0.5  # of the picture, beyond what changes from frame to frame nearby
 _NEARBY_FRAMES = 3
 _FLASH_SECONDS = 0.25  # a scene that is back so soon was only lit up or covered
-_DISSOLVE_SECONDS = (0.25, 0.5, 1.0)
+_DISSOLVE_SECONDS = (0.25, 0.5, 1.0, 1.5)
 _DISSOLVE_SHARE = 0.8
-_BLEND_ERROR = 0.25  # what a blend of both ends may leave unexplained, as a share of their difference
+_BLEND_EDGES = 0.82  # an even blend of unrelated pictures keeps 0.71 of their edges
+_OTHER_SCENE, _BLEND_LIKENESS = 0.55, 0.62  # of scene_likeness
 _APART_SECONDS = 1.0  # findings that are closer are one transition
 
 
@@ -58,21 +59,22 @@ def _cuts(frames: Sequence[Brightness], rate: float) -> list[int]:
 
 
 def _dissolves(frames: Sequence[Brightness], rate: float, checkpoint: Callable[[], None]) -> list[int]:
-    """Return the starts of stretches whose middle is a blend of their unlike ends. Motion would move things instead."""
+    """Return the starts of stretches whose middle is a blend of their unlike ends."""
     starts = []
     for half in {max(round(seconds * rate / 2), 1) for seconds in _DISSOLVE_SECONDS}:
         for start in range(0, len(frames) - 2 * half, max(half // 2, 1)):
             checkpoint()
             one, middle, two = (frames[start + step * half] for step in range(3))
-            if _is_blend(one, middle, two) and changed_share(one, two) > _DISSOLVE_SHARE:
+            if changed_share(one, two) > _DISSOLVE_SHARE and _is_blend(one, middle, two):
                 starts.append(start + 1)
     return starts
 
 
 def _is_blend(one: Brightness, middle: Brightness, two: Brightness) -> bool:
-    # Edges tell a double exposure from motion; smooth areas look alike under both.
-    start, mid, end = (np.ravel(np.gradient(frame.astype(np.float32))) for frame in (one, middle, two))
-    whole = float((end - start) @ (end - start)) + 1e-6
-    share = float((mid - start) @ (end - start)) / whole
-    left = mid - start - share * (end - start)
-    return 0.25 < share < 0.75 and float(left @ left) < _BLEND_ERROR**2 * whole
+    """A double exposure is like both of its pictures, and has weaker edges. The middle of a pan does not."""
+    start, mid, end = (np.linalg.norm(np.gradient(frame.astype(np.float32))) for frame in (one, middle, two))
+    return (
+        bool(mid < _BLEND_EDGES * (start + end) / 2)
+        and scene_likeness(one, two) < _OTHER_SCENE
+        and (scene_likeness(one, middle) + scene_likeness(two, middle)) / 2 > _BLEND_LIKENESS
+    )

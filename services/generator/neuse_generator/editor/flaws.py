@@ -12,17 +12,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from neuse.v1 import editor_pb2 as pb
-from neuse_generator.editor.likeness import Planes, colour_shift, is_blank, scene_likeness, unexplained_change
+from neuse_generator.editor.likeness import Planes, colour_shift, scene_likeness, softened, unexplained_change
 
 EXCUSING_SECONDS = 0.25
 
 # Multiples of the footage's own change, to which a few levels are added that nobody sees.
 _MOST_IN_A_REGION, _UNSEEN_IN_A_REGION = 2.5, 4.0
-_MOST_OVERALL, _UNSEEN_OVERALL = 1.5, 1.0
+_MOST_OVERALL, _UNSEEN_OVERALL = 1.8, 1.0
 _MOST_IN_COLOUR, _UNSEEN_IN_COLOUR = 2.0, 3.0
-_MOST_BETWEEN_UNLIKE = 1.5  # in a region. Wild motion would otherwise excuse another scene
+_MOST_BETWEEN_UNLIKE = 1.5  # in a region, between unlike pictures. Wild motion would otherwise excuse another scene
 _ROUGHNESS_OF_A_COPY = 2.0  # a generator's copy of a keyframe differs from it more than two frames of one video do
-_SAME_SCENE = 0.6  # of scene_likeness
+_UNLIKE, _SAME_SCENE = 0.5, 0.6  # of scene_likeness
 _BLACK_LEVEL, _LIT_LEVEL = 24, 40  # video's black is 16
 
 _WORDS = {
@@ -42,7 +42,9 @@ def flaw_between(before: Sequence[Planes], after: Sequence[Planes], copied: bool
     if _has_black_frames(before, after):
         return pb.FLAW_KIND_BLACK_FRAMES
     pairs = [(side[0], other) for side in (before, after) for other in side]
-    own = np.max([unexplained_change(*pair) for pair in pairs[1:]], axis=0)
+    # A copy is also softer, and may lie a pixel to one side. That is excused along the picture's edges.
+    softening = [(before[0], softened(before[0]))] * copied
+    own = np.max([unexplained_change(*pair) for pair in [*pairs[1:], *softening]], axis=0)
     own_overall = max(float(unexplained_change(side[0], side[-1]).mean()) for side in (before, after))
     own_colour = max(float(np.linalg.norm(colour_shift(*pair))) for pair in pairs)
     nearby = sliding_window_view(np.pad(own, 1, mode="edge"), (3, 3)).max(axis=(-2, -1))
@@ -52,19 +54,12 @@ def flaw_between(before: Sequence[Planes], after: Sequence[Planes], copied: bool
     in_a_region = float((change / (nearby + unseen * _UNSEEN_IN_A_REGION)).max())
     overall = float(change.mean()) / (own_overall + unseen * _UNSEEN_OVERALL)
     in_colour = float(np.linalg.norm(colour_shift(before[0], after[0]))) / (own_colour + unseen * _UNSEEN_IN_COLOUR)
-    if in_a_region > _MOST_BETWEEN_UNLIKE and _are_other_scenes(before[0], after[0]):
-        return pb.FLAW_KIND_OTHER_SCENE
-    if in_a_region > _MOST_IN_A_REGION or overall > _MOST_OVERALL or in_colour > _MOST_IN_COLOUR:
-        return pb.FLAW_KIND_JUMP
-    return pb.FLAW_KIND_UNSPECIFIED
-
-
-def _are_other_scenes(one: Planes, other: Planes) -> bool:
-    if is_blank(one[0]) and is_blank(other[0]):
-        return False
     # A thing that moves on a plain background is unlike itself too, but leaves most of the picture as it was.
-    widespread = float(np.median(unexplained_change(one, other))) > _UNSEEN_OVERALL
-    return widespread and scene_likeness(one, other) < _SAME_SCENE
+    likeness = scene_likeness(before[0][0], after[0][0]) if np.median(change) > _UNSEEN_OVERALL else 1
+    most_in_a_region = _MOST_BETWEEN_UNLIKE if likeness < _UNLIKE else _MOST_IN_A_REGION
+    if in_a_region > most_in_a_region or overall > _MOST_OVERALL or in_colour > _MOST_IN_COLOUR:
+        return pb.FLAW_KIND_OTHER_SCENE if likeness < _SAME_SCENE else pb.FLAW_KIND_JUMP
+    return pb.FLAW_KIND_UNSPECIFIED
 
 
 def _has_black_frames(before: Sequence[Planes], after: Sequence[Planes]) -> bool:

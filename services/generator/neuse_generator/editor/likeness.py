@@ -27,6 +27,11 @@ def is_blank(picture: Brightness) -> bool:
     return float(picture.std()) < BLANK_CONTRAST
 
 
+def softened(picture: Planes) -> Planes:
+    """Return the picture moved by half a cell each way, which blurs it."""
+    return np.asarray(_moved(picture, 1)[:, 1:, 1:].mean(axis=(1, 2)))
+
+
 def colour_shift(one: Planes, other: Planes) -> NDArray[np.float32]:
     """Return the change of colour that most of the picture shares."""
     return np.asarray(np.median(other - one, axis=(1, 2), keepdims=True))
@@ -42,27 +47,27 @@ def unexplained_change(one: Planes, other: Planes) -> NDArray[np.float32]:
     return np.asarray(np.max(each_way, axis=0))
 
 
-def scene_likeness(one: Planes, other: Planes) -> float:
+def scene_likeness(one: Brightness, other: Brightness) -> float:
     """Return how well the patterns of brightness correlate, block by block, with each block moved to its best place.
 
     Frames of one shot give about 0.9, and unrelated pictures about 0.4. Blocks count by their contrast.
     """
-    correlations, contrasts = _block_correlations(one[0], other[0], _BLOCK_REACH)
+    correlations, contrasts = _block_correlations(one, other, _BLOCK_REACH)
     return float(np.average(correlations, weights=contrasts + 1e-6))
 
 
 def changed_share(one: Brightness, other: Brightness) -> float:
     """Return the share of the picture whose pattern is not in the same place in both. Plain areas count as kept."""
-    correlations, contrasts = _block_correlations(one.astype(np.float32), other.astype(np.float32), 0)
+    correlations, contrasts = _block_correlations(one, other, 0)
     patterned = contrasts > 2 * BLANK_CONTRAST
     return float((patterned & (correlations < _KEPT_CORRELATION)).sum() / max(patterned.sum(), patterned.size / 2))
 
 
 def _block_correlations(
-    fixed: NDArray[np.float32], other: NDArray[np.float32], reach: int
+    one: Brightness, other: Brightness, reach: int
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Return each block's best correlation within reach, and the greater of its two contrasts."""
-    moved = _moved(other, reach)
+    fixed, moved = one.astype(np.float32), _moved(other.astype(np.float32), reach)
     fixed_mean, moved_mean = _means(fixed, _BLOCK), _means(moved, _BLOCK)
     fixed_variance = np.maximum(_means(fixed**2, _BLOCK) - fixed_mean**2, 0)
     moved_variance = np.maximum(_means(moved**2, _BLOCK) - moved_mean**2, 0)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from neuse.errors import BadInput, Unavailable
 from neuse.v1.orchestrator_pb2 import CheckResult, Outcome, Plan, Round, Work
-from neuse_orchestrator.repair import budget, orders
-from neuse_orchestrator.repair.policies import is_planned, policy_for
+from neuse_orchestrator.repair import budget, orders, preflight
+from neuse_orchestrator.repair.policies import policy_for
 from neuse_orchestrator.repair.ports import Ports
 from neuse_orchestrator.repair.state import RepairState, Stop
 from neuse_orchestrator.repair.takes import repair_from_takes
@@ -19,7 +19,7 @@ async def repair(work: Work, ports: Ports) -> Outcome:
     await _refuse_without_footage(state)
     await ports.record(state.outcome)
     try:
-        if state.generator.supplies_takes and is_planned(work):
+        if state.generator.supplies_takes and budget.policy_name(work) == "planned":
             await repair_from_takes(state)
         while True:
             await run_round(state, await next_plan(state))
@@ -42,6 +42,8 @@ async def preview(work: Work, ports: Ports, by_hand: bool = False) -> CheckResul
             result.plan.CopyFrom(await (_plan_by_hand if by_hand else next_plan)(state))
         except Stop as stop:
             result.stop_reason = str(stop)
+        if not by_hand:
+            budget.add_outlook(state, result)
     return result
 
 
@@ -56,7 +58,11 @@ async def next_plan(state: RepairState) -> Plan:
             "with --mark, or give --repair-unsure."
         )
     budget.stop_at_limit(state)
-    return await orders.complete(state, await policy_for(state.work).plan(state))
+
+    async def priced_plan() -> Plan:
+        return await orders.complete(state, await policy_for(state.work).plan(state))
+
+    return await preflight.checked_plan(state, priced_plan)
 
 
 async def run_round(state: RepairState, plan: Plan) -> None:
@@ -85,7 +91,9 @@ async def _plan_by_hand(state: RepairState) -> Plan:
 
 
 async def _trim_if_enough(state: RepairState) -> None:
-    if state.may_trim and is_planned(state.work) and (clips := await satisfying_trim(state, state.outcome.after)):
+    """The other policies are baselines, and look for no lesser change."""
+    planned = budget.policy_name(state.work) == "planned"
+    if planned and state.may_trim and (clips := await satisfying_trim(state, state.outcome.after)):
         await state.add_draft(clips)
 
 

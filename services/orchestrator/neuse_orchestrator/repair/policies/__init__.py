@@ -7,6 +7,7 @@ from typing import Protocol
 from neuse.errors import BadInput
 from neuse.v1.media_pb2 import Clip
 from neuse.v1.orchestrator_pb2 import Plan, Round, Work
+from neuse_orchestrator.repair.budget import policy_name
 from neuse_orchestrator.repair.policies.baselines import BestOfN, Paper, StepByStep
 from neuse_orchestrator.repair.policies.planned import Planned
 from neuse_orchestrator.repair.state import RepairState
@@ -28,13 +29,8 @@ POLICIES: dict[str, Policy] = {
 }
 
 
-def is_planned(work: Work) -> bool:
-    """Whether the work has the default policy. The others are baselines, and look for no lesser change first."""
-    return isinstance(policy_for(work), Planned)
-
-
 def policy_for(work: Work) -> Policy:
-    name = work.repair.policy or ("paper" if work.check.paper else "planned")
+    name = policy_name(work)
     if name not in POLICIES:
         raise BadInput(f"There is no policy called {name!r}; choose from {', '.join(POLICIES)}.")
     return POLICIES[name]
