@@ -36,7 +36,7 @@ def test_score_and_verify_agree_with_check(neuse):
 def test_fix_from_a_plain_prompt_with_a_take(neuse):
     takes = neuse.paint("a.mp4", "red"), neuse.paint("b.mp4", "green red blue", 6)
     prompt = "The picture is red, and then the picture is blue."
-    result = neuse.json("fix", takes[0], prompt, "--take", takes[1], "-o", "out.mp4")
+    result = neuse.json("fix", takes[0], prompt, "--take", takes[1], "--cut", "2", "-o", "out.mp4")
     assert result["before"] < 0.5 < result["after"]
     assert [clip["source"] for clip in result["clips"]] == ["a.mp4", "b.mp4"]
     assert colours(neuse.folder / "out.mp4") == ["red", "blue"]
