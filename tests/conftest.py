@@ -20,6 +20,7 @@ def _own_environment():
         for name, value in MAY_SPEND.items():
             patch.setenv(name, value)
         patch.setenv("NEUSE_HOME", home)
+        patch.setenv("NEUSE_TRANSLATOR", "rules")  # the default loads a language model for any prompt that is not plain
         patch.setenv("NEUSE_IDLE_SECONDS", "120")
         patch.setenv("PYTHONPATH", str(DOUBLES))
         patch.syspath_prepend(DOUBLES)

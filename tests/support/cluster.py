@@ -23,7 +23,12 @@ def doubles_env():
     return (
         clean
         | MAY_SPEND
-        | {"PYTHONPATH": str(DOUBLES), "NEUSE_SCORER": "colours", "NEUSE_GENERATORS": "takes,instant,runway"}
+        | {
+            "PYTHONPATH": str(DOUBLES),
+            "NEUSE_SCORER": "colours",
+            "NEUSE_TRANSLATOR": "rules",
+            "NEUSE_GENERATORS": "takes,instant,runway",
+        }
     )
 
 

@@ -577,12 +577,17 @@ class Plan(google.protobuf.message.Message):
     HEAD_FIELD_NUMBER: builtins.int
     TAIL_FIELD_NUMBER: builtins.int
     KEYFRAME_INSTRUCTION_FIELD_NUMBER: builtins.int
+    PART_FIELD_NUMBER: builtins.int
+    PART_COUNT_FIELD_NUMBER: builtins.int
     problem: builtins.str
     """What is wrong with the draft that this repairs. Empty for a first video."""
     prompt: builtins.str
     """What the generator is asked for."""
     keyframe_instruction: builtins.str
     """What the keyframe editor is asked for."""
+    part: builtins.int
+    """In a story of several clips: which this is, counted from 1, and how many there are."""
+    part_count: builtins.int
     @property
     def repair(self) -> neuse.v1.checker_pb2.Repair: ...
     @property
@@ -603,9 +608,11 @@ class Plan(google.protobuf.message.Message):
         head: collections.abc.Iterable[neuse.v1.media_pb2.Clip] | None = ...,
         tail: collections.abc.Iterable[neuse.v1.media_pb2.Clip] | None = ...,
         keyframe_instruction: builtins.str = ...,
+        part: builtins.int = ...,
+        part_count: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["price", b"price", "repair", b"repair"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["head", b"head", "keyframe_instruction", b"keyframe_instruction", "price", b"price", "problem", b"problem", "prompt", b"prompt", "repair", b"repair", "tail", b"tail"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["head", b"head", "keyframe_instruction", b"keyframe_instruction", "part", b"part", "part_count", b"part_count", "price", b"price", "problem", b"problem", "prompt", b"prompt", "repair", b"repair", "tail", b"tail"]) -> None: ...
 
 global___Plan = Plan
 
@@ -765,6 +772,7 @@ class CheckResult(google.protobuf.message.Message):
     MOST_FIELD_NUMBER: builtins.int
     NEEDS_BUDGET_FIELD_NUMBER: builtins.int
     STOP_CAUSE_FIELD_NUMBER: builtins.int
+    PARTS_FIELD_NUMBER: builtins.int
     stop_reason: builtins.str
     """Set if the work has repair options and none would: the reason."""
     needs_budget: builtins.bool
@@ -785,6 +793,10 @@ class CheckResult(google.protobuf.message.Message):
     def most(self) -> neuse.v1.media_pb2.Cost:
         """With a plan: the most that a job for this work can spend."""
 
+    @property
+    def parts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Plan]:
+        """For a story of several clips: the first try of each. plan is the first of them."""
+
     def __init__(
         self,
         *,
@@ -795,9 +807,10 @@ class CheckResult(google.protobuf.message.Message):
         most: neuse.v1.media_pb2.Cost | None = ...,
         needs_budget: builtins.bool = ...,
         stop_cause: builtins.str = ...,
+        parts: collections.abc.Iterable[global___Plan] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["draft", b"draft", "most", b"most", "plan", b"plan", "translation", b"translation"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["draft", b"draft", "most", b"most", "needs_budget", b"needs_budget", "plan", b"plan", "stop_cause", b"stop_cause", "stop_reason", b"stop_reason", "translation", b"translation"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["draft", b"draft", "most", b"most", "needs_budget", b"needs_budget", "parts", b"parts", "plan", b"plan", "stop_cause", b"stop_cause", "stop_reason", b"stop_reason", "translation", b"translation"]) -> None: ...
 
 global___CheckResult = CheckResult
 

@@ -149,8 +149,8 @@ class OrchestratorServiceServicer(object):
     def CancelJob(self, request, context):
         """Stops a job and, where it can, the provider's task. Paid footage is kept.
         The reply comes once the job has ended, or after 10 s if it still awaits paid
-        footage or its render. A job that has ended is left as it is, unless an earlier
-        cancel did not reach the provider.
+        footage or its render. A job that has ended is left as it is, unless its order
+        is still open at the provider.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -158,8 +158,8 @@ class OrchestratorServiceServicer(object):
 
     def ResumeJob(self, request, context):
         """Continues a failed, cancelled or paused job without repeating its finished work.
-        If its last generation failed or was cancelled, that is bought anew. Any other
-        job is left as it is.
+        If its last generation failed or was cancelled, that is bought anew. For a job
+        that is being cancelled, it takes the cancel back. Any other is left as it is.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -81,8 +81,8 @@ class OrchestratorServiceStub:
     ]
     """Stops a job and, where it can, the provider's task. Paid footage is kept.
     The reply comes once the job has ended, or after 10 s if it still awaits paid
-    footage or its render. A job that has ended is left as it is, unless an earlier
-    cancel did not reach the provider.
+    footage or its render. A job that has ended is left as it is, unless its order
+    is still open at the provider.
     """
 
     ResumeJob: grpc.UnaryUnaryMultiCallable[
@@ -90,8 +90,8 @@ class OrchestratorServiceStub:
         neuse.v1.orchestrator_pb2.ResumeJobResponse,
     ]
     """Continues a failed, cancelled or paused job without repeating its finished work.
-    If its last generation failed or was cancelled, that is bought anew. Any other
-    job is left as it is.
+    If its last generation failed or was cancelled, that is bought anew. For a job
+    that is being cancelled, it takes the cancel back. Any other is left as it is.
     """
 
     AcknowledgeJob: grpc.UnaryUnaryMultiCallable[
@@ -160,8 +160,8 @@ class OrchestratorServiceAsyncStub:
     ]
     """Stops a job and, where it can, the provider's task. Paid footage is kept.
     The reply comes once the job has ended, or after 10 s if it still awaits paid
-    footage or its render. A job that has ended is left as it is, unless an earlier
-    cancel did not reach the provider.
+    footage or its render. A job that has ended is left as it is, unless its order
+    is still open at the provider.
     """
 
     ResumeJob: grpc.aio.UnaryUnaryMultiCallable[
@@ -169,8 +169,8 @@ class OrchestratorServiceAsyncStub:
         neuse.v1.orchestrator_pb2.ResumeJobResponse,
     ]
     """Continues a failed, cancelled or paused job without repeating its finished work.
-    If its last generation failed or was cancelled, that is bought anew. Any other
-    job is left as it is.
+    If its last generation failed or was cancelled, that is bought anew. For a job
+    that is being cancelled, it takes the cancel back. Any other is left as it is.
     """
 
     AcknowledgeJob: grpc.aio.UnaryUnaryMultiCallable[
@@ -255,8 +255,8 @@ class OrchestratorServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[neuse.v1.orchestrator_pb2.CancelJobResponse, collections.abc.Awaitable[neuse.v1.orchestrator_pb2.CancelJobResponse]]:
         """Stops a job and, where it can, the provider's task. Paid footage is kept.
         The reply comes once the job has ended, or after 10 s if it still awaits paid
-        footage or its render. A job that has ended is left as it is, unless an earlier
-        cancel did not reach the provider.
+        footage or its render. A job that has ended is left as it is, unless its order
+        is still open at the provider.
         """
 
     @abc.abstractmethod
@@ -266,8 +266,8 @@ class OrchestratorServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[neuse.v1.orchestrator_pb2.ResumeJobResponse, collections.abc.Awaitable[neuse.v1.orchestrator_pb2.ResumeJobResponse]]:
         """Continues a failed, cancelled or paused job without repeating its finished work.
-        If its last generation failed or was cancelled, that is bought anew. Any other
-        job is left as it is.
+        If its last generation failed or was cancelled, that is bought anew. For a job
+        that is being cancelled, it takes the cancel back. Any other is left as it is.
         """
 
     @abc.abstractmethod

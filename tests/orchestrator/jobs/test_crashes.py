@@ -70,7 +70,7 @@ def test_two_commands_at_the_same_moment_share_a_daemon_which_recovers_by_itself
         return json.loads(done.stdout)
 
     provider.finishing.clear()
-    fix = ["fix", video(tmp_path, "red"), "--spec", RED_THEN_BLUE, "-g", "runway", "--detach"]
+    fix = ["fix", video(tmp_path, "red"), "--spec", RED_THEN_BLUE, "-g", "runway", "--detach", "--new"]
     try:
         with ThreadPoolExecutor() as threads:
             ids = {reply["job"] for reply in threads.map(lambda _: neuse(*fix), range(2))}

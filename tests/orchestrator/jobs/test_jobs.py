@@ -26,7 +26,7 @@ from tests.support.providers.base import KEY
 
 
 def test_a_take_repairs_a_video_and_every_service_logs_the_job(client, cluster, tmp_path):
-    repair = RepairOptions(takes=[video(tmp_path, "blue")])
+    repair = RepairOptions(takes=[video(tmp_path, "blue")], allow_cuts=True)
     result = client.fix(video(tmp_path, "red"), spec=RED_THEN_BLUE, repair=repair, output=tmp_path / "out.mp4")
     assert result.satisfied and result.job.state == DONE
     assert colours_of(client, result.outcome.video.digest, tmp_path) == ["red", "blue"]

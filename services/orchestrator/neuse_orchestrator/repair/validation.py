@@ -79,8 +79,8 @@ def _check_generator(work: Work, generator: Capabilities) -> None:
     options, name = work.repair, work.repair.generator or DEFAULT_GENERATOR
     check_inputs(options, generator)
     if generator.supplies_takes:
-        if not options.takes:
-            raise BadInput("There is no footage to repair with: give other takes with --take, or a generator with -g.")
+        if not options.takes and not work.HasField("video"):
+            raise BadInput("There is nothing to make a video from: give a generator with -g, or takes with --take.")
         if options.keyframe_editor:
             raise BadInput(f"The {name} generator uses no keyframes, so there are none to edit.")
         return
