@@ -29,6 +29,8 @@ def check_inputs(options: RepairOptions, generator: Capabilities) -> None:
             raise BadInput(f"The model {generator.model} {problem}; leave that out, or choose another model.")
     if options.HasField("last_image") and not has_image:
         raise BadInput("--last-image needs an image to start on; give one with --image.")
+    if options.HasField("last_image") and options.policy == "step-by-step":
+        raise BadInput("The step-by-step policy cannot end on a given image; choose another policy.")
 
 
 async def complete(state: RepairState, plan: Plan) -> Plan:
@@ -82,13 +84,15 @@ async def _set_frames(order: Order, state: RepairState, plan: Plan) -> None:
     options = state.work.repair
     if plan.head:
         order.first_frame = await _keyframe(state, plan.head[-1], last=True)
+    elif plan.part > 1:
+        pass  # a later shot of a story starts from its words
     elif options.HasField("image"):
         order.first_frame, order.keep_first_frame = options.image.digest, True
     elif not state.generator.text_to_video:
         order.first_frame = await _keyframe(state, state.drafts[0].clips[0], last=False)
     if plan.tail:
         order.last_frame = await _keyframe(state, plan.tail[0], last=False)
-    elif options.HasField("last_image"):
+    elif options.HasField("last_image") and plan.part == plan.part_count:
         order.last_frame, order.keep_last_frame = options.last_image.digest, True
 
 
