@@ -1,4 +1,4 @@
-"""Checks a take that misses an event, then repairs it from another take. Writes to demo/.
+"""Checks two takes that each miss an event, then joins them into a video that has both. Writes to demo/.
 
 The footage is made from photographs; the model, STORM, gRPC and the render are the real ones.
 """
@@ -23,8 +23,9 @@ def main() -> None:
     folder = Path("demo")
     folder.mkdir(exist_ok=True)
     flawed, other = write_takes(folder)
-    if (status := neuse("check", flawed, PROMPT)) != 1:
-        sys.exit(f"The first take should have been found wanting, but the check ended with status {status}.")
+    for take in (flawed, other):
+        if (status := neuse("check", take, PROMPT)) != 1:
+            sys.exit(f"{take} should have been found wanting, but the check ended with status {status}.")
     sys.exit(
         neuse("fix", flawed, PROMPT, "--take", other, "-o", folder / "fixed.mp4", "--report", folder / "report.html")
     )

@@ -34,6 +34,8 @@ class Exports:
 
     def check_available(self) -> None:
         """Refuse, before any work is paid for, an export that could not be written afterwards."""
+        if self.compare and self.compare.suffix.lower() != ".mp4":
+            raise BadInput(f"Cannot write {self.compare}: the comparison is an MP4, so end its name in .mp4.")
         if self.otio and not find_spec("opentimelineio"):
             raise NotConfigured('The OTIO export needs opentimelineio; install it with: pip install "neuse[otio]"')
         if self.handoff and self.handoff.exists() and not self.handoff.is_dir():

@@ -18,7 +18,7 @@ from neuse.v1.media_pb2 import Clip, VideoInfo
 from neuse_client.client import Client
 from neuse_client.files import atomic_write
 from neuse_client.report.draft_files import extension
-from neuse_client.report.story import Story
+from neuse_client.report.story import Story, placed
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,37 @@ def write_otio(client: Client, story: Story, path: Path) -> None:
     timeline.tracks.append(_picture(clips, sources, story.work.repair.crossfade_seconds))
     if any(source.info.has_audio for source in sources.values()):
         timeline.tracks.append(_sound(clips, sources))
-    rate = sources[clips[0].digest]
-    for problem in story.best.verdict.problems:
-        span = rate.range(problem.start_seconds, problem.end_seconds)
-        timeline.tracks.markers.append(otio.schema.Marker(name=problem.description, marked_range=span))
+    timeline.tracks.markers.extend(_markers(story, sources[clips[0].digest]))
     with atomic_write(path) as partial:
         partial.write_text(timeline.to_json_string(), encoding="utf-8")
+
+
+def _markers(story: Story, clock: Source) -> Iterator[Any]:
+    """Mark what is still wrong in red, what was repaired in green, and each join that shows in yellow."""
+    best, colours = story.best, otio.schema.MarkerColor
+    marks = [(each.description, each.start_seconds, each.end_seconds, colours.RED) for each in best.verdict.problems]
+    remaining = {(problem.kind, problem.proposition) for problem in best.verdict.problems}
+    for problem in story.outcome.before.verdict.problems:
+        if (problem.kind, problem.proposition) not in remaining:
+            start = _time_in_edit(story, problem.start_seconds)
+            marks.append((f"Repaired: {problem.description}", start, start, colours.GREEN))
+    seams = story.outcome.video.seams
+    marks += [(seam.flaw.capitalize(), seam.at_seconds, seam.at_seconds, colours.YELLOW) for seam in seams if seam.flaw]
+    frame, total = 1 / clock.info.frames_per_second, sum(clip.end_seconds - clip.start_seconds for clip in best.clips)
+    for name, start, end, colour in marks:
+        start = max(min(start, total - frame), 0)
+        yield otio.schema.Marker(name=name, marked_range=clock.range(start, max(end, start + frame)), color=colour)
+
+
+def _time_in_edit(story: Story, seconds: float) -> float:
+    """Return where a moment of the first video is in the best one. If it is gone, where it was cut out."""
+    first = story.outcome.before.clips[0].digest
+    times = [
+        min(start + seconds - clip.start_seconds, end)
+        for start, end, clip in placed(story.best.clips)
+        if clip.digest == first and clip.start_seconds <= seconds
+    ]
+    return max(times, default=0)
 
 
 def _picture(clips: list[Clip], sources: dict[str, Source], crossfade_seconds: float) -> Any:
@@ -82,8 +107,9 @@ def _sound(clips: list[Clip], sources: dict[str, Source]) -> Any:
 
 
 def _clip(clip: Clip, source: Source) -> Any:
+    # A plain path: DaVinci Resolve is reported not to find media at a file:// URL.
     reference = otio.schema.ExternalReference(
-        target_url=source.path.resolve().as_uri(), available_range=source.range(0, source.info.duration_seconds)
+        target_url=str(source.path.resolve()), available_range=source.range(0, source.info.duration_seconds)
     )
     span = source.range(clip.start_seconds, clip.end_seconds)
     return otio.schema.Clip(name=source.path.name, media_reference=reference, source_range=span)

@@ -31,7 +31,14 @@ def _clips(
     metavar="FILE START END",
     help="Seconds; END may be `end`. Repeatable.",
 )
-@click.option("-o", "--output", type=options.PATH, required=True, metavar="OUT.mp4", help="Where to write the video.")
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    required=True,
+    metavar="OUT.mp4",
+    help="Where to write the video: .mp4, .mov or .webm.",
+)
 @options.crossfade_option
 @options.common_options
 def splice(
@@ -41,7 +48,9 @@ def splice(
     server: str | None,
     as_json: bool,
 ) -> None:
-    """Join parts of videos into one MP4, in the first clip's shape and rate.
+    """Join parts of videos into one, in the first clip's shape and rate.
+
+    A clip that starts on a frame of the one before is joined there, as its continuation.
 
     \b
       neuse splice --clip a.mp4 0 3.5 --clip b.mp4 4 end -o joined.mp4
@@ -52,11 +61,11 @@ def splice(
     info = rendered.info
     if as_json:
         seams = [seam_json(seam) for seam in rendered.seams]
-        options.print_json(
-            {"duration": info.duration_seconds, "width": info.width, "height": info.height, "seams": seams}
-        )
+        shape = {"duration": info.duration_seconds, "width": info.width, "height": info.height}
+        options.print_json(shape | {"seams": seams, "notes": list(rendered.notes)})
     else:
         from neuse_client.cli import display
 
         display.show_seams(rendered.seams)
+        display.show_notes(rendered.notes)
         display.say(f"{output} ({info.duration_seconds:.2f} s, {info.width}x{info.height})", label="Wrote")

@@ -3,9 +3,8 @@ from pathlib import Path
 import av
 import opentimelineio as otio
 import pytest
-from opentimelineio.url_utils import filepath_from_url
 
-from neuse.errors import NotConfigured
+from neuse.errors import BadInput, NotConfigured
 from neuse.v1.media_pb2 import Clip
 from neuse.v1.orchestrator_pb2 import JOB_STATE_DONE, Job
 from neuse_client import RepairOptions, exports
@@ -35,7 +34,7 @@ def read_back(client, result, path):
 
 
 def sources(timeline):
-    return [Path(filepath_from_url(clip.media_reference.target_url)) for clip in timeline.find_clips()]
+    return [Path(clip.media_reference.target_url) for clip in timeline.find_clips()]
 
 
 def span(time_range):
@@ -50,6 +49,28 @@ def test_the_edit_has_the_cut_and_whole_sources(client, tmp_path):
     assert timeline.duration().to_seconds() == 3.5
     assert sources(timeline) == [tmp_path / "my edit_media" / name for name in ("shot_1.mp4", "日本.MP4")]
     assert [path.read_bytes() for path in sources(timeline)] == [(tmp_path / f"{n}.mp4").read_bytes() for n in "ab"]
+
+
+def test_each_problem_and_each_join_that_shows_has_a_marker(client, tmp_path):
+    result = spliced(client, tmp_path, ["a.mp4", "b.mp4"])
+    outcome = result.job.outcome
+    outcome.before.verdict.problems.add(proposition="dog", start_seconds=1.75, end_seconds=2, description="No dog.")
+    for verdict in (outcome.before.verdict, outcome.after.verdict):
+        verdict.problems.add(proposition="cat", start_seconds=0.5, end_seconds=1, description="No cat.")
+    outcome.video.seams.add(at_seconds=1.5, flaw="a visible jump at 1.5 s")
+    markers = read_back(client, result, tmp_path / "edit.otio").tracks.markers
+    assert [(marker.name, span(marker.marked_range), marker.color) for marker in markers] == [
+        ("No cat.", (0.5, 1), "RED"),
+        ("Repaired: No dog.", (1.5, 1.625), "GREEN"),
+        ("A visible jump at 1.5 s", (1.5, 1.625), "YELLOW"),
+    ]
+
+
+def test_an_export_that_cannot_be_written_says_so(tmp_path):
+    [omission] = Exports(otio=tmp_path / "edit.otio").omissions(JobResult(Job()))
+    assert omission.endswith("edit.otio was not written. There is no video.")
+    with pytest.raises(BadInput, match=r"\.mp4"):
+        Exports(compare=tmp_path / "both.gif").check_available()
 
 
 def test_sources_never_replace_other_files_or_leave_their_folder(client, tmp_path):

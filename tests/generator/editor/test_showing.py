@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw
 from neuse.errors import BadInput
 from neuse.v1 import editor_pb2 as pb
 from neuse_common import video
-from neuse_generator.editor.captions import Typesetter
+from neuse_generator.editor.captions import Typesetter, _installed_fonts
 from tests.common.video.making import assert_shows, awkward_blobs, pixels_of, scene, tones
 from tests.generator.editor.editing import clip, landscape
 from tests.support.awkward_videos import read_scene
@@ -88,7 +88,16 @@ async def test_a_comparison_plays_unequal_videos_in_step(editing):
     assert shown[0][:-336, :584].max() > 200 < shown[0][:-336, -416:].max()
 
 
-def test_captions_have_real_letters_in_many_scripts():
+@pytest.mark.parametrize(
+    "letters",
+    [
+        "éßŁЖΩشאकก✓\uffff",
+        pytest.param(
+            "日本あ한\uffff", marks=pytest.mark.skipif(not _installed_fonts(), reason="no CJK font is installed")
+        ),
+    ],
+)
+def test_captions_have_real_letters_in_many_scripts(letters):
     typesetter = Typesetter(24)
 
     def drawn(text):
@@ -96,14 +105,13 @@ def test_captions_have_real_letters_in_many_scripts():
         typesetter.draw(ImageDraw.Draw(image), [text], 30, 0, "white")
         return image.tobytes()
 
-    letters = "éßŁЖΩشאकก日本あ한✓\uffff"
     assert len(set(map(drawn, letters))) == len(letters)
 
 
 def test_captions_wrap_and_end_in_an_ellipsis():
     typesetter = Typesetter(20)
     assert typesetter.wrap(" one\ttwo\r\nthree ", 90, 2) == ["one two", "three"]
-    assert typesetter.wrap("日本語" * 9, 100, 2) == ["日本語日本", "語日本語…"]
+    assert typesetter.wrap("0" * 40, 60, 2) == ["00000", "0000…"]
     assert typesetter.wrap("", 100, 2) == []
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import io
 import unicodedata
 from bisect import bisect_right
+from contextlib import suppress
 from functools import cache, lru_cache
-from importlib.resources import files
 from itertools import groupby
 
 from PIL import ImageDraw, ImageFont
@@ -15,16 +15,33 @@ _MOST_CHARACTERS = 600  # more than any caption has room for
 _ELLIPSIS = "…"
 _IN_NO_FONT = "\uffff"
 _RIGHT_TO_LEFT = ("R", "AL")
+# FiraGO has Latin, Greek, Cyrillic, Arabic, Hebrew, Devanagari, Thai and Georgian. The others add symbols.
+_PACKAGED_FONTS = ("figo", "notos", "symbol2", "symbol1", "math")
+# Chinese, Japanese and Korean, as Linux, macOS and Windows name their fonts. Pillow looks in the system's folders.
+_SYSTEM_FONTS = (
+    "NotoSansCJK-Regular.ttc",
+    "NotoSansCJK-VF.ttc",
+    "Hiragino Sans GB.ttc",
+    "AppleSDGothicNeo.ttc",
+    "msyh.ttc",
+    "malgun.ttf",
+)
 
 
 @cache
-def _font_file(number: int) -> bytes | str:
-    """FiraGO has Latin, Greek, Cyrillic, Arabic, Hebrew, Devanagari, Thai and Georgian. Then come CJK and symbols."""
+def _packaged_font(name: str) -> bytes:
     import pymupdf_fonts  # holds every font as Python source
 
-    if number == 1:
-        return str(files("noto_cjk_sans_jp_regular") / "NotoSansCJKjp-Regular.otf")
-    return bytes(pymupdf_fonts.myfont({0: "figo", 2: "notos", 3: "symbol2", 4: "symbol1", 5: "math"}[number]))
+    return bytes(pymupdf_fonts.myfont(name))
+
+
+@cache
+def _installed_fonts() -> list[str]:
+    paths = []
+    for name in _SYSTEM_FONTS:
+        with suppress(OSError):
+            paths.append(str(ImageFont.truetype(name).path))
+    return paths
 
 
 class Typesetter:
@@ -33,7 +50,7 @@ class Typesetter:
     def __init__(self, size: int) -> None:
         self.line_height = round(size * 1.35)
         self._size = size
-        self._fonts: dict[int, ImageFont.FreeTypeFont] = {}
+        self._fonts: dict[str, ImageFont.FreeTypeFont] = {}
         self._font_for = lru_cache(maxsize=None)(self._find_font)
 
     def wrap(self, text: str, width: float, most_lines: int) -> list[str]:
@@ -69,13 +86,13 @@ class Typesetter:
         return runs[::-1] if next(directions, "L") in _RIGHT_TO_LEFT else runs
 
     def _find_font(self, character: str) -> ImageFont.FreeTypeFont:
-        for font in map(self._font, range(6)):
+        for font in map(self._font, [*_PACKAGED_FONTS, *_installed_fonts()]):
             if bytes(font.getmask(character)) != bytes(font.getmask(_IN_NO_FONT)) or character == " ":
                 return font
-        return self._font(0)
+        return self._font(_PACKAGED_FONTS[0])
 
-    def _font(self, number: int) -> ImageFont.FreeTypeFont:
-        if number not in self._fonts:
-            file = _font_file(number)
-            self._fonts[number] = ImageFont.truetype(io.BytesIO(file) if isinstance(file, bytes) else file, self._size)
-        return self._fonts[number]
+    def _font(self, name: str) -> ImageFont.FreeTypeFont:
+        if name not in self._fonts:
+            file = io.BytesIO(_packaged_font(name)) if name in _PACKAGED_FONTS else name
+            self._fonts[name] = ImageFont.truetype(file, self._size)
+        return self._fonts[name]

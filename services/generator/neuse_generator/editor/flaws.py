@@ -10,9 +10,18 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from neuse.v1 import editor_pb2 as pb
-from neuse_generator.editor.likeness import Planes, colour_shift, scene_likeness, softened, unexplained_change
+from neuse_generator.editor.likeness import (
+    BRISK_MOTION,
+    SLIGHT_MOTION,
+    Planes,
+    colour_shift,
+    scene_likeness,
+    softened,
+    unexplained_change,
+)
 
 EXCUSING_SECONDS = 0.25
 
@@ -22,6 +31,7 @@ _MOST_OVERALL, _UNSEEN_OVERALL = 1.8, 1.0
 _MOST_IN_COLOUR, _UNSEEN_IN_COLOUR = 2.0, 3.0
 _MOST_BETWEEN_UNLIKE = 1.5  # in a region, between unlike pictures. Wild motion would otherwise excuse another scene
 _ROUGHNESS_OF_A_COPY = 2.0  # a generator's copy of a keyframe differs from it more than two frames of one video do
+_WHOLE_THING = 40  # levels by which a region changes when something that fills it comes or goes
 _UNLIKE, _SAME_SCENE = 0.5, 0.6  # of scene_likeness
 _BLACK_LEVEL, _LIT_LEVEL = 24, 40  # video's black is 16
 
@@ -41,17 +51,15 @@ def flaw_between(before: Sequence[Planes], after: Sequence[Planes], copied: bool
     """Each side is given nearest first. With `copied`, one side's nearest frame was generated from the other's."""
     if _has_black_frames(before, after):
         return pb.FLAW_KIND_BLACK_FRAMES
-    pairs = [(side[0], other) for side in (before, after) for other in side]
+    pairs = [(before[0], before[0]), *((side[0], other) for side in (before, after) for other in side[1:])]
     # A copy is also softer, and may lie a pixel to one side. That is excused along the picture's edges.
-    softening = [(before[0], softened(before[0]))] * copied
-    own = np.max([unexplained_change(*pair) for pair in [*pairs[1:], *softening]], axis=0)
+    excused = [*pairs, (before[0], softened(before[0]))] if copied else pairs
     own_overall = max(float(unexplained_change(side[0], side[-1]).mean()) for side in (before, after))
     own_colour = max(float(np.linalg.norm(colour_shift(*pair))) for pair in pairs)
-    nearby = sliding_window_view(np.pad(own, 1, mode="edge"), (3, 3)).max(axis=(-2, -1))
     unseen = _ROUGHNESS_OF_A_COPY if copied else 1
 
     change = unexplained_change(before[0], after[0])
-    in_a_region = float((change / (nearby + unseen * _UNSEEN_IN_A_REGION)).max())
+    in_a_region = float((change / (_excuse(excused, SLIGHT_MOTION) + unseen * _UNSEEN_IN_A_REGION)).max())
     overall = float(change.mean()) / (own_overall + unseen * _UNSEEN_OVERALL)
     in_colour = float(np.linalg.norm(colour_shift(before[0], after[0]))) / (own_colour + unseen * _UNSEEN_IN_COLOUR)
     # A thing that moves on a plain background is unlike itself too, but leaves most of the picture as it was.
@@ -59,7 +67,19 @@ def flaw_between(before: Sequence[Planes], after: Sequence[Planes], copied: bool
     most_in_a_region = _MOST_BETWEEN_UNLIKE if likeness < _UNLIKE else _MOST_IN_A_REGION
     if in_a_region > most_in_a_region or overall > _MOST_OVERALL or in_colour > _MOST_IN_COLOUR:
         return pb.FLAW_KIND_OTHER_SCENE if likeness < _SAME_SCENE else pb.FLAW_KIND_JUMP
+    # A moving subject would excuse its own vanishing, so large changes are compared again with its motion taken out.
+    if change.max() > _WHOLE_THING:
+        lasting = unexplained_change(before[0], after[0], BRISK_MOTION)
+        most = _MOST_IN_A_REGION * (_excuse(excused, BRISK_MOTION) + unseen * _UNSEEN_IN_A_REGION)
+        if (lasting > np.maximum(most, _WHOLE_THING)).any():
+            return pb.FLAW_KIND_JUMP
     return pb.FLAW_KIND_UNSPECIFIED
+
+
+def _excuse(pairs: Sequence[tuple[Planes, Planes]], reach: int) -> NDArray[np.float32]:
+    """Return for each region the most that the footage itself changes, there or in a neighbouring region."""
+    own = np.max([unexplained_change(*pair, reach) for pair in pairs], axis=0)
+    return np.asarray(sliding_window_view(np.pad(own, 1, mode="edge"), (3, 3)).max(axis=(-2, -1)))
 
 
 def _has_black_frames(before: Sequence[Planes], after: Sequence[Planes]) -> bool:

@@ -15,8 +15,8 @@ SIDE = GRID // 2
 BLANK_CONTRAST = 2.0  # a picture whose brightness varies less, in levels, shows no scene
 _NOISE_VARIANCE = 4.0
 _KEPT_CORRELATION = 0.6
-_REGION, _REGION_REACH = 4, 1  # in cells: a twelfth of the picture, which may have moved by 2% of it
-_BLOCK, _BLOCK_REACH = 8, 3
+_REGION, _BLOCK = 4, 8  # in cells: a twelfth and a sixth of the picture's side
+SLIGHT_MOTION, BRISK_MOTION = 1, 3  # in cells: 2% and 6% of it
 
 
 def planes(sample: Sample) -> Planes:
@@ -37,11 +37,11 @@ def colour_shift(one: Planes, other: Planes) -> NDArray[np.float32]:
     return np.asarray(np.median(other - one, axis=(1, 2), keepdims=True))
 
 
-def unexplained_change(one: Planes, other: Planes) -> NDArray[np.float32]:
-    """Return, for each region, the change in levels that neither slight motion nor a shift of colour accounts for."""
+def unexplained_change(one: Planes, other: Planes, reach: int = SLIGHT_MOTION) -> NDArray[np.float32]:
+    """Return each region's change, in levels, less what a shift of colour or motion within reach accounts for."""
     other = other - colour_shift(one, other)
     each_way = [
-        _means(np.abs(_moved(target, _REGION_REACH) - source[:, None, None]).sum(axis=0), _REGION).min(axis=(0, 1))
+        _means(np.abs(_moved(target, reach) - source[:, None, None]).sum(axis=0), _REGION).min(axis=(0, 1))
         for source, target in ((one, other), (other, one))
     ]
     return np.asarray(np.max(each_way, axis=0))
@@ -52,7 +52,7 @@ def scene_likeness(one: Brightness, other: Brightness) -> float:
 
     Frames of one shot give about 0.9, and unrelated pictures about 0.4. Blocks count by their contrast.
     """
-    correlations, contrasts = _block_correlations(one, other, _BLOCK_REACH)
+    correlations, contrasts = _block_correlations(one, other, BRISK_MOTION)
     return float(np.average(correlations, weights=contrasts + 1e-6))
 
 
