@@ -8,6 +8,7 @@ from neuse_orchestrator.repair import budget, orders, preflight
 from neuse_orchestrator.repair.policies import policy_for
 from neuse_orchestrator.repair.ports import Ports
 from neuse_orchestrator.repair.state import RepairState, Stop
+from neuse_orchestrator.repair.stories.making import Story
 from neuse_orchestrator.repair.takes import repair_from_takes
 from neuse_orchestrator.repair.trimming import satisfying_trim
 from neuse_orchestrator.repair.validation import validate
@@ -18,6 +19,8 @@ async def repair(work: Work, ports: Ports) -> Outcome:
     state = await RepairState.open(work, ports)
     await _refuse_without_footage(state)
     await ports.record(state.outcome)
+    if story := await Story.plan(state):
+        return await story.make()
     try:
         if state.generator.supplies_takes and budget.policy_name(work) == "planned":
             await repair_from_takes(state)
@@ -35,6 +38,8 @@ async def preview(work: Work, ports: Ports, by_hand: bool = False) -> CheckResul
     """Diagnose, and with repair options or `by_hand` plan the first generation. Buys nothing."""
     await validate(Work(video=work.video, goal=work.goal, check=work.check) if by_hand else work, ports)
     state = await RepairState.open(work, ports, by_hand)
+    if story := await Story.plan(state):
+        return story.preview()
     result = CheckResult(translation=state.outcome.translation, draft=state.drafts[0] if state.drafts else None)
     if by_hand or work.HasField("repair"):
         await _refuse_without_footage(state)
