@@ -1,4 +1,4 @@
-"""Fitting a frame to a model's size so that nothing is stretched or lost."""
+"""Fitting a frame to a model's size without stretching it."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from neuse_generator.plugin import Size
 MAX_PIXELS = 8192 * 8192
 SAME_SHAPE = 0.03  # shapes within this log-ratio count as alike, as 1280x720 and 832x480 do
 BLEED_PIXELS = 4
+LEAST_KEPT = 0.74  # of a cropped image; 4:3 in 16:9 keeps 0.75
 MAX_URI_LENGTH = 5_000_000
 MAX_REFERENCE_SIZE = (1536, 1536)  # keeps a file under the providers' limits of 10 MB
 
@@ -32,12 +33,27 @@ def read(source: Path | bytes) -> Image.Image:
     try:
         with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as image:
             if image.width * image.height <= MAX_PIXELS:
-                return ImageOps.exif_transpose(image).convert("RGB")
+                return _rgb(ImageOps.exif_transpose(image))
     except Image.DecompressionBombError:
         pass
     except OSError:
-        raise BadInput("The keyframe is not a readable image.") from None
-    raise BadInput(f"The keyframe has more than {MAX_PIXELS:,} pixels.")
+        raise BadInput("A frame or a reference is not a readable image; use PNG, JPEG or WebP.") from None
+    raise BadInput(f"An image has more than {MAX_PIXELS:,} pixels.")
+
+
+def _rgb(image: Image.Image) -> Image.Image:
+    """A plain conversion would turn 16-bit grey white, and show whatever lies under the clear part of a cut-out."""
+    if image.mode.startswith("I;16"):
+        image = image.point(lambda level: level / 257).convert("L")
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def crop_if_close(image: Image.Image, size: Size) -> Image.Image:
+    """Crop the user's own image to the video's shape, where bars would stay in the result. One far from it is left."""
+    stretch = image.width * size.height / (image.height * size.width)
+    return ImageOps.fit(image, size, Image.Resampling.LANCZOS) if min(stretch, 1 / stretch) >= LEAST_KEPT else image
 
 
 def pad(image: Image.Image, size: Size) -> Image.Image:

@@ -37,6 +37,18 @@ def test_a_grainy_frame_still_fits_in_a_data_uri():
     assert keyframes.data_uri(keyframes.png(grain.resize((64, 36)))).startswith("data:image/png")
 
 
+@pytest.mark.parametrize(
+    ("image", "colour"),
+    [
+        (Image.new("RGBA", (4, 4), (255, 0, 255, 0)), (255, 255, 255)),
+        (Image.new("I;16", (4, 4), 128 * 257), (128, 128, 128)),
+        (Image.new("RGB", (4, 4), (9, 8, 7)), (9, 8, 7)),
+    ],
+)
+def test_an_image_is_read_as_a_viewer_shows_it(image, colour):
+    assert keyframes.read(keyframes.png(image)).getpixel((0, 0)) == colour
+
+
 def test_a_huge_image_is_refused_before_it_is_decoded():
     with pytest.raises(BadInput, match="pixels"):
         keyframes.read(b"P6 9000 9000 255\n")

@@ -81,5 +81,16 @@ class Resources:
             sound=order.sound if order.HasField("sound") else None,
         )
 
+    async def frames(self, order: Order) -> tuple[Image | None, Image | None]:
+        """Return a settled order's first and last frame, yet to be edited and padded."""
+
+        async def frame(digest: str, is_the_users: bool) -> Image | None:
+            image, size = await self.image(digest), Size(order.size.width, order.size.height)
+            return await asyncio.to_thread(keyframes.crop_if_close, image, size) if image and is_the_users else image
+
+        return await frame(order.first_frame, order.keep_first_frame), await frame(
+            order.last_frame, order.keep_last_frame
+        )
+
     async def image(self, digest: str) -> Image | None:
         return await asyncio.to_thread(keyframes.read, await self.store.path(digest)) if digest else None
