@@ -1,20 +1,23 @@
 """The paper's analyses of an evaluation, as values for the page and for `--json`.
 
-A row whose repair failed keeps the best video that it had, so every arm is measured on the same rows. A row with no
-video at all has no score: it is left out of the means, and counts as not passed.
+Sets are compared on the same rows: those whose repairs every arm got to run. A row whose repair ended in an error
+keeps the best video that it had. A row with no video has no score: it is left out of the means, and counts as not
+passed.
 """
 
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from unicodedata import normalize
 
 from neuse_client.evaluation.folder import Evaluation
-from neuse_client.evaluation.records import ORIGINAL, Entry
+from neuse_client.evaluation.records import ORIGINAL, Entry, VideoResult
+from neuse_client.evaluation.spending import Amounts, key_of, read_orders, read_usage, total
 from neuse_client.evaluation.statistics import Interval, change, mean_of, share_of
 
 SCORE, VBENCH = "Match with the prompt", "VBench, mean of its dimensions"
@@ -26,7 +29,8 @@ LOOKS = {
 }
 USUAL_ORDER = {"basic": 0, "intermediate": 1, "advanced": 2}
 
-Values = dict[str, list[float | None]]  # by set, one for each row
+Column = list[float | None]  # one for each row
+Values = dict[str, Column]  # by set
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,12 @@ class Comparison:
     """One measure over some rows."""
 
     label: str
-    count: int
+    count: int  # of the rows, compared or not
     means: dict[str, Interval]  # by set
     changes: dict[str, Interval]  # by arm, from the original
+    passed: dict[str, Interval]  # by set
+    dollars: float  # spent on these rows, in all sets
+    key: str = ""  # of a group
 
 
 class Analysis:
@@ -45,27 +52,65 @@ class Analysis:
         self.rows = evaluation.manifest.rows
         self.arms = [arm.name for arm in evaluation.manifest.arms]
         self.finals = self.arms or [ORIGINAL]
-        self.shots = {name: [evaluation.shot(row.number, name) for row in self.rows] for name in evaluation.sets}
+        self.results = {name: [evaluation.shot(row.number, name) for row in self.rows] for name in evaluation.sets}
         self.imported: dict[str, Values] = {
-            measure: {name: [sets.get(name, {}).get(str(row.number)) for row in self.rows] for name in self.shots}
+            measure: {name: [sets.get(name, {}).get(str(row.number)) for row in self.rows] for name in self.results}
             for measure, sets in sorted(evaluation.journal.table("scores").items())
         }
         self.scores = self.values("probability")
-        bills = [order["spent"] for order in evaluation.journal.table("orders").values() if order["spent"]]
-        self.spent = {unit: math.fsum(bill[unit] for bill in bills) for unit in ("seconds", "dollars")}
+        self.usage = read_usage(evaluation.journal)
+        self._orders = read_orders(evaluation.journal)
+        self.spent = total(order.billed for order in self._orders.values())
+        self.possibly_spent = total(order.possibly_billed for order in self._orders.values())
+
+        to_repair = {
+            index for index, result in enumerate(self.results[ORIGINAL]) if result.answer in ("fail", "unsure")
+        }
+        # By arm: the rows that it did not get to repair, for want of budget or time.
+        self.not_run = {name: {i for i in to_repair if self.results[name][i].unfinished} for name in self.arms}
+        self.idle_arms = [name for name in self.arms if to_repair and self.not_run[name] == to_repair]
+        self.left_out = set[int]().union(*(self.not_run[name] for name in self.arms if name not in self.idle_arms))
+        self.overall = self._compare("Overall", self.scores, range(len(self.rows)))
+        self.best = max(self.finals, key=self._merit)
 
     def values(self, field: str) -> Values:
-        return {name: [getattr(shot, field) for shot in shots] for name, shots in self.shots.items()}
+        return {name: [getattr(result, field) for result in results] for name, results in self.results.items()}
+
+    def bill(self, row: Entry, name: str | None = None) -> Amounts:
+        """What a row cost in one set or in all, with the attempts that failed."""
+        keys = (key_of(row.number, each) for each in ([name] if name else self.results))
+        return total(self._orders[key].billed for key in keys if key in self._orders)
+
+    def answers(self, name: str) -> dict[str, int]:
+        """Count a set's videos by their answer, over all rows."""
+        counts = Counter(result.answer or "not_judged" for result in self.results[name])
+        return {answer: counts[answer] for answer in ("pass", "fail", "unsure", "not_judged")}
+
+    def worst_first(self) -> list[int]:
+        """The rows' indices by their answer in the best set: failed, not judged, unsure and passed."""
+        order, results = ["fail", "", "unsure", "pass"], self.results[self.best]
+        return sorted(range(len(self.rows)), key=lambda index: order.index(results[index].answer))
+
+    def not_passed(self) -> list[tuple[Entry, VideoResult]]:
+        pairs = ((self.rows[index], self.results[self.best][index]) for index in self.worst_first())
+        return [(row, result) for row, result in pairs if not result.satisfied]
 
     @property
     def failures(self) -> list[tuple[Entry, str, str]]:
-        """Each failure once, with its row and its set."""
+        """Each error once, with its row and its set."""
         return [
-            (row, name, shots[index].error)
+            (row, name, results[index].error)
             for index, row in enumerate(self.rows)
-            for name, shots in self.shots.items()
-            if shots[index].error and (name == ORIGINAL or not self.shots[ORIGINAL][index].error)
+            for name, results in self.results.items()
+            if results[index].error and (name == ORIGINAL or not self.results[ORIGINAL][index].error)
         ]
+
+    @property
+    def rows_by_error(self) -> dict[str, list[int]]:
+        found: dict[str, dict[int, None]] = defaultdict(dict)
+        for row, _, error in self.failures:
+            found[error][row.number] = None
+        return {error: list(numbers) for error, numbers in found.items()}
 
     @property
     def failed_count(self) -> int:
@@ -74,34 +119,31 @@ class Analysis:
     @property
     def warnings(self) -> list[tuple[str, int]]:
         """The commonest warnings of the scorer and the translator, with how many rows each concerns."""
-        return Counter(warning for shot in self.shots[ORIGINAL] for warning in shot.warnings).most_common(3)
+        return Counter(warning for result in self.results[ORIGINAL] for warning in result.warnings).most_common(3)
 
     @property
     def mean_score(self) -> float | None:
         return mean_of(score for name in self.finals for score in self.scores[name]).mean
 
-    def passed(self, name: str) -> Interval:
-        return share_of([shot.satisfied for shot in self.shots[name]])
-
     def mean(self, field: str, name: str) -> Interval:
-        """The mean of something that is never negative, over the rows that have a video."""
-        values = (getattr(shot, field) for shot in self.shots[name] if shot.probability is not None)
+        """The mean of something that is never negative, over the compared rows that have a video."""
+        results = (self.results[name][index] for index in self._compared(name, range(len(self.rows))))
+        values = (getattr(result, field) for result in results if result.answer)
         return mean_of((len(value) if isinstance(value, list) else value for value in values), 0)
-
-    def overall(self) -> Comparison:
-        return self._compare("Overall", self.scores, range(len(self.rows)))
 
     def by(self, field: str) -> list[Comparison]:
         """Group by theme or complexity, whatever their letter case. Empty if the suite gives none."""
         labels = [" ".join(getattr(row, field).split()) for row in self.rows]
         groups = defaultdict(list)
         for index, label in enumerate(labels):
-            groups[normalize("NFKC", label).casefold().rstrip(".")].append(index)
+            groups[group_key(label)].append(index)
         keys = sorted(
             groups, key=lambda key: (not key, USUAL_ORDER.get(key, len(USUAL_ORDER)), len(key) * key.isdigit(), key)
         )
-        found = [self._compare(labels[groups[key][0]] or "Not given", self.scores, groups[key]) for key in keys]
-        return found if any(labels) else []
+        return [
+            replace(self._compare(labels[groups[key][0]] or "Not given", self.scores, groups[key]), key=key)
+            for key in (keys if any(labels) else [])
+        ]
 
     def looks(self) -> list[Comparison]:
         found = [
@@ -112,8 +154,8 @@ class Analysis:
     def benchmarks(self) -> list[Comparison]:
         return [self._compare(label, values, range(len(self.rows))) for label, values in self._benchmarks().items()]
 
-    def against_first(self, name: str) -> Interval:
-        return change(self.scores[self.arms[0]], self.scores[name], 1)
+    def against_best(self, name: str) -> Interval:
+        return change(*self._where_both_ran(self.scores, self.best, name), 1)
 
     def keyframe_effects(self) -> Iterator[tuple[str, str, Interval, Interval, Interval]]:
         """Yield a policy, a measure, its mean without and with keyframe editing, and their paired difference."""
@@ -122,14 +164,14 @@ class Analysis:
         for arm in self.manifest.arms:
             if arm.keyframe_editor and arm.policy in self.arms:
                 for label, values in measures.items():
-                    plain, edited = values[arm.policy], values[arm.name]
+                    plain, edited = self._where_both_ran(values, arm.policy, arm.name)
                     yield arm.policy, label, mean_of(plain, 0, 1), mean_of(edited, 0, 1), change(plain, edited, 1)
 
     def round_changes(self, name: str) -> list[list[float]]:
         """For each round, how each candidate made in it scored against its row's original."""
         rounds: dict[int, list[float]] = defaultdict(list)
-        for original, shot in zip(self.scores[ORIGINAL], self.shots[name], strict=True):
-            for index, score in enumerate(shot.rounds):
+        for original, result in zip(self.scores[ORIGINAL], self.results[name], strict=True):
+            for index, score in enumerate(result.rounds):
                 if score is not None and original is not None:
                     rounds[index].append(score - original)
         return [rounds[index] for index in range(max(rounds, default=-1) + 1)]
@@ -140,13 +182,37 @@ class Analysis:
             return self.imported
         means = {
             name: [None if None in row else fmean(row) for row in zip(*(one[name] for one in dimensions), strict=True)]
-            for name in self.shots
+            for name in self.results
         }
         return self.imported | {VBENCH: means}
 
+    def _merit(self, name: str) -> tuple[bool, float, float, float]:
+        """The best arm passes the most rows. Ties go to the higher match, and then to the lower cost."""
+        passed, match = self.overall.passed[name].mean, self.overall.means[name].mean
+        return name not in self.idle_arms, passed or 0, round(match or 0, 3), -(self.mean("dollars", name).mean or 0)
+
+    def _compared(self, name: str, indices: Sequence[int]) -> list[int]:
+        return [] if name in self.idle_arms else [index for index in indices if index not in self.left_out]
+
+    def _where_both_ran(self, values: Values, first: str, second: str) -> tuple[Column, Column]:
+        skipped = self.not_run[first] | self.not_run[second]
+        is_idle = first in self.idle_arms or second in self.idle_arms
+        indices = [] if is_idle else [index for index in range(len(self.rows)) if index not in skipped]
+        return [values[first][index] for index in indices], [values[second][index] for index in indices]
+
     def _compare(self, label: str, values: Values, indices: Sequence[int], most: float | None = 1) -> Comparison:
-        chosen = {name: [column[index] for index in indices] for name, column in values.items()}
-        limit = most or math.inf
-        means = {name: mean_of(column, 0, limit) for name, column in chosen.items()}
-        changes = {name: change(chosen[ORIGINAL], chosen[name], limit) for name in self.arms}
-        return Comparison(label, len(indices), means, changes)
+        limit, means, changes, passed = most or math.inf, {}, {}, {}
+        for name, results in self.results.items():
+            compared = self._compared(name, indices)
+            before, after = ([values[each][index] for index in compared] for each in (ORIGINAL, name))
+            means[name] = mean_of(after, 0, limit)
+            passed[name] = share_of([results[index].satisfied for index in compared])
+            if name != ORIGINAL:
+                changes[name] = change(before, after, limit)
+        dollars = total(self.bill(self.rows[index]) for index in indices)["dollars"]
+        return Comparison(label, len(indices), means, changes, passed, dollars)
+
+
+def group_key(label: str) -> str:
+    """Labels that differ only in case, spacing, a final stop, or as 2 does from 2.0, name one group."""
+    return re.sub(r"(?<=\d)\.0+$|\.$", "", " ".join(normalize("NFKC", label).casefold().split()))

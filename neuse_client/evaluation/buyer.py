@@ -6,138 +6,182 @@ are on disk before the job is submitted, so neither a parallel job nor a later r
 
 from __future__ import annotations
 
-import math
 import threading
-from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 
-from neuse.errors import BadInput, NeuseError, NotAllowed, NotConfigured, NotFound
-from neuse.v1.orchestrator_pb2 import Work
+from neuse.budgets import Budget, set_budget
+from neuse.errors import BadInput, NeuseError, NotAllowed, NotConfigured, NotFound, Reason
+from neuse.v1.media_pb2 import Cost
+from neuse.v1.orchestrator_pb2 import Job, Work
 from neuse_client.client import Client
 from neuse_client.evaluation.folder import Evaluation
-from neuse_client.results import JobResult, cost_json
+from neuse_client.evaluation.records import OUT_OF_BUDGET
+from neuse_client.evaluation.spending import (
+    UNITS,
+    Amounts,
+    NextStep,
+    Order,
+    less,
+    read_orders,
+    save_order,
+    save_usage,
+    total,
+)
+from neuse_client.results import CheckResult, JobResult, cost_json
 
-OUT_OF_BUDGET = "The suite's budget ran out."
+JOB_REMOVED = "Its job was removed from the server before its video was fetched. Running again buys it anew."
 _ROUNDING = 1e-9
-
-Amounts = Mapping[str, float]  # by unit: "dollars" or "seconds"
-
-
-@dataclass(frozen=True)
-class Order:
-    attempt: int
-    cap: Amounts
-    job: str = ""  # empty until the server has answered
-    spent: Amounts | None = None  # None until the job has ended
-    next_step: str = ""  # for the next run: "restart" if it got nowhere for nothing, or "resume"
-
-    def held(self, unit: str) -> float:
-        return (self.cap if self.spent is None else self.spent).get(unit, math.inf)
-
-
-@dataclass(frozen=True)
-class Estimate:
-    least: Amounts  # with less, a job can buy nothing
-    most: Amounts  # with this, a job should not be held back
 
 
 def stopped_by_budget(result: JobResult) -> bool:
-    """A provider's error may speak of a budget too, but that is the account's."""
-    return "budget" in str(result.error if isinstance(result.error, BadInput) else result.outcome.stop_reason)
+    return Reason.OVER_BUDGET in (result.outcome.stop_cause, result.job.error.reason)
+
+
+def has_unchecked_footage(result: JobResult) -> bool:
+    """Whether a job bought its first video, and failed or was cancelled before it could check it."""
+    return result.state != "paused" and bool(result.outcome.video.digest) and not result.outcome.after.clips
 
 
 class Buyer:
     def __init__(self, client: Client, evaluation: Evaluation) -> None:
         self._client = client
         self._journal = evaluation.journal
-        self._id, self._budget = evaluation.manifest.id, evaluation.manifest.budget
+        self._id = evaluation.manifest.id
         self._changed = threading.Condition()
         self._running = 0
         self._orders: dict[str, Order] = {}
-        self._open: set[str] = set()
-        self._spent = dict.fromkeys(self._budget, 0.0)  # by the jobs that have ended
-        for key, value in self._journal.table("orders").items():
-            self._book(key, Order(**value))
+        self._open: set[str] = set()  # the keys of the jobs that have not ended
+        self._held_by_ended = dict.fromkeys(UNITS, 0.0)
+        self.budget: Amounts = {}  # for all runs together; empty if nothing costs money
+        for key, order in read_orders(self._journal).items():
+            self._book(key, order)
+
+    def held(self, unit: str) -> float:
+        """Return what has been spent, and what jobs under way may still spend."""
+        return self._held_by_ended[unit] + sum(self._orders[key].held(unit) for key in self._open)
+
+    def may_buy(self, key: str) -> bool:
+        """Whether `run` would start or resume a job, and so needs a preview."""
+        return key not in self._orders or self._orders[key].may_buy
+
+    def billed(self, key: str) -> Amounts:
+        return self._orders[key].billed if key in self._orders else total([])
+
+    @property
+    def earlier_jobs(self) -> list[str]:
+        """The keys of the jobs that an earlier run left unfinished, which may have gone on since."""
+        return [key for key, order in self._orders.items() if order.job and order.awaits_footage]
 
     def settle_earlier_jobs(self) -> None:
-        """Wait for the jobs that an earlier run left unfinished, which may have gone on since."""
-        for key, order in list(self._orders.items()):
-            if order.job and (order.spent is None or order.next_step == "resume"):
-                with suppress(NotFound):  # its row will say so
-                    self._settle(key, self._client.wait(order.job))
+        for key in self.earlier_jobs:
+            self._wait(key)
 
-    def run(self, key: str, work: Work, estimate: Callable[[], Estimate]) -> JobResult:
-        """Return the ended job that does the work named `key`."""
-        earlier = self._orders.get(key)
-        is_new = earlier is None or earlier.next_step == "restart"
-        needs = estimate() if is_new and self._budget else Estimate({}, {})
+    def run(self, key: str, work: Work, preview: CheckResult | None) -> JobResult | None:
+        """Return the ended job for `key`. None means that a job which was not to be repeated is no longer kept."""
         with self._changed:
-            if is_new:
-                self._save(key, Order(earlier.attempt + 1 if earlier else 1, self._cap(needs)))
-            elif earlier and earlier.next_step == "resume":
-                rest = {unit: earlier.cap.get(unit, math.inf) - earlier.held(unit) for unit in self._budget}
-                self._cap(Estimate(rest, rest))
-                self._save(key, replace(earlier, spent=None))
+            if preview:
+                self._reserve(key, preview)
             self._running += 1
         try:
-            result = self._client.wait(self._start(key, work))
-            self._settle(key, result)
-            return result
+            result = None
+            if self._orders[key].next_step != NextStep.REPORT_LOSS:
+                self._start(key, work)
+                result = self._wait(key)
         finally:
             with self._changed:
                 self._running -= 1
                 self._changed.notify_all()
+        if result is None and (order := self._orders[key]).next_step != NextStep.NOTHING:
+            self._save(key, replace(order, next_step=NextStep.RESTART))
+            raise NotFound(JOB_REMOVED)
+        return result
 
-    def _cap(self, needs: Estimate) -> Amounts:
+    def _reserve(self, key: str, preview: CheckResult) -> None:
+        """A job with no plan gets a cap of nothing. It may still repair its video, by a trim or from takes."""
+        earlier, most = self._orders.get(key), cost_json(preview.most or Cost())
+        if earlier and earlier.next_step == NextStep.RESUME:
+            spent = earlier.spent_by_resumable_job
+            more = self._allot({}, less(most, spent))
+            cap = {unit: spent[unit] + amount for unit, amount in more.items()}
+            self._save(key, replace(earlier, cap=cap, spent=None, spent_when_last_seen=spent))
+        else:
+            # With less than the planned price, a row would get a shorter clip than the others.
+            cap = self._allot(cost_json(preview.plan.price) if preview.plan else {}, most)
+            self._save(key, earlier.next_attempt(cap) if earlier else Order(1, cap))
+
+    def _allot(self, least: Amounts, most: Amounts) -> dict[str, float]:
         def free(unit: str) -> float:
-            return self._budget[unit] - self._spent[unit] - sum(self._orders[key].held(unit) for key in self._open)
+            return max(self.budget[unit] - self.held(unit), 0)
 
         # Running jobs hand back what they do not use, so after waiting for them no job goes short while money remains.
         self._changed.wait_for(
-            lambda: not self._running or all(free(unit) >= needs.most[unit] for unit in self._budget)
+            lambda: not self._running or all(free(unit) + _ROUNDING >= most[unit] for unit in self.budget)
         )
-        if any(free(unit) + _ROUNDING < needs.least[unit] for unit in self._budget):
-            raise NeuseError(OUT_OF_BUDGET)
-        return {unit: max(min(free(unit), needs.most[unit]), 0) for unit in self._budget}
+        if any(free(unit) + _ROUNDING < least.get(unit, 0) for unit in self.budget):
+            raise NeuseError(OUT_OF_BUDGET, reason=Reason.OVER_BUDGET)
+        return {unit: round(min(free(unit), most[unit]), 9) for unit in self.budget}
 
-    def _start(self, key: str, work: Work) -> str:
+    def _start(self, key: str, work: Work) -> None:
         order = self._orders[key]
+        budget: Budget = {f"budget_{unit}": amount for unit, amount in order.cap.items()}
         if order.job:
-            if order.next_step == "resume":
-                with suppress(NotConfigured):  # the fate of a purchase is unknown; the job's error says what to do
-                    self._client.jobs.resume(order.job)
-            return order.job
-        for unit, amount in order.cap.items():
-            setattr(work.repair, f"budget_{unit}", amount)
+            if order.next_step == NextStep.RESUME:
+                # It is refused if the fate of a purchase is unknown. The job's own error then says what to do.
+                with suppress(NotConfigured, NotFound):
+                    self._client.jobs.resume(order.job, **budget)  # type: ignore[arg-type]
+            return
+        set_budget(work.repair, budget)
         try:
             job = self._client.jobs.submit(work, f"eval/{self._id}/{key}/{order.attempt}")
         except (BadInput, NotConfigured, NotAllowed):  # after any other error the job may exist, and keeps its cap
-            self._save(key, replace(order, spent={"dollars": 0, "seconds": 0}, next_step="restart"))
+            self._save(key, replace(order, spent=total([]), next_step=NextStep.RESTART))
             raise
         self._save(key, replace(order, job=job.id))
-        return job.id
 
-    def _settle(self, key: str, result: JobResult) -> None:
+    def _wait(self, key: str) -> JobResult | None:
+        def note_spending(job: Job) -> None:
+            """So that an interrupted run knows the bill so far."""
+            order, spent = self._orders[key], cost_json(job.outcome.spent)
+            if order.spent is None and spent != total([order.spent_when_last_seen]):
+                self._save(key, replace(order, spent_when_last_seen=spent))
+
+        try:
+            result = self._client.wait(self._orders[key].job, on_update=note_spending)
+        except NotFound:
+            self._save(key, self._orders[key].after_removal())
+            return None
+        save_usage(self._journal, result.outcome.usage, result.job.id)
         spent = cost_json(result.outcome.spent)  # it includes every order that may have been charged
-        last = result.job.purchases[-1].result if result.job.purchases else None
-        bought = any(spent.values()) or any(done.footage.digest for done in result.outcome.rounds)
-        billed_in_vain = last and last.HasField("failure") and any(cost_json(last.billed).values())
-        next_step = ""
-        if not bought and (result.state != "done" or stopped_by_budget(result)):
-            next_step = "restart"
-        elif result.state != "done" and not billed_in_vain:  # a resume would pay for that generation again
-            next_step = "resume"
-        self._save(key, replace(self._orders[key], spent=spent, next_step=next_step))
+        self._save(key, replace(self._orders[key], spent=spent, next_step=_next_step(result)))
+        return result
 
     def _save(self, key: str, order: Order) -> None:
         with self._changed:
-            self._journal.put("orders", key, asdict(order), durable=order.spent is None)
-            self._book(key, order)
+            if order != self._orders.get(key):
+                save_order(self._journal, key, order)
+                self._book(key, order)
 
     def _book(self, key: str, order: Order) -> None:
         for sign, each in ((-1, self._orders.get(key)), (1, order)):
             if each and each.spent is not None:
-                self._spent = {unit: total + sign * each.spent[unit] for unit, total in self._spent.items()}
+                for unit in UNITS:
+                    self._held_by_ended[unit] += sign * each.held(unit)
         self._orders[key] = order
-        self._open = self._open | {key} if order.spent is None else self._open - {key}
+        (self._open.add if order.spent is None else self._open.discard)(key)
+
+
+def _next_step(result: JobResult) -> NextStep:
+    outcome = result.outcome
+    bought = outcome.spent.dollars or outcome.spent.seconds or any(done.footage.digest for done in outcome.rounds)
+    last = result.job.purchases[-1].result if result.job.purchases else None
+    if result.state == "paused":
+        return NextStep.RESUME
+    if stopped_by_budget(result):
+        return NextStep.NOTHING if bought else NextStep.RESTART
+    if result.state == "done" or has_unchecked_footage(result):
+        return NextStep.FETCH
+    if not bought:
+        return NextStep.RESTART
+    billed_in_vain = last and last.HasField("failure") and any(cost_json(last.billed).values())
+    return NextStep.NOTHING if billed_in_vain else NextStep.RESUME

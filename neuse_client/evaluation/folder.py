@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -10,17 +10,19 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from neuse.errors import BadInput
-from neuse_client.evaluation.records import ORIGINAL, Journal, Manifest, VideoResult
+from neuse_client.evaluation.records import FORMAT_VERSION, ORIGINAL, Journal, Manifest, VideoResult
+from neuse_client.evaluation.spending import NextStep, key_of, read_orders, save_order
 
 OWN_NAMES = ("journal.jsonl", "results.jsonl", "results.csv", "report.html", "videos", "vbench", "t2v-compbench")
-NOT_RUN = "Not run yet: run the same command again."
+NOT_RUN = VideoResult(error="Not run yet: run the same command again.", unfinished=True)
+_FREE_TO_CHANGE = {"engine"}  # all engines give the same verdicts
 
 
 class Evaluation:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, manifest: Manifest | None = None, dry_run: bool = False) -> None:
         self.folder = folder
-        self.manifest = Manifest.read(folder)
-        self.journal = Journal(folder / "journal.jsonl")
+        self.manifest = manifest or Manifest.read(folder)
+        self.journal = Journal(folder / "journal.jsonl", dry_run)
 
     @property
     def sets(self) -> list[str]:
@@ -28,16 +30,21 @@ class Evaluation:
 
     def shot(self, number: int, name: str) -> VideoResult:
         """Return a row's video in a set. A repair that was never made leaves the row with its original."""
-        if stored := self.journal.get("shots", f"{number}/{name}"):
-            return VideoResult(**stored)
+        if stored := self.journal.get("shots", key_of(number, name)):
+            return VideoResult.from_stored(stored)
         if name == ORIGINAL:
-            return VideoResult(error=NOT_RUN)
-        original = self.shot(number, ORIGINAL)
-        error = original.error or ("" if original.satisfied else NOT_RUN)
-        return replace(original, error=error, job="", seed=None, dollars=0, generated_seconds=0, rounds=[])
+            return NOT_RUN
+        original = replace(self.shot(number, ORIGINAL), job="", seed=None, dollars=0, generated_seconds=0)
+        if original.error or original.satisfied:
+            return original
+        return replace(original, error=NOT_RUN.error, unfinished=True)
 
-    def save(self, number: int, name: str, shot: VideoResult) -> None:
-        self.journal.put("shots", f"{number}/{name}", asdict(shot))
+    def save(self, number: int, name: str, result: VideoResult | None) -> None:
+        self.journal.put("shots", key_of(number, name), result and asdict(result))
+
+
+def holds_evaluation(folder: Path) -> bool:
+    return (folder / "manifest.json").exists()
 
 
 @contextmanager
@@ -54,33 +61,81 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def begin(folder: Path, wanted: Manifest) -> Evaluation:
-    """Start an evaluation, or go on with the one in the folder. That may gain rows, arms and a new budget."""
-    if (folder / "manifest.json").exists():
-        stored = Manifest.read(folder)
-        if change := next(_changes(stored, wanted), None):
-            raise BadInput(f"{folder} holds another evaluation: {change}; undo that, or choose a new folder.")
-        arms = list(dict.fromkeys([*stored.arms, *wanted.arms]))
-        models, budget = wanted.models | stored.models, wanted.budget or stored.budget
-        wanted = replace(stored, rows=wanted.rows, arms=arms, models=models, budget=budget)
+def begin(folder: Path, wanted: Manifest, dry_run: bool = False) -> Evaluation:
+    """Start an evaluation, or go on with the one in the folder. With `dry_run`, nothing is written."""
+    if holds_evaluation(folder):
+        evaluation = Evaluation(folder, dry_run=dry_run)
+        _amend(evaluation, wanted)
     elif taken := [name for name in OWN_NAMES if (folder / name).exists()]:
         raise BadInput(f"{folder} already holds a {taken[0]} that is not from an evaluation; choose another folder.")
-    wanted.write(folder)
-    return Evaluation(folder)
+    else:
+        evaluation = Evaluation(folder, wanted, dry_run)
+    if not dry_run:
+        evaluation.manifest.write(folder)
+    return evaluation
 
 
-def _changes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
-    old, new = stored.settings | stored.models, wanted.settings | wanted.models
+def _amend(evaluation: Evaluation, wanted: Manifest) -> None:
+    """Take over the wanted manifest. Anything may change that no video in the folder, or on its way, depends on."""
+    stored, orders = evaluation.manifest, read_orders(evaluation.journal)
+    footage_awaited = {key for key, order in orders.items() if order.awaits_footage}
+    in_use = set()  # of row numbers and set names
+    for row in stored.rows:
+        original = evaluation.shot(row.number, ORIGINAL)
+        for name in evaluation.sets:
+            file = evaluation.shot(row.number, name).file
+            if key_of(row.number, name) in footage_awaited or file != ("" if name == ORIGINAL else original.file):
+                in_use |= {row.number, name}
+
+    is_upgrade = (stored.neuse_version, stored.format_version) != (wanted.neuse_version, FORMAT_VERSION)
+    settings = [*_differences(stored.settings, wanted.settings, stored.settings.keys() | wanted.settings.keys())]
     # A server leaves out what it does not know just now, such as the model of a scorer that is starting.
-    for name in sorted(stored.settings.keys() | wanted.settings.keys() | (stored.models.keys() & wanted.models.keys())):
+    models = [*_differences(stored.models, wanted.models, stored.models.keys() & wanted.models.keys())]
+    fingerprints = {row.number: row.fingerprint for row in wanted.rows}
+    changed_rows = {row.number for row in stored.rows if fingerprints.get(row.number) != row.fingerprint}
+    dropped_arms = [arm for arm in stored.arms if arm not in wanted.arms]
+
+    conflicts = [*settings, *([] if is_upgrade else models)] if in_use else []
+    for arm in dropped_arms:
+        if arm.name in in_use:
+            editing = f" with --edit-keyframes {arm.keyframe_editor}" if arm.keyframe_editor else ""
+            conflicts.append(f"it also runs --policy {arm.policy}{editing}")
+    for number in sorted(changed_rows & in_use):
+        is_gone = number not in fingerprints
+        conflicts.append(
+            f"its suite had {len(stored.rows)} rows, not {len(wanted.rows)}"
+            if is_gone
+            else f"row {number} of the suite, or its video, has changed"
+        )
+    if conflicts:
+        raise BadInput(
+            f"{evaluation.folder} holds another evaluation: {conflicts[0]}; undo that, or choose a new folder."
+        )
+
+    for row in stored.rows:
+        for name in evaluation.sets:
+            if settings or row.number in changed_rows or name in (arm.name for arm in dropped_arms):
+                evaluation.save(row.number, name, None)
+                if order := orders.get(key := key_of(row.number, name)):  # what it cost still counts
+                    save_order(evaluation.journal, key, replace(order, next_step=NextStep.RESTART))
+    notes = list(stored.notes)
+    if is_upgrade and in_use and any(evaluation.shot(r.number, s).error for r in wanted.rows for s in evaluation.sets):
+        notes.append(
+            f"Begun with neuse {stored.neuse_version}, and continued with {wanted.neuse_version}"
+            f"{''.join(f'; {change}' for change in models)}. The earlier videos were not judged again."
+        )
+    evaluation.manifest = replace(
+        wanted,
+        id=stored.id,
+        created=stored.created,
+        arms=list(dict.fromkeys(arm for arm in [*stored.arms, *wanted.arms] if arm not in dropped_arms)),
+        models=(stored.models if in_use else {}) | wanted.models,
+        budget=wanted.budget or stored.budget,
+        notes=notes,
+    )
+
+
+def _differences(old: Mapping[str, object], new: Mapping[str, object], names: set[str]) -> Iterator[str]:
+    for name in sorted(names - _FREE_TO_CHANGE):
         if old.get(name) != new.get(name):
             yield f"its {name.replace('_', ' ')} was {old.get(name, 'not set')}, and is now {new.get(name, 'not set')}"
-    for arm in stored.arms:
-        if arm not in wanted.arms:
-            editing = f" with --edit-keyframes {arm.keyframe_editor}" if arm.keyframe_editor else ""
-            yield f"it also runs --policy {arm.policy}{editing}"
-    for was, now in zip(stored.rows, wanted.rows, strict=False):
-        if was.fingerprint != now.fingerprint:
-            yield f"row {now.number} of the suite, or its video, has changed"
-    if len(wanted.rows) < len(stored.rows):
-        yield f"its suite had {len(stored.rows)} rows, not {len(wanted.rows)}"

@@ -9,13 +9,14 @@ from dataclasses import asdict
 from typing import Any
 
 from neuse_client.evaluation import charts
-from neuse_client.evaluation.analysis import Analysis
+from neuse_client.evaluation.analysis import Analysis, group_key
 from neuse_client.evaluation.folder import Evaluation
 from neuse_client.evaluation.records import ORIGINAL, Arm
+from neuse_client.evaluation.spending import total
 from neuse_client.evaluation.study import tallies
 from neuse_client.files import atomic_write
 from neuse_client.report.html import write_html
-from neuse_client.results import Json
+from neuse_client.results import Json, usage_json
 
 MAX_PAGE_ROWS = 2000
 
@@ -38,27 +39,36 @@ def write_outputs(evaluation: Evaluation) -> Analysis:
         "evaluation.html",
         analysis=analysis,
         charts=charts,
+        group_key=group_key,
         tallies=tallies(evaluation),
+        usage=usage_json(analysis.usage),
         max_rows=MAX_PAGE_ROWS,
     )
     return analysis
 
 
 def summary_json(analysis: Analysis) -> Json:
-    overall = analysis.overall()
+    overall = analysis.overall
     return {
         "count": len(analysis.rows),
         "failed": analysis.failed_count,
         "mean_probability": analysis.mean_score,
+        "best": analysis.best,
+        "answers": analysis.answers(analysis.best),
+        "not_passed": sorted(row.number for row, _ in analysis.not_passed()),
         "sets": {
             name: {
                 "probability": asdict(overall.means[name]),
                 "change": asdict(overall.changes[name]) if name in overall.changes else None,
-                "passed": asdict(analysis.passed(name)),
+                "passed": asdict(overall.passed[name]),
+                "answers": analysis.answers(name),
+                "spent": total(analysis.bill(row, name) for row in analysis.rows),
             }
-            for name in analysis.shots
+            for name in analysis.results
         },
         "spent": analysis.spent,
+        "possibly_spent": analysis.possibly_spent,
+        "usage": usage_json(analysis.usage),
         "failures": [{"row": row.number, "set": name, "error": error} for row, name, error in analysis.failures],
     }
 
@@ -68,27 +78,46 @@ def _lines(analysis: Analysis) -> Iterator[Json]:
     arms: Sequence[Arm | None] = analysis.manifest.arms
     scores = {_key(label): values for label, values in analysis.imported.items()}
     for index, row in enumerate(analysis.rows):
-        original = analysis.shots[ORIGINAL][index]
+        original = _fields(analysis, index, ORIGINAL)
         for arm in arms or [None]:
             name = arm.name if arm else ORIGINAL
-            shot = asdict(analysis.shots[name][index])
+            result = _fields(analysis, index, name)
             line = {"row": row.number, "prompt": row.prompt, "video": row.video, "theme": row.theme}
-            line |= {"complexity": row.complexity, "failed": bool(shot["error"])}
+            line |= {"complexity": row.complexity, "failed": bool(result["error"])}
             if arm is None:
-                fields = ("error", "spec", "probability", "satisfied", "summary", "weakest", "warnings", "length")
+                fields: tuple[str, ...] = (
+                    "error",
+                    "spec",
+                    "probability",
+                    "satisfied",
+                    "summary",
+                    "weakest",
+                    "warnings",
+                    "length",
+                )
+                fields += ("unsure", "answer", "file")
                 yield (
-                    line | {field: shot[field] for field in fields} | {key: scores[key][name][index] for key in scores}
+                    line
+                    | {field: result[field] for field in fields}
+                    | {key: scores[key][name][index] for key in scores}
                 )
                 continue
             line |= {"policy": arm.policy, "keyframe_editor": arm.keyframe_editor}
-            line |= {"before": original.probability, "after": shot["probability"], "generations": len(shot["rounds"])}
-            unrepeated = ("error", "spec", "probability", "weakest", "warnings", "seam_colour", "seam_motion", "rounds")
-            line |= shot | {
-                f"original_{key}": value for key, value in asdict(original).items() if key not in unrepeated
+            line |= {
+                "before": original["probability"],
+                "after": result["probability"],
+                "generations": len(result["rounds"]),
             }
+            unrepeated = ("error", "spec", "probability", "weakest", "warnings", "seam_colour", "seam_motion", "rounds")
+            line |= result | {f"original_{key}": value for key, value in original.items() if key not in unrepeated}
             for key, values in scores.items():
                 line |= {key: values[name][index], f"original_{key}": values[ORIGINAL][index]}
             yield line
+
+
+def _fields(analysis: Analysis, index: int, name: str) -> Json:
+    result, bill = analysis.results[name][index], analysis.bill(analysis.rows[index], name)
+    return asdict(result) | {"answer": result.answer, "dollars": bill["dollars"], "generated_seconds": bill["seconds"]}
 
 
 def _key(label: str) -> str:

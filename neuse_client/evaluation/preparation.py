@@ -1,28 +1,31 @@
-"""Everything that can be refused before anything is paid, and the manifest of what will run."""
+"""A suite made ready to run: its options and files checked, its manifest, and the work for each row."""
 
 from __future__ import annotations
 
 import hashlib
 import json
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from neuse import __version__
+from neuse.budgets import Budget
 from neuse.errors import BadInput
 from neuse.v1.generator_pb2 import Capabilities
-from neuse.v1.orchestrator_pb2 import Video
+from neuse.v1.orchestrator_pb2 import Video, Work
 from neuse_client.client import Client
 from neuse_client.evaluation.records import Arm, Entry, Manifest
 from neuse_client.evaluation.suite import Row, Suite
 from neuse_client.options import CheckOptions, RepairOptions
 
 MAX_FAULTS_SHOWN = 10
-ANY_SPEC = 'EVENTUALLY "something is visible"'
+FIRST_VIDEO = Arm("best-of-n")  # the whole prompt in one clip, as anyone would ask for it
+SEEDS_PER_ROW = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,8 +48,7 @@ class Settings:
 
     @property
     def budget(self) -> dict[str, float]:
-        amounts = {"dollars": self.repair.budget_dollars, "seconds": self.repair.budget_seconds}
-        return {unit: amount for unit, amount in amounts.items() if amount is not None}
+        return by_unit(vars(self.repair))
 
     def options_for(self, arm: Arm) -> RepairOptions:
         return replace(
@@ -60,17 +62,55 @@ class Settings:
 
 @dataclass(frozen=True)
 class Prepared:
+    client: Client
     settings: Settings
-    rows: list[Row]
+    suite: Suite
     videos: dict[Path, Video]  # uploaded
     generator: Capabilities
     manifest: Manifest
 
+    def upload(self, path: Path) -> Video:
+        return Video(digest=self.client.media.upload(path), name=path.name)
+
+    def check_work(self, row: Row, video: Video) -> Work:
+        return self._work(row, video, row.spec, None)
+
+    def first_work(self, row: Row) -> Work:
+        """Return the work that gives a row its original: a check of its video, or one generation."""
+        if row.video:
+            return self.check_work(row, self.videos[row.video])
+        options = replace(self.settings.options_for(FIRST_VIDEO), max_repairs=0, seed=self._seed(row, 0))
+        return self._work(row, None, row.spec, replace(options, image=row.image))
+
+    def repair_work(self, row: Row, arm: Arm, original: Video | None, spec: str) -> Work:
+        """`spec` is the original's formula. Translating again could give each arm a formula of its own."""
+        options = replace(self.settings.options_for(arm), takes=row.takes, image=row.image, seed=self._seed(row, 1))
+        return self._work(row, original, spec, options)
+
+    def _work(self, row: Row, video: Video | None, spec: str, repair: RepairOptions | None) -> Work:
+        settings = self.settings
+        work = self.client.work(
+            None, row.prompt, spec=spec, translator=settings.translator, check=settings.check, repair=repair
+        )
+        if video:
+            work.video.CopyFrom(video)
+        return work
+
+    def _seed(self, row: Row, generation: int) -> int | None:
+        """No two rows share a seed, so that a repeated prompt is a new sample. All arms of a row use the same ones."""
+        first = self.settings.repair.seed
+        return None if first is None else (first + (row.number - 1) * SEEDS_PER_ROW) % (2**31 - 1000) + generation
+
 
 def prepare(client: Client, suite: Suite, settings: Settings, on_row: Callable[[], None] = lambda: None) -> Prepared:
-    generator = _usable_generator(client, suite, settings)
-    rows = [row if generator.supplies_takes else replace(row, takes=()) for row in suite.rows]
-    videos = _validated_videos(client, replace(suite, rows=rows), settings, generator, on_row)
+    generator = _usable_generator(client, settings)
+    generates = bool(settings.arms) and not generator.supplies_takes
+    rows = [
+        replace(row, takes=row.takes if generator.supplies_takes else (), image=row.image if generates else None)
+        for row in suite.rows
+    ]
+    suite = replace(suite, rows=rows)
+    videos, images = _uploaded_files(client, suite, generator if settings.arms else None, on_row)
     info = client.info()
     uses_default = settings.translator in ("", info.translator)
     models = {
@@ -81,23 +121,42 @@ def prepare(client: Client, suite: Suite, settings: Settings, on_row: Callable[[
         "translator_model": info.translator_model if uses_default else "",
         "generator_model": generator.model,
     }
-    chosen = asdict(settings.check) | asdict(settings.options_for(Arm("")))
-    del chosen["no_cache"]  # it changes no result
     manifest = Manifest(
         id=uuid.uuid4().hex,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         neuse_version=__version__,
         suite=suite.path.name.encode(errors="replace").decode(),
-        settings={name: value for name, value in chosen.items() if value is not False and value not in (None, "", ())},
+        settings=_chosen_settings(client, settings),
         models={name: value for name, value in models.items() if value},
         budget=settings.budget,
         arms=settings.arms,
-        rows=[_entry(row, videos) for row in rows],
+        rows=[_entry(row, videos, images) for row in rows],
     )
-    return Prepared(settings, rows, videos, generator, manifest)
+    return Prepared(client, settings, suite, videos, generator, manifest)
 
 
-def _usable_generator(client: Client, suite: Suite, settings: Settings) -> Capabilities:
+def by_unit(budget: Budget | dict[str, Any]) -> dict[str, float]:
+    """Turn budget_dollars and budget_seconds into amounts by unit."""
+    amounts = {unit: budget.get(f"budget_{unit}") for unit in ("dollars", "seconds")}
+    return {unit: amount for unit, amount in amounts.items() if amount is not None}
+
+
+def refuse_faults(suite: Suite, faults: Iterable[tuple[Row, str]]) -> None:
+    """Raise one error for all of them. A fault that several rows share, such as a mistyped option, is told once."""
+    rows_by_fault: dict[str, list[Row]] = {}
+    for row, fault in faults:
+        rows_by_fault.setdefault(fault, []).append(row)
+    lines = [
+        f"{suite.path}: {first.place}{f' and {len(others):,} more' if others else ''}: {fault}"
+        for fault, (first, *others) in rows_by_fault.items()
+    ]
+    if len(lines) > MAX_FAULTS_SHOWN:
+        lines[MAX_FAULTS_SHOWN:] = [f"There are {len(lines) - MAX_FAULTS_SHOWN:,} more faults."]
+    if lines:
+        raise BadInput("\n".join(lines))
+
+
+def _usable_generator(client: Client, settings: Settings) -> Capabilities:
     repair = settings.repair
     if settings.compare_keyframes and not repair.keyframe_editor:
         raise BadInput("--compare-keyframes needs a keyframe editor: add --edit-keyframes NAME.")
@@ -113,45 +172,57 @@ def _usable_generator(client: Client, suite: Suite, settings: Settings) -> Capab
         for (kind, names), name in zip(offered.items(), (arm.policy, arm.keyframe_editor), strict=True):
             if name not in names and (name or kind == "policy"):
                 raise BadInput(f"There is no {kind} called {name!r}; choose from {', '.join(names)}.")
-        if generator.text_to_video and not generator.supplies_takes:
-            # The server refuses options that do not go together, which must not wait until first videos are bought.
-            client.preview(client.work(None, suite.rows[0].prompt, spec=ANY_SPEC, repair=settings.options_for(arm)))
     return generator
 
 
-def _validated_videos(
-    client: Client, suite: Suite, settings: Settings, generator: Capabilities, on_row: Callable[[], None]
-) -> dict[Path, Video]:
+def _uploaded_files(
+    client: Client, suite: Suite, generator: Capabilities | None, on_row: Callable[[], None]
+) -> tuple[dict[Path, Video], dict[Path, str]]:
+    """Return the videos, and the digests of the images. Raises for every row whose files or formula are wrong."""
     videos: dict[Path, Video] = {}
+    images: dict[Path, str] = {}
     parse = cache(lambda spec: client.spec(spec=spec))
 
-    def fault(row: Row) -> Iterator[str]:
+    def fault_of(row: Row) -> str:
         try:
-            if row.video is None and (generator.supplies_takes or not generator.text_to_video):
-                remedy = (
-                    "this generator cannot make one from a prompt" if settings.arms else "no generator (-g) was named"
-                )
-                raise BadInput(f"It has no `video`, and {remedy}.")
+            if not row.video and generator is None:
+                return "It has no `video`, and no generator (-g) was named."
+            if not row.video and generator and generator.supplies_takes:
+                return "It has no `video`, and this generator cannot make one from a prompt."
+            if not row.video and not row.image and generator and not generator.text_to_video:
+                return f"It has no `video`, and the model {generator.model} needs an `image` to start from."
             for path in filter(None, (row.video, *row.takes)):
                 if path not in videos:
                     uploaded = client.media.upload_video(path)
                     videos[path] = Video(digest=uploaded.digest, name=uploaded.name)
+            if row.image:
+                images[row.image] = client.media.upload(row.image)
             if row.spec:
                 parse(row.spec)
         except BadInput as error:
-            yield f"{suite.path}: {row.place}: {error}"
-        on_row()
+            return str(error)
+        finally:
+            on_row()
+        return ""
 
     with ThreadPoolExecutor(4) as pool:
-        faults = [text for found in pool.map(lambda row: list(fault(row)), suite.rows) for text in found]
-    if faults:
-        more = [f"{len(faults) - MAX_FAULTS_SHOWN} more rows are wrong too."] if len(faults) > MAX_FAULTS_SHOWN else []
-        raise BadInput("\n".join([*faults[:MAX_FAULTS_SHOWN], *more]))
-    return videos
+        faults = list(pool.map(fault_of, suite.rows))
+    refuse_faults(suite, ((row, fault) for row, fault in zip(suite.rows, faults, strict=True) if fault))
+    return videos, images
 
 
-def _entry(row: Row, videos: dict[Path, Video]) -> Entry:
+def _chosen_settings(client: Client, settings: Settings) -> dict[str, Any]:
+    """Return the options that differ from their defaults, with each file as a hash of its content."""
+    defaults = vars(CheckOptions()) | vars(RepairOptions())
+    values = vars(settings.check) | vars(settings.options_for(Arm("")))
+    values["references"] = [client.media.upload(image)[:16] for image in settings.repair.references]
+    del values["no_cache"]  # it changes no result
+    return {name: value for name, value in values.items() if value not in (defaults[name], "", [])}
+
+
+def _entry(row: Row, videos: dict[Path, Video], images: dict[Path, str]) -> Entry:
     digests = [videos[path].digest if path else "" for path in (row.video, *row.takes)]
-    fingerprint = hashlib.sha256(json.dumps([row.prompt, row.spec, digests]).encode()).hexdigest()[:16]
+    inputs = [row.prompt, row.spec, digests, *([images[row.image]] if row.image else [])]
+    fingerprint = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:16]
     name = videos[row.video].name if row.video else ""
     return Entry(row.number, row.prompt or row.spec, name, row.theme, row.complexity, fingerprint)

@@ -13,13 +13,14 @@ from typing import Any
 from neuse.errors import BadInput, NeuseError
 from neuse_client.files import atomic_write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ORIGINAL = "original"  # the set of videos before any repair; each arm is another set
+OUT_OF_BUDGET = "The suite's budget ran out."
 
 
 @dataclass(frozen=True)
 class Arm:
-    """One way of repairing, to be compared with others."""
+    """One way of repairing, to be compared with others, like an arm of a trial."""
 
     policy: str
     keyframe_editor: str = ""
@@ -38,7 +39,7 @@ class Entry:
     video: str
     theme: str
     complexity: str
-    fingerprint: str  # of all that decides its result
+    fingerprint: str  # a hash of its prompt, formula and files
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Manifest:
     budget: dict[str, float]  # by unit: "dollars" or "seconds"
     arms: list[Arm]
     rows: list[Entry]
+    notes: list[str] = field(default_factory=list)  # what a reader of the results should know
     format_version: int = FORMAT_VERSION
 
     @classmethod
@@ -78,10 +80,13 @@ class VideoResult:
     """A row's video in one set. With an error, it is the best video that the row had by then, if any."""
 
     error: str = ""
+    unfinished: bool = False  # the error is that it has not run yet, or that the budget stopped it
     spec: str = ""
     probability: float | None = None
     satisfied: bool = False
+    unsure: bool = False
     summary: str = ""
+    stop_reason: str = ""  # why a repair ended, or why none was made
     weakest: str = ""
     warnings: list[str] = field(default_factory=list)
     length: float | None = None  # seconds
@@ -96,12 +101,29 @@ class VideoResult:
     generated_seconds: float = 0
     rounds: list[float | None] = field(default_factory=list)  # the probability of each generation's candidate
 
+    @classmethod
+    def from_stored(cls, values: dict[str, Any]) -> VideoResult:
+        return cls(**{"unfinished": values["error"] == OUT_OF_BUDGET} | values)  # format 1 lacks that field
+
+    @property
+    def answer(self) -> str:
+        """One of pass, fail and unsure, or empty if no video was judged."""
+        if self.probability is None:
+            return ""
+        return "pass" if self.satisfied else "unsure" if self.unsure else "fail"
+
+    @property
+    def is_in_folder(self) -> bool:
+        return self.file.startswith("videos/")
+
 
 class Journal:
     """Tables of JSON values, kept as one line for each change, so that a crash loses at most the line being written."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, dry_run: bool = False) -> None:
+        """With `dry_run`, changes stay in memory."""
         self._path = path
+        self._dry_run = dry_run
         self._lock = threading.Lock()
         self._tables: dict[str, dict[str, Any]] = defaultdict(dict)
         content = path.read_bytes() if path.exists() else b""
@@ -123,6 +145,9 @@ class Journal:
 
     def put(self, table: str, key: str, value: Any, durable: bool = False) -> None:
         """Only one process may write. `durable` also waits for the disk, for what could not be worked out again."""
+        if self._dry_run:
+            self._tables[table][key] = value
+            return
         line = json.dumps({"table": table, "key": key, "value": value}).encode() + b"\n"
         try:
             with self._lock, self._path.open("ab") as file:

@@ -2,172 +2,202 @@
 
 from __future__ import annotations
 
-import os
-import threading
+import shutil
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from neuse.defaults import DEFAULT_REPAIRS
-from neuse.errors import NeuseError, NotAllowed, NotConfigured, Unauthenticated, Unreachable
-from neuse.v1.media_pb2 import Cost
+from neuse.errors import BadInput, NeuseError, NotAllowed, NotConfigured, NotFound, Reason, Unauthenticated, Unreachable
 from neuse.v1.orchestrator_pb2 import Draft, Translation, Work
-from neuse_client.client import Client
-from neuse_client.evaluation.buyer import OUT_OF_BUDGET, Buyer, Estimate, stopped_by_budget
+from neuse_client.evaluation.breaker import Breaker
+from neuse_client.evaluation.buyer import Buyer, has_unchecked_footage, stopped_by_budget
 from neuse_client.evaluation.folder import Evaluation
+from neuse_client.evaluation.preflight import Outlook
 from neuse_client.evaluation.preparation import Prepared
-from neuse_client.evaluation.records import ORIGINAL, Arm, VideoResult
+from neuse_client.evaluation.records import ORIGINAL, OUT_OF_BUDGET, Arm, VideoResult
+from neuse_client.evaluation.spending import key_of, save_usage
 from neuse_client.evaluation.suite import Row
-from neuse_client.options import RepairOptions
+from neuse_client.evaluation.workers import for_each_row
+from neuse_client.files import atomic_write
 from neuse_client.report.draft_files import as_one_video, extension
 from neuse_client.report.story import placed
-from neuse_client.results import JobResult, cost_json
+from neuse_client.results import CheckResult, JobResult
 
 SETUP_FAULTS = (NotConfigured, NotAllowed, Unauthenticated, Unreachable)  # every other row would meet them too
-FIRST_VIDEO = Arm("best-of-n")  # the whole prompt in one clip, as anyone would ask for it
-SEEDS_PER_ROW = 1000
-PRICE_MARGIN = 2  # later rounds may cost more than the first, as when only they edit a keyframe
+CHECKING = "checking a given video"  # a kind of work for the breaker, beside the sets
 
 
 class Runner:
-    def __init__(self, client: Client, prepared: Prepared, evaluation: Evaluation) -> None:
-        self._client = client
-        self._prepared = prepared
-        self._settings = prepared.settings
-        self._evaluation = evaluation
-        self._buyer = Buyer(client, evaluation)
-        self._stopping = threading.Event()
+    def __init__(self, prepared: Prepared, evaluation: Evaluation, buyer: Buyer, outlook: Outlook) -> None:
+        """The user has agreed to the outlook, with its doubtful readings."""
+        self._client, self._prepared, self._evaluation, self._buyer = prepared.client, prepared, evaluation, buyer
+        self._first_previews = {each.row.number: each.first for each in outlook.rows}
+        self._breaker = Breaker()
+        self._aborted = False
+        save_usage(evaluation.journal, outlook.usage)
 
-    def run(self, parallel: int, on_row: Callable[[], None] = lambda: None) -> None:
-        """Do what is not done yet. An interruption closes the client, and leaves running jobs to the next run."""
-        self._buyer.settle_earlier_jobs()
-        with ThreadPoolExecutor(parallel) as pool:
-            try:
-                for future in as_completed([pool.submit(self._run_row, row) for row in self._prepared.rows]):
-                    future.result()
-                    on_row()
-            except BaseException:
-                self._stopping.set()
-                pool.shutdown(wait=False, cancel_futures=True)
-                self._client.close()  # ends the calls that the workers wait in
-                raise
+    def run(self, parallel: int, on_row: Callable[[], None] = lambda: None) -> str:
+        """Do what is not done yet, and return why it stopped early, if it did. Jobs under way outlive Ctrl-C."""
+        # Rows that failed before come last, so that they cannot stop every run before it reaches the others.
+        rows = sorted(self._prepared.suite.rows, key=self._has_failed)
+        for_each_row(rows, self._run_row, parallel, on_row, self._abort)
+        return self._breaker.stop_reason
+
+    def _abort(self) -> None:
+        self._aborted = True
+        self._breaker.stop("Interrupted.")
+        self._client.close()
+
+    def _has_failed(self, row: Row) -> bool:
+        results = (self._evaluation.shot(row.number, name) for name in self._evaluation.sets)
+        return any(result.error and not result.unfinished for result in results)
 
     def _run_row(self, row: Row) -> None:
-        original = self._complete(row, ORIGINAL, lambda: self._check(row) if row.video else self._generate(row))
-        if not original.error:
-            for arm in self._evaluation.manifest.arms:
-                self._complete(row, arm.name, lambda arm=arm: self._repair(row, arm, original))  # type: ignore[misc]
+        original = self._complete(row, ORIGINAL, partial(self._check_given if row.video else self._generate, row))
+        if original.error:
+            return
+        if row.video and not original.is_in_folder:  # version 0.1.0 left a video where it was, if it only checked it
+            self._evaluation.save(row.number, ORIGINAL, replace(original, file=self._copy_given(row, row.video)))
+        for arm in self._evaluation.manifest.arms:
+            self._complete(row, arm.name, partial(self._repair, row, arm, original))
 
     def _complete(self, row: Row, name: str, make: Callable[[], VideoResult]) -> VideoResult:
-        shot = self._evaluation.shot(row.number, name)
-        if shot.error and not self._stopping.is_set():
+        """Return a row's video in a set, making and saving it first if it is missing or has failed."""
+        earlier = self._evaluation.shot(row.number, name)
+        if not earlier.error:
+            return earlier
+        key, kind = key_of(row.number, name), CHECKING if name == ORIGINAL and row.video else name
+        with self._breaker.turn(kind) as go_on:
+            if not go_on:
+                return earlier
+            dollars_before = self._buyer.billed(key)["dollars"]
             try:
-                shot = make()
-            except SETUP_FAULTS:
-                raise
+                result = make()
             except NeuseError as error:
-                if self._stopping.is_set():
-                    return shot
-                shot = replace(shot, error=str(error))
-            self._evaluation.save(row.number, name, shot)
-        return shot
+                if self._aborted or isinstance(error, SETUP_FAULTS) or error.reason == Reason.PAUSED:
+                    raise
+                result = _failed(self._evaluation.shot(row.number, name), error)
+                billed = self._buyer.billed(key)["dollars"] > dollars_before
+                # A fault of the row's own, or one that was known already, says nothing about the rows to come.
+                is_news = earlier.unfinished and not isinstance(error, BadInput | NotFound)
+                if not result.unfinished and (billed or is_news):
+                    self._breaker.failed(kind, result.error, billed)
+            if not result.error and (result.generated_seconds or result.rounds or kind == CHECKING):
+                self._breaker.succeeded(kind)
+        self._evaluation.save(row.number, name, result)
+        return result
 
-    def _check(self, row: Row) -> VideoResult:
+    def _check_given(self, row: Row) -> VideoResult:
         assert row.video
-        work = self._work(row, None, row.spec, None)
-        work.video.CopyFrom(self._prepared.videos[row.video])
-        result = self._client.preview(work)
-        shot = _judged(_translated(result.translation), result.draft)
-        if self._evaluation.manifest.arms:
-            return self._with_video(shot, work.video.digest, row, ORIGINAL, row.video.suffix)
-        return replace(shot, file=os.path.relpath(row.video.resolve(), self._evaluation.folder.resolve()))
+        checked = self._first_preview(row)
+        result = replace(
+            _judged(_translated(checked.translation), checked.draft), file=self._copy_given(row, row.video)
+        )
+        return self._with_looks(result, checked.work.video.digest) if self._evaluation.manifest.arms else result
 
     def _generate(self, row: Row) -> VideoResult:
-        options = replace(self._settings.options_for(FIRST_VIDEO), max_repairs=0, seed=self._seed(row, 0))
-        result, shot = self._buy(row, ORIGINAL, self._work(row, None, row.spec, options), generations=1)
-        if shot.error:
-            return shot
-        return self._with_video(_judged(shot, result.outcome.after), result.outcome.video.digest, row, ORIGINAL)
+        result = self._evaluation.shot(row.number, ORIGINAL)
+        if not result.file:
+            key, preview = key_of(row.number, ORIGINAL), self._first_preview(row)
+            preview.work.goal.confirmed = preview.translation.doubtful
+            if not (job := self._buyer.run(key, preview.work, preview if self._buyer.may_buy(key) else None)):
+                return result
+            result, error = _from_job(_translated(job.outcome.translation), job), _error_of(job)
+            if job.outcome.after.clips and not error:
+                return self._with_video(_judged(result, job.outcome.after), job.outcome.video.digest, row, ORIGINAL)
+            if has_unchecked_footage(job):
+                result = self._with_video(result, job.outcome.video.digest, row, ORIGINAL)
+            error = error or BadInput(job.outcome.stop_reason)
+            self._evaluation.save(row.number, ORIGINAL, _failed(result, error))
+            if not result.file:
+                raise error
+        # The footage is paid for, and its job did not get to check it. The options may have been corrected since.
+        video = self._prepared.upload(self._evaluation.folder / result.file)
+        checked = self._preview(self._prepared.check_work(row, video))
+        return _judged(replace(result, error="", unfinished=False, spec=checked.translation.spec), checked.draft)
 
     def _repair(self, row: Row, arm: Arm, original: VideoResult) -> VideoResult:
-        options = replace(self._settings.options_for(arm), takes=row.takes, seed=self._seed(row, 1))
-        # Translating again could give each arm a formula of its own.
-        work = self._work(row, self._evaluation.folder / original.file, original.spec, options)
-        by_default = original.spec.count('"') // 2 if self._settings.check.paper else DEFAULT_REPAIRS
-        generations = by_default if options.max_repairs is None else options.max_repairs
-        result, shot = self._buy(row, arm.name, work, generations, original)
-        outcome = result.outcome
-        shot = replace(
-            shot,
+        key = key_of(row.number, arm.name)
+        video = self._prepared.upload(self._evaluation.folder / original.file)
+        work = self._prepared.repair_work(row, arm, video, original.spec)
+        job = self._buyer.run(key, work, self._preview(work) if self._buyer.may_buy(key) else None)
+        if job is None:
+            return self._evaluation.shot(row.number, arm.name)
+        outcome = job.outcome
+        result = replace(
+            _from_job(original, job),
+            stop_reason=outcome.stop_reason,
             rounds=[done.draft.verdict.probability if done.HasField("draft") else None for done in outcome.rounds],
             seam_colour=max((seam.colour_jump for seam in outcome.video.seams), default=None),
             seam_motion=max((seam.motion_jump for seam in outcome.video.seams), default=None),
         )
-        if outcome.after.clips == outcome.before.clips:
-            return shot
-        digest = outcome.video.digest or as_one_video(self._client, outcome.after.clips)
-        return self._with_video(_judged(shot, outcome.after), digest, row, arm.name)
+        if outcome.after.clips != outcome.before.clips:
+            digest = outcome.video.digest or as_one_video(self._client, outcome.after.clips)
+            result = self._with_video(_judged(result, outcome.after), digest, row, arm.name)
+        if error := _error_of(job):
+            self._evaluation.save(row.number, arm.name, _failed(result, error))  # with its best video and its bill
+            raise error
+        return result
 
-    def _buy(
-        self, row: Row, name: str, work: Work, generations: int, start: VideoResult | None = None
-    ) -> tuple[JobResult, VideoResult]:
-        result = self._buyer.run(f"{row.number}/{name}", work, lambda: self._estimate(work, generations))
-        if isinstance(result.error, SETUP_FAULTS):
-            raise result.error
-        error = result.job.error.message or ("The job was cancelled." if result.state == "cancelled" else "")
-        return result, replace(
-            start or _translated(result.outcome.translation),
-            error=OUT_OF_BUDGET if stopped_by_budget(result) else error,
-            job=result.job.id,
-            seed=work.repair.seed if work.repair.HasField("seed") else None,
-            dollars=result.outcome.spent.dollars,
-            generated_seconds=result.outcome.spent.seconds,
-        )
+    def _first_preview(self, row: Row) -> CheckResult:
+        return self._first_previews.pop(row.number, None) or self._preview(self._prepared.first_work(row))
 
-    def _estimate(self, work: Work, generations: int) -> Estimate:
-        plan = self._client.preview(work).plan
-        offered = [plan.price, *(offer.price for offer in self._prepared.generator.offers)] if plan else [Cost()]
-        budget, most_jobs = self._evaluation.manifest.budget, len(self._prepared.rows) * len(self._evaluation.sets)
-        prices = {unit: [cost_json(price)[unit] for price in offered] for unit in budget}
-        return Estimate(
-            least={unit: min(prices[unit]) for unit in budget},
-            most={
-                unit: max(max(prices[unit]) * generations * PRICE_MARGIN, budget[unit] / most_jobs) for unit in budget
-            },
-        )
+    def _preview(self, work: Work) -> CheckResult:
+        preview = self._client.preview(work)
+        save_usage(self._evaluation.journal, preview.usage)
+        return preview
 
-    def _work(self, row: Row, video: Path | None, spec: str, repair: RepairOptions | None) -> Work:
-        settings = self._settings
-        return self._client.work(
-            video, row.prompt, spec=spec, translator=settings.translator, check=settings.check, repair=repair
-        )
+    def _copy_given(self, row: Row, video: Path) -> str:
+        file = self._new_file(row, ORIGINAL, video.suffix.lower())
+        with atomic_write(self._evaluation.folder / file) as partial_file:
+            shutil.copyfile(video, partial_file)
+        return file
 
-    def _seed(self, row: Row, generation: int) -> int | None:
-        """No two rows share a seed, so that a repeated prompt is a new sample. All arms of a row use the same ones."""
-        first = self._settings.repair.seed
-        return None if first is None else (first + (row.number - 1) * SEEDS_PER_ROW) % (2**31 - 1000) + generation
-
-    def _with_video(self, shot: VideoResult, digest: str, row: Row, name: str, suffix: str = "") -> VideoResult:
-        file = Path("videos", name, f"{row.number:04d}{suffix.lower() or extension(self._client, digest)}")
-        (self._evaluation.folder / file).parent.mkdir(parents=True, exist_ok=True)
+    def _with_video(self, result: VideoResult, digest: str, row: Row, name: str) -> VideoResult:
+        file = self._new_file(row, name, extension(self._client, digest))
         self._client.media.download(digest, self._evaluation.folder / file)
+        return self._with_looks(replace(result, file=file), digest)
+
+    def _with_looks(self, result: VideoResult, digest: str) -> VideoResult:
         looks = self._client.editor.looks(digest)
-        return replace(shot, file=file.as_posix(), flicker=looks.flicker, subject_consistency=looks.subject_consistency)
+        return replace(result, flicker=looks.flicker, subject_consistency=looks.subject_consistency)
+
+    def _new_file(self, row: Row, name: str, suffix: str) -> str:
+        (self._evaluation.folder / "videos" / name).mkdir(parents=True, exist_ok=True)
+        return f"videos/{name}/{row.number:04d}{suffix}"
+
+
+def _error_of(job: JobResult) -> NeuseError | None:
+    if stopped_by_budget(job):
+        return NeuseError(OUT_OF_BUDGET, reason=Reason.OVER_BUDGET)
+    return job.error or (BadInput("The job was cancelled.") if job.state == "cancelled" else None)
+
+
+def _failed(result: VideoResult, error: NeuseError) -> VideoResult:
+    is_starved = error.reason == Reason.OVER_BUDGET
+    return replace(result, error=OUT_OF_BUDGET if is_starved else str(error), unfinished=is_starved)
 
 
 def _translated(translation: Translation) -> VideoResult:
     return VideoResult(spec=translation.spec, warnings=list(translation.warnings))
 
 
-def _judged(shot: VideoResult, draft: Draft) -> VideoResult:
+def _from_job(start: VideoResult, job: JobResult) -> VideoResult:
+    options, spent = job.job.work.repair, job.outcome.spent
+    seed = options.seed if options.HasField("seed") else None
+    return replace(start, job=job.job.id, seed=seed, dollars=spent.dollars, generated_seconds=spent.seconds)
+
+
+def _judged(result: VideoResult, draft: Draft) -> VideoResult:
     verdict = draft.verdict
     return replace(
-        shot,
+        result,
         probability=verdict.probability,
-        satisfied=verdict.satisfied,
-        summary=verdict.summary,
+        satisfied=verdict.satisfied and not draft.flaws,
+        unsure=verdict.unsure,
+        summary=" ".join([verdict.summary, *draft.flaws]),
         weakest=verdict.weakest,
-        warnings=list(dict.fromkeys([*shot.warnings, *draft.scores.warnings])),
+        warnings=list(dict.fromkeys([*result.warnings, *draft.scores.warnings])),
         length=list(placed(draft.clips))[-1][1],
     )

@@ -45,7 +45,8 @@ def share_of(outcomes: Sequence[bool]) -> Interval:
     hits = sum(outcomes)
     centre = (hits + _Z**2 / 2) / (count + _Z**2)
     margin = _Z * math.sqrt(hits * (count - hits) / count + _Z**2 / 4) / (count + _Z**2)
-    return Interval(count, hits / count, max(centre - margin, 0), min(centre + margin, 1))
+    low, high = centre - margin if hits else 0, centre + margin if hits < count else 1  # exact at both ends
+    return Interval(count, hits / count, low, high)
 
 
 @cache

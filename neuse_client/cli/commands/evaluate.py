@@ -2,28 +2,31 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from neuse.errors import BadInput
+from neuse.budgets import standing_budget
+from neuse.errors import BadInput, NeuseError, Reason
 from neuse.v1.media_pb2 import Progress
-from neuse_client.cli import options
+from neuse_client.cli import options, suite_display
+from neuse_client.cli.approval import agree, yes_option
+from neuse_client.cli.display import say, show_usage
 from neuse_client.cli.progress import live_progress
 from neuse_client.client import Client
-from neuse_client.evaluation.analysis import Analysis
 from neuse_client.evaluation.benchmarks import LAYOUTS, export_layout, import_scores
-from neuse_client.evaluation.folder import OWN_NAMES, Evaluation, begin, locked
+from neuse_client.evaluation.buyer import Buyer
+from neuse_client.evaluation.folder import OWN_NAMES, Evaluation, begin, holds_evaluation, locked
 from neuse_client.evaluation.outputs import summary_json, write_outputs
-from neuse_client.evaluation.preparation import Prepared, Settings, prepare
+from neuse_client.evaluation.preflight import Outlook, Preflight
+from neuse_client.evaluation.preparation import Prepared, Settings, by_unit, prepare
 from neuse_client.evaluation.records import Manifest
 from neuse_client.evaluation.runner import Runner
+from neuse_client.evaluation.spending import Amounts
 from neuse_client.evaluation.suite import read_suite
-from neuse_client.report.wording import counted, dollars, seconds
-
-MAX_FAILURES_SHOWN = 10
+from neuse_client.report.wording import counted
 
 
 @click.command("eval")
@@ -33,6 +36,8 @@ MAX_FAILURES_SHOWN = 10
 @click.option("--policy", "policies", multiple=True, metavar="NAME", help="A policy to compare; repeatable.")
 @click.option("--compare-keyframes", is_flag=True, help="Run each policy with and without --edit-keyframes.")
 @options.budget_option
+@yes_option
+@click.option("--dry-run", is_flag=True, help="Make every check, show the most that it can cost, and buy nothing.")
 @click.option(
     "-j", "--jobs", "parallel", type=click.IntRange(1, 64), default=4, metavar="N", help="Rows at a time [default: 4]."
 )
@@ -50,6 +55,8 @@ def evaluate(
     folder: Path,
     policies: tuple[str, ...],
     compare_keyframes: bool,
+    yes: bool,
+    dry_run: bool,
     parallel: int,
     translator: str,
     layouts: tuple[str, ...],
@@ -65,11 +72,11 @@ def evaluate(
       neuse eval prompts.txt -g runway --policy planned --policy step-by-step --budget 50usd -o results
       neuse eval -o results --export vbench
 
-    SUITE is JSON Lines, CSV or one prompt a line. Run the same command again to resume. Without SUITE, nothing runs:
+    SUITE is CSV, .xlsx, JSON or one prompt a line. Run the same command again to resume. Without SUITE, nothing runs:
     the results in DIR are written anew.
     """
-    with Client(server) as client:
-        prepared = None
+    stop_reason = ""
+    with Client(server) as client, ExitStack() as lock:
         if suite:
             settings = Settings(
                 check=options.chosen_check(choices),
@@ -79,25 +86,29 @@ def evaluate(
                 compare_keyframes=compare_keyframes,
             )
             prepared = _prepare(client, suite, folder, settings)
-        elif any(choices.values()) or policies:
+            if dry_run:
+                return _dry_run(prepared, folder, parallel, as_json)
+            evaluation, stop_reason = _run(prepared, folder, lock, parallel, yes)
+        elif any(choices.values()) or policies or dry_run:
             raise BadInput("Name the SUITE to run; without one, only --export and --import apply.")
         else:
-            Manifest.read(folder)
-        with locked(folder):
-            evaluation = begin(folder, prepared.manifest) if prepared else Evaluation(folder)
-            if prepared:
-                _run(client, prepared, evaluation, parallel)
-            for path in imports:
-                import_scores(evaluation, path)
-            analysis = write_outputs(evaluation)
-            exported = [export_layout(client, evaluation, layout) for layout in layouts]
+            Manifest.read(folder)  # locking would make the folder
+            lock.enter_context(locked(folder))
+            evaluation = Evaluation(folder)
+        for path in imports:
+            import_scores(evaluation, path)
+        analysis = write_outputs(evaluation)
+        exported = [export_layout(client, evaluation, layout) for layout in layouts]
     if as_json:
-        options.print_json(summary_json(analysis) | {"report": str(folder / "report.html")})
+        report = str(folder / "report.html")
+        options.print_json(summary_json(analysis) | {"stop_reason": stop_reason or None, "report": report})
     else:
-        _show(analysis, [folder / "report.html", folder / "results.csv", *exported])
+        suite_display.show_results(analysis, [folder / "report.html", folder / "results.csv", *exported])
+    if stop_reason:
+        click.echo(f"Error: {stop_reason}\nOnce that is mended, run the same command again.", err=True)
     if analysis.failed_count:
         return 3
-    return 0 if all(shot.satisfied for name in analysis.finals for shot in analysis.shots[name]) else 1
+    return 0 if all(result.satisfied for name in analysis.finals for result in analysis.results[name]) else 1
 
 
 for _option in evaluate.params:
@@ -115,14 +126,91 @@ def _prepare(client: Client, path: Path, folder: Path, settings: Settings) -> Pr
         return prepare(client, suite, settings, advance)
 
 
-def _run(client: Client, prepared: Prepared, evaluation: Evaluation, parallel: int) -> None:
+def _dry_run(prepared: Prepared, folder: Path, parallel: int, as_json: bool) -> int:
+    evaluation = begin(folder, prepared.manifest, dry_run=True)
+    outlook, budget = _preflight(prepared, evaluation, parallel), _known_budget(evaluation)
+    needs_budget = outlook.needs_budget(budget)
+    if as_json:
+        count = len(prepared.suite.rows)
+        options.print_json({"count": count} | outlook.to_json() | {"budget": budget, "needs_budget": needs_budget})
+        return 0
+    say(f"{len(prepared.suite.rows):,}", label="Rows")
+    for label, line in suite_display.outlook_lines(outlook):
+        say(line, label=label)
+    if budget or needs_budget:
+        say(suite_display.describe_budget(budget), label="Budget")
+    show_usage(outlook.usage)
+    say("Nothing was bought or written.")
+    return 0
+
+
+def _run(prepared: Prepared, folder: Path, lock: ExitStack, parallel: int, yes: bool) -> tuple[Evaluation, str]:
+    """Return the evaluation, and why it stopped early if it did. A new folder is made only once all is agreed."""
+
+    def open_folder() -> tuple[Evaluation, Buyer]:
+        lock.enter_context(locked(folder))
+        evaluation = begin(folder, prepared.manifest)
+        buyer = Buyer(prepared.client, evaluation)
+        if buyer.earlier_jobs:
+            with _counting("Waiting for the jobs of an earlier run", 0):
+                buyer.settle_earlier_jobs()
+        return evaluation, buyer
+
+    opened = open_folder() if holds_evaluation(folder) else None
+    evaluation = opened[0] if opened else begin(folder, prepared.manifest, dry_run=True)
+    outlook = _preflight(prepared, evaluation, parallel)
+    allowance = _agreed_allowance(outlook, _known_budget(evaluation), yes)
+    evaluation, buyer = opened or open_folder()
+    buyer.budget = _known_budget(evaluation) | {unit: buyer.held(unit) + more for unit, more in allowance.items()}
+    count = len(prepared.suite.rows)
     try:
-        with _counting(f"Evaluating {counted(len(prepared.rows), 'row')}", len(prepared.rows)) as advance:
-            Runner(client, prepared, evaluation).run(parallel, advance)
-    except KeyboardInterrupt:
-        jobs = " Jobs under way will finish; `neuse jobs list` shows them." if evaluation.manifest.arms else ""
-        click.echo(f"Interrupted.{jobs} Run the same command again to resume.", err=True)
+        with _counting(f"Evaluating {counted(count, 'row')}", count) as advance:
+            return evaluation, Runner(prepared, evaluation, buyer, outlook).run(parallel, advance)
+    except (KeyboardInterrupt, NeuseError):
+        analysis = write_outputs(evaluation)
+        if evaluation.manifest.arms:
+            click.echo(f"Spent so far: {suite_display.describe_spending(analysis)}.", err=True)
+            click.echo("Jobs under way will finish; `neuse jobs list` shows them.", err=True)
+        click.echo("Run the same command again to resume.", err=True)
         raise
+
+
+def _preflight(prepared: Prepared, evaluation: Evaluation, parallel: int) -> Outlook:
+    preflight = Preflight(prepared, evaluation)
+    stage = "Checking every row before buying" if len(preflight.rows) > 1 else "Checking the first row"
+    with _counting(stage, len(preflight.rows)) as advance:
+        return preflight.run(parallel, advance)
+
+
+def _known_budget(evaluation: Evaluation) -> dict[str, float]:
+    return evaluation.manifest.budget or (by_unit(standing_budget()) if evaluation.manifest.arms else {})
+
+
+def _agreed_allowance(outlook: Outlook, budget: Amounts, yes: bool) -> Amounts:
+    """Return what this run may spend, where no budget says so. Raises unless the user agrees to all that is open."""
+    for label, line in suite_display.outlook_lines(outlook):
+        say(line, label=label, err=True)
+    if doubtful := len(outlook.doubtful):
+        agree(
+            "Buy on these doubtful readings?",
+            f"Nothing was bought: the reading of {counted(doubtful, 'prompt')} is doubtful. "
+            "Reword each, give it a `spec`, or accept them with --yes.",
+            yes,
+            Reason.UNCONFIRMED,
+        )
+    unit = outlook.unit_to_cap(budget)
+    if outlook.needs_budget(budget):
+        most, example = suite_display.describe_amounts(outlook.most), "20usd" if unit == "dollars" else "100s"
+        agree(
+            f"Spend up to {most}?",
+            f"Nothing was bought: this suite can spend up to {most}, and has no cap in {unit}. "
+            f"Give one such as --budget {example}, set NEUSE_BUDGET, or accept that amount with --yes.",
+            yes,
+            Reason.NEEDS_BUDGET,
+        )
+    elif budget and outlook.first_price:
+        say(suite_display.describe_budget(budget), label="Budget", err=True)
+    return {unit: outlook.most[unit]} if unit else {}
 
 
 @contextmanager
@@ -131,20 +219,3 @@ def _counting(stage: str, total: int) -> Iterator[Callable[[], None]]:
     with live_progress() as show:
         show(Progress(stage=stage, total=total))
         yield lambda: show(Progress(stage=stage, done=next(done), total=total))
-
-
-def _show(analysis: Analysis, paths: list[Path]) -> None:
-    from neuse_client.cli.display import say
-
-    failures, overall = analysis.failures, analysis.overall()
-    for row, name, error in failures[:MAX_FAILURES_SHOWN]:
-        say(f"Row {row.number}{f' ({name})' if analysis.arms else ''}: {error}", "red", label="Failed")
-    say(f"{len(analysis.rows):,}, of which {analysis.failed_count:,} failed", label="Rows")
-    for name, score in overall.means.items():
-        if score.mean is not None:
-            interval = f" (95% interval {score.low:.3f} to {score.high:.3f})" if score.count > 1 else ""
-            passed = sum(shot.satisfied for shot in analysis.shots[name])
-            say(f"{score.mean:.3f}{interval}, {passed:,} passed{f': {name}' if analysis.arms else ''}", label="Match")
-    if analysis.arms:
-        say(f"{dollars(analysis.spent['dollars'])}, {seconds(analysis.spent['seconds'])}", label="Spent")
-    say(", ".join(map(str, paths)), label="Wrote")

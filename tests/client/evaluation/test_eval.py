@@ -1,13 +1,20 @@
 import csv
 import json
+import re
 import shutil
+from dataclasses import replace
 
 import pytest
+from PIL import Image
+from playwright.sync_api import expect
 
 from neuse.errors import BadInput
+from neuse.v1.media_pb2 import Usage
+from neuse_client.client import Client
 from neuse_client.evaluation.analysis import Analysis
 from neuse_client.evaluation.folder import Evaluation, locked
 from tests.client.evaluation.helpers import results, run_eval, write_suite
+from tests.support.hosting import run_neuse
 from tests.support.presenting import painted, then
 
 FORMULA_CELL = '=HYPERLINK("x") <script>alert(1)</script>'
@@ -65,6 +72,8 @@ def test_given_videos_are_only_checked_and_a_failed_row_is_counted(server, clien
         cells = [*csv.DictReader(file)]
     assert [row["prompt"] for row in cells] == [f"'{FORMULA_CELL}", "red, blue", "4k, cinematic"]
     assert good["prompt"] == FORMULA_CELL
+    assert summary["answers"] == {"pass": 1, "fail": 1, "unsure": 0, "not_judged": 1}
+    assert (tmp_path / "out" / "videos/original/0002.mp4").read_bytes() == (tmp_path / "bad.mp4").read_bytes()
 
 
 def test_every_wrong_row_is_named_before_anything_is_bought(server, client, tmp_path):
@@ -93,6 +102,7 @@ def test_every_wrong_row_is_named_before_anything_is_bought(server, client, tmp_
         (["-g", "instant", "--policy", "planned", "--policy", "nope"], "no policy called 'nope'"),
         (["-g", "instant", "--edit-keyframes", "nope"], "no keyframe editor called 'nope'"),
         (["-g", "instant", "--compare-keyframes"], "--edit-keyframes"),
+        (["-g", "instant", "--paper", "--model", "text-only"], "cannot continue"),
         (["-g", "instant", "--seconds", "7"], "not 7 s"),
         (["-g", "instant", "--model", "text-only", "--policy", "step-by-step"], "cannot continue"),
     ],
@@ -102,6 +112,46 @@ def test_settings_that_cannot_work_are_refused_at_once(server, tmp_path, options
     with pytest.raises(BadInput, match=message):
         run_eval(server, suite, "-o", tmp_path / "out", *options)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_mistyped_option_is_one_message_and_leaves_no_folder(server, suite, tmp_path):
+    with pytest.raises(BadInput, match="strom"):
+        run_eval(server, suite, "-o", tmp_path / "out", "--engine", "strom")
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_terminal_says_what_passed_and_names_what_did_not(server, suite, tmp_path):
+    lines = run_neuse("eval", suite, "-o", tmp_path / "out", "--server", server).stdout.splitlines()
+    assert lines[0].startswith("Fails    Row 2, bad.mp4: ")
+    assert lines[1].startswith("Videos   1 pass, 1 fail; mean match ")
+    assert lines[2] == "Result   1 of 2 rows passed."
+
+
+def test_hosted_usage_is_added_up_over_rows_and_runs(server, suite, tmp_path, monkeypatch):
+    preview = Client.preview
+
+    def hosted(client, work):
+        result = preview(client, work)
+        result.draft.scores.usage.append(Usage(purpose="scoring", model="m", requests=2, input_tokens=10))
+        return result
+
+    monkeypatch.setattr(Client, "preview", hosted)
+    for _ in range(2):
+        (used,) = run_eval(server, suite, "-o", tmp_path / "out")["usage"]
+        assert used == {"purpose": "scoring", "model": "m", "requests": 4, "input_tokens": 20, "output_tokens": 0}
+
+
+def test_a_row_starts_on_its_image(server, client, tmp_path):
+    Image.new("RGB", (64, 36), (30, 200, 30)).save(tmp_path / "green.png")
+    rows = {"prompt": "it stays", "spec": then("green"), "image": "green.png"}, {"prompt": "red", "spec": then("red")}
+    command = [write_suite(tmp_path / "s.jsonl", *rows), "-o", tmp_path / "out", "-g", "instant", "--max-repairs", "0"]
+    assert run_eval(server, *command)["status"] == 0
+    jobs = [client.jobs.get(line["original_job"]) for line in results(tmp_path / "out")]
+    assert [job.work.repair.image.name for job in jobs] == ["green.png", ""]
+
+    Image.new("RGB", (64, 36)).save(tmp_path / "green.png")
+    with pytest.raises(BadInput, match=r"row 1 of the suite.* has changed"):
+        run_eval(server, *command)
 
 
 def test_a_folder_never_mixes_evaluations_but_may_gain_rows(server, suite, tmp_path):
@@ -134,7 +184,7 @@ def test_takes_repair_for_nothing(server, tmp_path):
     painted(tmp_path / "a.mp4", "red")
     painted(tmp_path / "b.mp4", "blue")
     suite = write_suite(tmp_path / "s.jsonl", {"spec": then("red", "blue"), "video": "a.mp4", "takes": ["b.mp4"]})
-    summary = run_eval(server, suite, "-o", tmp_path / "out", "-g", "takes", "--budget", "0usd")
+    summary = run_eval(server, suite, "-o", tmp_path / "out", "-g", "takes", "--budget", "0usd", "--allow-cuts")
     assert (summary["status"], summary["spent"]["dollars"]) == (0, 0)
     assert results(tmp_path / "out")[0]["seam_colour"] > 1
 
@@ -176,6 +226,51 @@ def test_the_page_has_the_papers_analyses(page, compared):
     assert FORMULA_CELL in page.locator("body").inner_text()
     assert page.locator(".violins circle").count() == sum(len(line["rounds"]) for line in results(out))
     assert page.evaluate("document.documentElement.scrollWidth") == 340
+
+
+@pytest.mark.servers
+def test_the_header_shows_the_best_policy_and_every_mean_lies_in_its_interval(server, page, copied):
+    manifest = json.loads((copied / "manifest.json").read_text())
+    (copied / "manifest.json").write_text(json.dumps(manifest | {"arms": manifest["arms"][::-1]}))
+    summary = run_eval(server, "-o", copied)
+    page.goto((copied / "report.html").as_uri())
+    assert summary["best"].startswith("planned")
+    assert f"for {summary['best']}, the policy that did best" in page.locator("header").inner_text()
+    assert page.locator(".pill").all_inner_texts() == ["3 of 3 rows passed"]
+
+    number = r"([-+]?[\d.]+)%?"
+    figures = re.findall(rf"{number}\s+{number} to {number}", page.locator("main").inner_text())
+    assert figures
+    assert all(float(low) <= float(mean) <= float(high) for mean, low, high in figures)
+    themes = Analysis(Evaluation(copied)).by("theme")
+    assert sum(theme.dollars for theme in themes) == pytest.approx(summary["spent"]["dollars"])
+
+
+@pytest.mark.servers
+def test_rows_can_be_filtered_sorted_and_watched(server, page, copied):
+    evaluation = Evaluation(copied)
+    evaluation.save(3, "original", replace(evaluation.shot(3, "original"), unsure=True))
+    run_eval(server, "-o", copied)
+    page.goto((copied / "report.html").as_uri())
+
+    def shown():
+        return page.locator("#rows tbody:visible td[data-label=Row]").all_inner_texts()
+
+    page.select_option("[name=set]", label="original")
+    for answer, rows in [("Fail", ["1"]), ("Pass", ["2"]), ("Cannot tell", ["3"]), ("All rows", ["1", "2", "3"])]:
+        page.select_option("[name=answer]", label=answer)
+        assert shown() == rows
+    page.select_option("[name=theme]", label="action binding")
+    page.fill("[name=text]", "BAD.mp4")
+    assert shown() == ["3"]
+    page.locator(".pill").click()
+    page.get_by_role("button", name="Cost").dblclick()
+    assert shown() == ["1", "3", "2"]
+
+    page.get_by_role("button", name="Watch").first.click()
+    assert page.locator("#rows figcaption").all_inner_texts()[1].startswith("planned: ✓ Pass")
+    for video in page.locator("#rows video").all():
+        expect(video).to_have_js_property("readyState", 4)
 
 
 def test_vbench_gets_its_layout_and_its_scores_come_back(server, copied):
