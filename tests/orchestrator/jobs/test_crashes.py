@@ -119,14 +119,14 @@ def test_a_full_disk_makes_a_job_wait_and_gc_still_works_from_cold(small_disk, p
             client.jobs.submit(work)
         provider.finishing.set()
         assert "full" in watch_until(client, job_id, waiting).progress.stage
-        assert client.jobs.collect_garbage(0).removed_jobs == 1
+        assert client.jobs.collect_garbage(0, include_paid=True).removed_jobs == 1
         (small_disk / "filler").unlink()
         assert client.wait(job_id).satisfied and len(provider.creates) == 2
 
         node.kill(signal.SIGTERM)
         fill(small_disk)
         node.start().ready()
-        assert client.jobs.get(job_id) and client.jobs.collect_garbage(0).removed_blobs > 0
+        assert client.jobs.get(job_id) and client.jobs.collect_garbage(0, include_paid=True).removed_blobs > 0
 
 
 def test_a_disk_that_fills_at_any_step_loses_no_job(small_disk, provider, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from neuse.errors import NotConfigured, OutcomeUnknown
 from neuse_client.client import Client
 from neuse_client.results import JobResult
-from neuse_orchestrator.jobs.running.workflow import MAX_STARTS
+from neuse_orchestrator.jobs.execution import MAX_STARTS
 from neuse_orchestrator.jobs.storage.table import FORMAT
 from tests.orchestrator.jobs.helpers import TWO_SECONDS, colours_of
 from tests.orchestrator.jobs.stored_format import FIXTURES

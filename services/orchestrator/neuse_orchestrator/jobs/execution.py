@@ -23,6 +23,7 @@ from neuse_orchestrator.remote.peers import Peers
 log = structlog.get_logger()
 Result = TypeVar("Result")
 
+MAX_STARTS = 25  # with no step forward in between; such a job is probably what kills the process
 _WAITING = "Waiting: "
 _FIRST_PAUSE_SECONDS = 0.1
 _OUTAGE_PAUSE_SECONDS = 1  # asking a service that is down costs nothing
@@ -44,6 +45,7 @@ class Execution:
         self.starts = claimed.starts
         self.format = claimed.format
         self.peers = peers
+        self.tasks_asked_about: set[str] = set()
         self.progress = Progress(stage="Starting")
         self.cancelled = asyncio.Event()
         self.superseded = asyncio.Event()

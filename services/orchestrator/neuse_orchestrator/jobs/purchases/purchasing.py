@@ -36,6 +36,7 @@ async def buy(execution: Execution, number: int, order: generator_pb2.Order, pla
         task_id = f"{job.id}-{number}-{secrets.token_hex(8)}"
         purchase = job.purchases.add(number=number, task_id=task_id, order=order, price=price, plan=plan)
         await _mark(execution, purchase, messages.PURCHASE_STATE_SENDING)
+    execution.tasks_asked_about.add(purchase.task_id)
     if purchase.state == messages.PURCHASE_STATE_SENDING:
         await _submit(execution, purchase)
     await _receive(execution, purchase)
@@ -49,9 +50,10 @@ async def buy(execution: Execution, number: int, order: generator_pb2.Order, pla
 
 async def collect(execution: Execution) -> None:
     """Fetch an order that an earlier run placed, and that this run's loop has ended without asking for."""
-    if ledger.has_open_order(execution.job):
+    job = execution.job
+    if ledger.has_open_order(job) and job.purchases[-1].task_id not in execution.tasks_asked_about:
         with suppress(_NeverOrdered):
-            await _receive(execution, execution.job.purchases[-1])
+            await _receive(execution, job.purchases[-1])
 
 
 async def call_off(execution: Execution) -> None:

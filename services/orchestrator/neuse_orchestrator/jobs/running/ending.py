@@ -12,7 +12,7 @@ from neuse.v1.media_pb2 import Clip, Progress
 from neuse_common.serving.interceptors import as_expected
 from neuse_orchestrator import metrics
 from neuse_orchestrator.jobs import job_error
-from neuse_orchestrator.jobs.execution import Cancelled, Execution, Superseded
+from neuse_orchestrator.jobs.execution import MAX_STARTS, Cancelled, Execution, Superseded
 from neuse_orchestrator.jobs.purchases import ledger, purchasing
 from neuse_orchestrator.remote.delivery import result_video
 
@@ -25,11 +25,13 @@ async def end(execution: Execution, result: messages.Outcome | NeuseError | Canc
     job.ClearField("error")
     if isinstance(result, messages.Outcome):
         job.outcome.CopyFrom(result)
-        error = await _trying(execution, purchasing.collect)
-    elif isinstance(result, Cancelled):
+    if isinstance(result, Cancelled):
         execution.report(Progress(stage="Cancelling"))
         trouble = await _trying(execution, purchasing.call_off)
         job.outcome.stop_reason = f"The job was cancelled. {trouble or ''}".strip()
+    elif execution.starts <= MAX_STARTS:
+        trouble = await _trying(execution, purchasing.collect)
+        error = error or trouble
     ledger.account(job)
     with metrics.STAGE_SECONDS.labels("render").time():
         trouble = await _trying(execution, _deliver)

@@ -25,7 +25,7 @@ from neuse.v1.generator_pb2 import Order, TaskResult
 from neuse.v1.media_pb2 import Scores, Usage
 from neuse.v1.orchestrator_pb2 import Goal, Outcome, Plan, Translation, Work
 from neuse_orchestrator import metrics
-from neuse_orchestrator.jobs.execution import Cancelled, Execution, Superseded, pin_inputs
+from neuse_orchestrator.jobs.execution import MAX_STARTS, Cancelled, Execution, Superseded, pin_inputs
 from neuse_orchestrator.jobs.purchases import ledger, purchasing
 from neuse_orchestrator.jobs.running import ending
 from neuse_orchestrator.remote.service_ports import Answer, Question, ServicePorts
@@ -35,7 +35,6 @@ from neuse_orchestrator.repair.validation import admit
 Result = TypeVar("Result")
 StepOutput = dict[str, str]
 
-MAX_STARTS = 25  # with no step forward in between; such a job is probably what kills the process
 # What is slow, paid for or a matter of chance. The other questions are quicker to ask again than to store.
 _STEPS = ("translate", "continuation", "keyframe_instruction", "score", "verify", "generate")
 # A step that raised Superseded is replayed as PortableWorkflowError.
