@@ -54,6 +54,20 @@ def test_a_huge_image_is_refused_before_it_is_decoded():
         keyframes.read(b"P6 9000 9000 255\n")
 
 
+@pytest.mark.parametrize(
+    ("size", "own", "bars"), [((40, 30), True, False), ((30, 30), True, True), ((40, 30), False, True)]
+)
+async def test_the_users_own_image_opens_the_video_and_is_cropped_if_little_is_lost(
+    runway, open_ordering, size, own, bars
+):
+    ordering = await open_ordering()
+    order = Order(generator="runway", model="veo3.1", prompt="red", seconds=4, keep_first_frame=own)
+    order.first_frame = await ordering.image("green", size)
+    footage = (await ordering.buy(order)).footage
+    assert (runway.tasks[0].first_frame.getpixel((0, 0)) == (0, 0, 0)) == bars
+    assert (footage.start_seconds == 0) == own and footage.continues_previous != own
+
+
 @pytest.fixture
 def images(provide):
     return provide(OpenAIImagesProvider)

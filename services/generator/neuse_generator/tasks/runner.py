@@ -145,7 +145,7 @@ class TaskRunner:
 
     async def _shot(self, edited: bool = True) -> Shot:
         order = self._order
-        first, last = await self._resources.image(order.first_frame), await self._resources.image(order.last_frame)
+        first, last = await self._resources.frames(order)
         shot = await self._resources.shot(order)
         if edited and first and order.HasField("keyframe_edit"):
             first = await self._edited(first, shot.seed)
