@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,15 @@ class CheckResult:
     stop_reason: str = ""  # or why none would
     most: media_pb2.Cost | None = None  # that a job for this work can spend
     needs_budget: bool = False  # such a job is refused until it has one
+    stop_cause: str = ""  # `stop_reason` for programs: one of neuse.errors.Reason, or empty
+    parts: Sequence[Plan] = ()  # of a story in several clips, the first try of each
+
+    @property
+    def price(self) -> media_pb2.Cost:
+        """What the plan costs if nothing has to be made again."""
+        prices = [plan.price for plan in self.parts or filter(None, [self.plan])]
+        seconds, dollars = sum(price.seconds for price in prices), sum(price.dollars for price in prices)
+        return media_pb2.Cost(seconds=round(seconds, 6), dollars=round(dollars, 6))
 
     @property
     def satisfied(self) -> bool:
@@ -52,6 +61,7 @@ class CheckResult:
         if self.plan or self.work.HasField("repair"):
             fields |= {"most": self.most and cost_json(self.most), "needs_budget": self.needs_budget}
             fields |= {"plan": plan_json(self.plan) if self.plan else None, "stop_reason": self.stop_reason}
+            fields |= {"stop_cause": self.stop_cause or None, "parts": [plan_json(part) for part in self.parts]}
         return fields | {"usage": usage_json(self.usage)}
 
 
@@ -67,7 +77,7 @@ class JobResult:
 
     @property
     def state(self) -> str:
-        """One of queued, running, done, failed and cancelled."""
+        """One of queued, running, paused, done, failed and cancelled."""
         return orchestrator_pb2.JobState.Name(self.job.state).removeprefix("JOB_STATE_").lower()
 
     @property
@@ -89,12 +99,12 @@ class JobResult:
         if not self.job.HasField("error"):
             return None
         status = next(code.name for code in StatusCode if code.value[0] == self.job.error.code)
-        return error_for(status, self.job.error.message)
+        return error_for(status, self.job.error.message, self.job.error.reason)
 
     @property
     def source_names(self) -> dict[str, str]:
         """A name for people for each source video, by digest."""
-        rounds = enumerate(self.outcome.rounds, 1)
+        rounds = reversed(list(enumerate(self.outcome.rounds, 1)))  # footage that came twice keeps its first name
         names = {done.footage.digest: f"generation {number}" for number, done in rounds if done.footage.digest}
         work, given = self.job.work, dict[str, str]()
         for video in (work.video, *work.repair.takes):
@@ -123,6 +133,8 @@ class JobResult:
             "notes": list(outcome.video.notes),
             "usage": usage_json(outcome.usage),
             "stop_reason": outcome.stop_reason,
+            "stop_cause": outcome.stop_cause or None,
+            "reason": self.job.error.reason or None,
             "spent": cost_json(outcome.spent),
             "rounds": [_round_json(done) for done in outcome.rounds],
             "seams": [seam_json(seam) for seam in outcome.video.seams],
@@ -208,6 +220,7 @@ def seam_json(seam: editor_pb2.Seam) -> Json:
 def plan_json(plan: Plan) -> Json:
     return {
         "problem": plan.problem,
+        "part": plan.part or None,
         "cut_seconds": plan.repair.cut_seconds,
         "resume_seconds": plan.repair.resume_seconds if plan.repair.HasField("resume_seconds") else None,
         "seconds": plan.repair.segment_seconds,

@@ -124,9 +124,10 @@ def show_check(result: CheckResult) -> None:
         show_timeline(result.draft.scores, () if verdict.satisfied or verdict.unsure else (cut,))
         show_verdict(verdict)
     if result.plan:
-        say(_describe_plan(result.plan, first=not result.draft.clips), label="Plan")
+        for plan in result.parts or [result.plan]:
+            say(_describe_plan(plan, first=not result.draft.clips), label="Plan")
         if result.work.HasField("repair"):
-            say(describe_cost(result.plan.price), label="Price")
+            say(describe_cost(result.price), label="Price")
         if result.most and (result.most.seconds or result.most.dollars):
             say(describe_cost(result.most), label="At most")
     elif result.stop_reason:
@@ -177,6 +178,9 @@ def describe_cost(cost: Cost) -> str:
 
 def _describe_plan(plan: Plan, first: bool) -> str:
     repair = plan.repair
+    if plan.part:
+        part = f"Part {plan.part} of {plan.part_count}{' again' if plan.problem else ''}"
+        return f'{part}: {"continue for" if plan.head else "generate"} {repair.segment_seconds:.3g} s: "{plan.prompt}"'
     kept = f"Keep 0-{repair.cut_seconds:.1f} s" if repair.cut_seconds else "Start" if first else "Start again"
     if repair.HasField("resume_seconds"):
         kept += f" and the ending from {repair.resume_seconds:.1f} s"
