@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import resource
 import tempfile
 import time
@@ -26,6 +27,7 @@ import psutil
 
 from neuse_client import Client, RepairOptions
 from neuse_client.exports import Exports
+from tests.support.cluster import MAY_SPEND
 from tests.support.hosting import REPOSITORY, run_neuse, served
 from tests.support.plugins.painting import paint
 
@@ -86,7 +88,10 @@ def film(path: Path, colour: tuple[int, int, int]) -> Path:
 
 def report(folder: Path, address: str, server: psutil.Process, count: int) -> dict:
     red, blue = film(folder / "red.mp4", (180, 10, 10)), film(folder / "blue.mp4", (10, 10, 180))
-    repair, page = RepairOptions(takes=[blue], cut_seconds=5, max_length_seconds=10), folder / "report.html"
+    repair, page = (
+        RepairOptions(takes=[blue], cut_seconds=5, max_length_seconds=10, allow_cuts=True),
+        folder / "report.html",
+    )
     with Client(address) as client:
         result = client.fix(red, spec=SPEC, repair=repair, output=folder / "fixed.mp4")
         assert result.satisfied
@@ -102,6 +107,7 @@ def main() -> None:
     parser.add_argument("--only", choices=parts)
     arguments = parser.parse_args()
 
+    os.environ.update(MAY_SPEND)
     with tempfile.TemporaryDirectory() as folder, served(Path(folder, "home"), env=ENVIRONMENT) as process:
         figures = {
             name: part(Path(folder), process.address, psutil.Process(process.pid), arguments.rows)

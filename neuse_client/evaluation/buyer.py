@@ -81,7 +81,7 @@ class Buyer:
         """Return the ended job for `key`. None means that a job which was not to be repeated is no longer kept."""
         with self._changed:
             if preview:
-                self._reserve(key, preview)
+                self._reserve(key, work, preview)
             self._running += 1
         try:
             result = None
@@ -97,7 +97,7 @@ class Buyer:
             raise NotFound(JOB_REMOVED)
         return result
 
-    def _reserve(self, key: str, preview: CheckResult) -> None:
+    def _reserve(self, key: str, work: Work, preview: CheckResult) -> None:
         """A job with no plan gets a cap of nothing. It may still repair its video, by a trim or from takes."""
         earlier, most = self._orders.get(key), cost_json(preview.most or Cost())
         if earlier and earlier.next_step == NextStep.RESUME:
@@ -108,7 +108,7 @@ class Buyer:
         else:
             # With less than the planned price, a row would get a shorter clip than the others.
             cap = self._allot(cost_json(preview.plan.price) if preview.plan else {}, most)
-            self._save(key, earlier.next_attempt(cap) if earlier else Order(1, cap))
+            self._save(key, (earlier or Order(0, {})).next_attempt(cap, work.goal.spec))
 
     def _allot(self, least: Amounts, most: Amounts) -> dict[str, float]:
         def free(unit: str) -> float:
@@ -132,6 +132,7 @@ class Buyer:
                     self._client.jobs.resume(order.job, **budget)  # type: ignore[arg-type]
             return
         set_budget(work.repair, budget)
+        work.goal.spec = order.spec or work.goal.spec
         try:
             job = self._client.jobs.submit(work, f"eval/{self._id}/{key}/{order.attempt}")
         except (BadInput, NotConfigured, NotAllowed):  # after any other error the job may exist, and keeps its cap

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from neuse.defaults import DEFAULT_REPAIRS
 from neuse.errors import BadInput
@@ -122,7 +123,7 @@ class Preflight:
 
     def _add_original(self, outlook: RowOutlook, has_footage: bool) -> None:
         row = outlook.row
-        first = outlook.first = self._preview(outlook, self._prepared.first_work(row))
+        first = outlook.first = self._prepared.first_preview(row, partial(self._preview, outlook))
         if not row.video and not has_footage and self._may_buy(row, ORIGINAL):
             outlook.generates = self._add_job(outlook, ORIGINAL, first, first.most)
         for arm in self._open_arms(row) if not first.satisfied else ():

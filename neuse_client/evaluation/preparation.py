@@ -22,9 +22,11 @@ from neuse_client.client import Client
 from neuse_client.evaluation.records import Arm, Entry, Manifest
 from neuse_client.evaluation.suite import Row, Suite
 from neuse_client.options import CheckOptions, RepairOptions
+from neuse_client.results import CheckResult
 
 MAX_FAULTS_SHOWN = 10
-FIRST_VIDEO = Arm("best-of-n")  # the whole prompt in one clip, as anyone would ask for it
+ONE_CLIP = Arm("best-of-n")  # orders the whole prompt as it is written, as anyone would
+STORY = Arm("planned")  # the only policy that divides a shot list into clips
 SEEDS_PER_ROW = 1000
 
 
@@ -75,12 +77,15 @@ class Prepared:
     def check_work(self, row: Row, video: Video) -> Work:
         return self._work(row, video, row.spec, None)
 
-    def first_work(self, row: Row) -> Work:
-        """Return the work that gives a row its original: a check of its video, or one generation."""
+    def first_preview(self, row: Row, preview: Callable[[Work], CheckResult]) -> CheckResult:
+        """Check a row's video, or plan its generation: one clip, or one for each shot of a story."""
         if row.video:
-            return self.check_work(row, self.videos[row.video])
-        options = replace(self.settings.options_for(FIRST_VIDEO), max_repairs=0, seed=self._seed(row, 0))
-        return self._work(row, None, row.spec, replace(options, image=row.image))
+            return preview(self.check_work(row, self.videos[row.video]))
+        options = replace(self.settings.options_for(ONE_CLIP), max_repairs=0, seed=self._seed(row, 0), image=row.image)
+        planned = preview(self._work(row, None, row.spec, options))
+        if planned.translation.parts and not self.settings.check.paper:
+            planned = preview(self._work(row, None, row.spec, replace(options, policy=STORY.policy)))
+        return planned
 
     def repair_work(self, row: Row, arm: Arm, original: Video | None, spec: str) -> Work:
         """`spec` is the original's formula. Translating again could give each arm a formula of its own."""

@@ -100,10 +100,15 @@ class Runner:
         result = self._evaluation.shot(row.number, ORIGINAL)
         if not result.file:
             key, preview = key_of(row.number, ORIGINAL), self._first_preview(row)
-            preview.work.goal.confirmed = preview.translation.doubtful
-            if not (job := self._buyer.run(key, preview.work, preview if self._buyer.may_buy(key) else None)):
+            is_new = self._buyer.may_buy(key)
+            if preview.translation.parts:  # the job needs them, so it translates again
+                preview.work.goal.confirmed = True
+            elif is_new:  # buy on the very reading that the user was shown
+                preview.work.goal.spec = preview.translation.spec
+            if not (job := self._buyer.run(key, preview.work, preview if is_new else None)):
                 return result
-            result, error = _from_job(_translated(job.outcome.translation), job), _error_of(job)
+            result = replace(_from_job(_translated(preview.translation), job), spec=job.outcome.translation.spec)
+            error = _error_of(job)
             if job.outcome.after.clips and not error:
                 return self._with_video(_judged(result, job.outcome.after), job.outcome.video.digest, row, ORIGINAL)
             if has_unchecked_footage(job):
@@ -141,7 +146,7 @@ class Runner:
         return result
 
     def _first_preview(self, row: Row) -> CheckResult:
-        return self._first_previews.pop(row.number, None) or self._preview(self._prepared.first_work(row))
+        return self._first_previews.pop(row.number, None) or self._prepared.first_preview(row, self._preview)
 
     def _preview(self, work: Work) -> CheckResult:
         preview = self._client.preview(work)

@@ -36,6 +36,7 @@ class Order:
     job: str = ""  # empty until the server has answered
     spent: Amounts | None = None  # None until the job has ended
     next_step: str = NextStep.FETCH
+    spec: str = ""  # a repeated request must have the same formula, which a translator does not promise
     spent_when_last_seen: Amounts = field(default_factory=dict)
     spent_earlier: Amounts = field(default_factory=dict)
     unaccounted: Amounts = field(default_factory=dict)  # what jobs that were removed while unwatched may have spent too
@@ -67,8 +68,8 @@ class Order:
             return math.inf
         return self.billed[unit] + self.possibly_billed[unit]
 
-    def next_attempt(self, cap: Amounts) -> Order:
-        return Order(self.attempt + 1, cap, spent_earlier=self.billed, unaccounted=self.unaccounted)
+    def next_attempt(self, cap: Amounts, spec: str) -> Order:
+        return Order(self.attempt + 1, cap, spec=spec, spent_earlier=self.billed, unaccounted=self.unaccounted)
 
     def after_removal(self) -> Order:
         """Close the books on a job that the server no longer has."""

@@ -7,10 +7,12 @@ import subprocess
 import pytest
 
 from neuse.errors import BadInput, Reason, Unavailable
+from neuse.v1.orchestrator_pb2 import JOB_STATE_FAILED
 from neuse_client.client import Client
 from neuse_client.evaluation.analysis import Analysis
 from neuse_client.evaluation.folder import Evaluation
 from neuse_client.jobs import JobsClient
+from neuse_client.results import JobResult
 from tests.client.evaluation.helpers import results, run_eval, write_suite
 from tests.support.hosting import NEUSE
 from tests.support.presenting import painted, then
@@ -100,14 +102,20 @@ def test_paid_jobs_that_were_removed_on_purpose_still_count(server, client, prov
 
 
 def test_a_submit_whose_answer_is_lost_is_not_bought_again(server, provider, tmp_path, monkeypatch):
-    submit = JobsClient.submit
+    submit, preview = JobsClient.submit, Client.preview
 
     def answer_lost(*arguments):
         submit(*arguments)
         raise Unavailable("The connection broke.")
 
+    def read_otherwise(client, work):
+        result = preview(client, work)
+        result.translation.spec = f"({result.translation.spec})"
+        return result
+
     command = [reds(tmp_path, 2), "-o", tmp_path / "out", *RUNWAY, "-j", "1", "--budget", "0.30usd"]
     with monkeypatch.context() as patch:
+        patch.setattr(Client, "preview", read_otherwise)
         patch.setattr(JobsClient, "submit", answer_lost)
         assert run_eval(server, *command)["failed"] == 2
     assert run_eval(server, *command)["failed"] == 1
@@ -186,9 +194,7 @@ def test_a_doubtful_reading_is_bought_only_when_confirmed(server, provider, tmp_
         run_eval(server, *command)
     assert (refusal.value.reason, provider.creates) == (Reason.UNCONFIRMED, [])
     assert run_eval(server, *command, "--yes")["status"] == 0
-    with Client(server) as client:
-        jobs = [client.jobs.get(line["original_job"]) for line in results(tmp_path / "out")]
-    assert [job.work.goal.confirmed for job in jobs] == [False, True]
+    assert len(provider.tasks) == 2
 
 
 @pytest.mark.parametrize(("parallel", "most_orders"), [(1, 2), (4, 4)])
@@ -238,3 +244,18 @@ def test_a_policy_that_the_budget_starved_is_compared_only_on_the_rows_that_it_r
     assert (sets["planned"]["answers"]["pass"], sets["best-of-n"]["answers"]["pass"]) == (4, 2)
     difference = Analysis(Evaluation(tmp_path / "out")).against_best("best-of-n")
     assert (difference.count, difference.mean) == (2, pytest.approx(0, abs=0.05))
+
+
+def test_footage_whose_job_could_not_check_it_is_checked_and_not_bought_again(server, provider, tmp_path, monkeypatch):
+    """As version 0.1.0 left a suite with a mistyped engine: the jobs bought their clips, and then failed."""
+    wait = Client.wait
+
+    def failing(client, job_id, **choices):
+        job = wait(client, job_id, **choices).job
+        job.state, job.error.code, job.error.message = JOB_STATE_FAILED, 3, "There is no such engine."
+        job.outcome.ClearField("after")
+        return JobResult(job)
+
+    monkeypatch.setattr(Client, "wait", failing)
+    summary = run_eval(server, reds(tmp_path, 2), "-o", tmp_path / "out", *RUNWAY)
+    assert (summary["status"], len(provider.tasks), summary["spent"]["dollars"]) == (0, 2, pytest.approx(0.48))
