@@ -1,12 +1,14 @@
 """A simulated generator and scorer around the product's own repair loop and checker.
 
-The generator. Clips last 5 s. A clip shows its first, second and each later requested event with chance 0.60, 0.67
-and 0.45, given the ones before (from StoryEval's published results for Kling 1.5 and Hailuo). It gives each requested
-event an equal share of its length, and an event that it shows fills the middle 80% of its share.
+The generator. Clips last 5 s. A story's first, second and each later event is shown with chance 0.60, 0.67 and 0.45,
+given those requested before it (from StoryEval's published results for Kling 1.5 and Hailuo). The chance belongs to the
+event, so a hard one is no easier for opening a clip. A clip gives each requested event an equal share of its length,
+and an event that it shows fills the middle 80% of its share. Every join is believable.
 
 The scorer. It samples twice a second. Its evidence is the truth times d' plus unit Gaussian noise, with d' set by the
-frame AUROC. Of the noise's variance, 80% is one draw for each clip and proposition, and 20% drifts with a correlation
-time of 1 s. Confidences are calibrated for even odds, as `neuse calibrate` does with shuffled captions.
+frame AUROC. Of the noise's variance, 80% is one draw for each scene and proposition, and 20% drifts with a
+correlation time of 1 s. A continuation starts on a frame that has been scored, so it is in that frame's scene.
+Confidences are calibrated for even odds, as `neuse calibrate` does with shuffled captions.
 
 Success is judged by the truth: the final edit list shows every event for at least half a second, in order.
 """
@@ -38,6 +40,8 @@ Truth = dict[str, list[tuple[float, float]]]  # when each proposition holds
 class Conditions:
     auroc: float = 0.95  # 1 is a perfect scorer
     continuation_factor: float = 1.0  # scales each event's chance in a clip that starts from a keyframe
+    repair_unsure: bool = False  # buy on "cannot tell" too
+    new_scenes: bool = False  # the scorer errs on a continuation as if it were another scene
 
 
 class CheckerPorts:
@@ -75,6 +79,7 @@ class SimulatedStudio(CheckerPorts):
         self.conditions = conditions
         self.seed = seed
         self.clips: dict[str, Truth] = {}
+        self.scenes: dict[str, int] = {}  # by clip: the number of the clip that began its scene
 
     async def describe(self, request: generator_pb2.DescribeRequest) -> generator_pb2.Capabilities:
         offer = generator_pb2.Offer(seconds=CLIP_SECONDS, price=media_pb2.Cost(seconds=CLIP_SECONDS))
@@ -95,21 +100,26 @@ class SimulatedStudio(CheckerPorts):
         share = CLIP_SECONDS / max(len(requested), 1)
         truth: Truth = {}
         for place, event in enumerate(requested):
-            if random.random() >= factor * EVENT_CHANCES[min(place, 2)]:
+            if random.random() >= factor * EVENT_CHANCES[min(int(event.split()[1]) - 1, 2)]:
                 break
             truth[event] = [((place + 0.1) * share, (place + 0.9) * share)]
         self.clips[str(number)] = truth
-        footage = media_pb2.Clip(digest=str(number), end_seconds=CLIP_SECONDS)
+        continued = plan.head and not self.conditions.new_scenes
+        self.scenes[str(number)] = self.scenes[plan.head[-1].digest] if continued else number
+        footage = media_pb2.Clip(
+            digest=str(number), end_seconds=CLIP_SECONDS, continues_previous=bool(order.first_frame)
+        )
         return generator_pb2.TaskResult(footage=footage, billed=await self.quote(order))
 
     async def score(self, request: scorer_pb2.ScoreRequest) -> media_pb2.Scores:
         random = np.random.default_rng([*self.seed, int(request.digest), 1])
+        scene = np.random.default_rng([*self.seed, self.scenes[request.digest], 2])
         times = np.arange(0, CLIP_SECONDS, SAMPLE_SECONDS)
         scores = media_pb2.Scores(times=times, duration_seconds=CLIP_SECONDS)
         for proposition in request.propositions:
             spans = self.clips[request.digest].get(proposition, [])
             holds = np.array([any(start <= time < end for start, end in spans) for time in times], float)
-            scores.tracks.add(proposition=proposition, confidences=self._confidences(holds, random))
+            scores.tracks.add(proposition=proposition, confidences=self._confidences(holds, scene.normal(), random))
         return scores
 
     async def probe(self, digest: str) -> media_pb2.VideoInfo:
@@ -131,7 +141,7 @@ class SimulatedStudio(CheckerPorts):
                     remaining.pop(0)
         return not remaining
 
-    def _confidences(self, holds: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    def _confidences(self, holds: np.ndarray, lasting: float, random: np.random.Generator) -> np.ndarray:
         if self.conditions.auroc == 1:
             return holds
         separation = math.sqrt(2) * NormalDist().inv_cdf(self.conditions.auroc)
@@ -139,5 +149,5 @@ class SimulatedStudio(CheckerPorts):
         drift = random.normal(size=len(holds))
         for index in range(1, len(drift)):
             drift[index] = memory * drift[index - 1] + math.sqrt(1 - memory**2) * drift[index]
-        noise = math.sqrt(LASTING_SHARE) * random.normal() + math.sqrt(1 - LASTING_SHARE) * drift
+        noise = math.sqrt(LASTING_SHARE) * lasting + math.sqrt(1 - LASTING_SHARE) * drift
         return 1 / (1 + np.exp(-separation * (separation * (holds - 0.5) + noise)))

@@ -36,5 +36,5 @@ async def test_the_paper_gets_one_round_for_each_proposition():
 
 def test_with_a_perfect_scorer_the_verdict_is_the_simulations_truth():
     jobs = [run_job("planned", Conditions(auroc=1), 0, trial) for trial in range(12)]
-    assert all(success == satisfied for success, _, satisfied in jobs)
-    assert any(success for success, _, _ in jobs)
+    assert all(success == satisfied for success, _, satisfied, _ in jobs)
+    assert any(success for success, *_ in jobs)
