@@ -3,8 +3,10 @@
 
 FROM python:3.11-slim-bookworm AS base
 RUN useradd --uid 10001 --user-group --home-dir /data neuse && install -d -o neuse -g neuse /data /models
-# Pillow needs this to lay out captions in Arabic, Hebrew and Indic scripts.
-RUN apt-get update && apt-get install --yes --no-install-recommends libfribidi0 && rm -r /var/lib/apt/lists
+# For captions: Pillow needs the first to lay out Arabic, Hebrew and Indic scripts, and the second has Chinese,
+# Japanese and Korean.
+RUN apt-get update && apt-get install --yes --no-install-recommends libfribidi0 fonts-noto-cjk \
+    && rm -r /var/lib/apt/lists
 ENV PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore
 ENV NEUSE_HOME=/data/neuse HF_HOME=/models NEUSE_PROBE_ADDRESS=0.0.0.0:7460
 HEALTHCHECK --interval=15s --timeout=10s --start-period=30m CMD ["python", "-m", "neuse_common.healthcheck"]

@@ -8,7 +8,7 @@ from neuse.v1.generator_pb2 import KeyframeEdit, Order, Size
 from neuse.v1.media_pb2 import Clip, Cost
 from neuse_client.connection import Connection
 from neuse_client.services import GeneratorClient
-from tests.support.hosting import served
+from tests.support.hosting import free_address, run_neuse, served
 from tests.support.plugins.painting import paint
 
 
@@ -97,3 +97,10 @@ async def test_a_wrong_setting_is_named_when_describing(runway, open_ordering, m
     monkeypatch.setenv(variable, value)
     with pytest.raises(NotConfigured, match=variable):
         await (await open_ordering()).describe(name)
+
+
+def test_a_server_that_offers_a_paid_generator_needs_a_token_even_on_loopback(runway, tmp_path):
+    refused = run_neuse("serve", "generator", "--listen", free_address(), env={"NEUSE_TOKEN": ""})
+    assert refused.returncode == 2 and "buy from runway" in refused.stderr
+    with served(tmp_path, "generator", env={"NEUSE_TOKEN": "", "NEUSE_GENERATORS": "takes"}) as process:
+        assert process.poll() is None

@@ -120,9 +120,9 @@ def test_a_doubtful_reading_is_bought_only_once_it_is_confirmed(neuse, provider,
 
 def test_what_hosted_models_used_is_reported_once_across_a_resume(neuse, provider, fix):
     provider.create_faults = [400]
-    job = neuse("generate", "Red, then blue.", "--translator", "doubting", *fix[4:], "--yes", "--json").json["job"]
+    job = neuse(*fix[:2], "Red, then blue.", "--translator", "doubting", *fix[4:], "--yes", "--json").json["job"]
     [usage] = neuse("jobs", "resume", job, "--json").json["usage"]
-    assert (usage["purpose"], usage["requests"], usage["input_tokens"]) == ("translation", 1, 70)
+    assert (usage["purpose"], usage["requests"], usage["input_tokens"]) == ("translation", 2, 100)
 
 
 @pytest.mark.parametrize("fault", [{"poll_faults": [404] * 3}, {"file_faults": ["not a video"] * 4}])

@@ -2,7 +2,7 @@
 
 from neuse.v1.media_pb2 import Usage
 from neuse.v1.orchestrator_pb2 import Translation
-from neuse_orchestrator import translators
+from neuse_common import usage
 
 
 class Doubting:
@@ -10,14 +10,17 @@ class Doubting:
 
     async def translate(self, prompt, parse):
         parsed = await parse('"the picture is red" THEN "the picture is blue"')
-        usage = Usage(purpose="translation", model=self.model, requests=1, input_tokens=70, output_tokens=9)
+        used = Usage(purpose="translation", model=self.model, requests=1, input_tokens=70, output_tokens=9)
         return Translation(
             spec=parsed.spec,
             propositions=parsed.propositions,
             doubtful=True,
             warnings=["It is a guess."],
-            usage=[usage],
+            usage=[used],
         )
 
-    def __getattr__(self, name):
-        return getattr(translators.choose("rules")[1], name)
+    async def continuation(self, prompt, repair):
+        usage.count(Usage(purpose="translation", model=self.model, requests=1, input_tokens=30, output_tokens=4))
+        return "blue"
+
+    keyframe_instruction = continuation

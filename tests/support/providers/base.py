@@ -105,7 +105,7 @@ class Provider:
     def __init__(self):
         self.answering, self.finishing = threading.Event(), threading.Event()
         self.reset()
-        self._servers = [_server(self._answer), _server(self._file)]
+        self._servers = [loopback_server(self._answer), loopback_server(self._file)]
         self.url, self.files_url = (f"http://127.0.0.1:{server.server_port}" for server in self._servers)
 
     def reset(self):
@@ -207,7 +207,7 @@ def _fault(fault, request):
     return Reply({"error": {"code": fault, "message": f"Played a fault for {request.headers}"}}, fault)
 
 
-def _server(answer):
+def loopback_server(answer):
     class Handler(BaseHTTPRequestHandler):
         def respond(self):
             headers = {name.lower(): value for name, value in self.headers.items()}
@@ -230,9 +230,9 @@ def _server(answer):
                 }.items():
                     self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(content)
+                self.wfile.write(b"" if self.command == "HEAD" else content)
 
-        do_GET = do_POST = do_PUT = do_DELETE = respond
+        do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = respond
 
         def log_message(self, *arguments):
             pass

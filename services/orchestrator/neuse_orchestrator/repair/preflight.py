@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 
 from neuse.errors import BadInput, Reason
-from neuse.v1.checker_pb2 import ParseRequest
+from neuse.v1.checker_pb2 import ListRepairsRequest, ParseRequest
 from neuse.v1.generator_pb2 import Capabilities
 from neuse.v1.media_pb2 import Cost, Scores, Track
 from neuse.v1.orchestrator_pb2 import Plan
@@ -29,6 +29,8 @@ async def checked_plan(state: RepairState, make_plan: MakePlan) -> Plan:
     _stop_if_futile(state, plan)
     if not state.outcome.rounds and budget.policy_name(state.work) == "step-by-step":
         await _check_steps(state, plan)
+    if not state.outcome.rounds and state.work.repair.max_length_seconds and not state.work.check.paper:
+        await _check_reachable(state)
     if state.outcome.rounds and not state.generator.paid:
         return plan
     seconds = min(length([*plan.head, *plan.tail]) + plan.repair.segment_seconds, state.max_length)
@@ -106,6 +108,14 @@ def _stop_if_futile(state: RepairState, plan: Plan) -> None:
 def _essence(plan: Plan) -> tuple[object, ...]:
     """What is kept and what is asked for. The wording may vary by chance."""
     return list(plan.head), list(plan.tail), list(plan.repair.steps)
+
+
+async def _check_reachable(state: RepairState) -> None:
+    """A first clip is bought even if it cannot reach a late window, in the hope that later ones will."""
+    longest = min(state.max_length, MAX_SECONDS)
+    request = ListRepairsRequest(spec=state.spec, segment_seconds=[longest], max_length_seconds=longest)
+    if not any(repair.probability for repair in (await state.ports.list_repairs(request)).repairs):
+        raise BadInput(f"No video of at most {longest:g} s can satisfy the formula; raise --max-length.")
 
 
 async def _check_steps(state: RepairState, first: Plan) -> None:

@@ -9,14 +9,17 @@ from __future__ import annotations
 
 import asyncio
 import base64
+import json
 from collections.abc import Coroutine, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 from dbos import DBOS, PortableWorkflowError
 from dbos import error as dbos_errors
 from google.protobuf.empty_pb2 import Empty
+from google.protobuf.json_format import MessageToDict, ParseDict
 from google.protobuf.wrappers_pb2 import Int32Value
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -24,6 +27,7 @@ from neuse.errors import NeuseError, error_for
 from neuse.v1.generator_pb2 import Order, TaskResult
 from neuse.v1.media_pb2 import Scores, Usage
 from neuse.v1.orchestrator_pb2 import Goal, Outcome, Plan, Translation, Work
+from neuse_common import usage
 from neuse_orchestrator import metrics
 from neuse_orchestrator.jobs.execution import MAX_STARTS, Cancelled, Execution, Superseded, pin_inputs
 from neuse_orchestrator.jobs.purchases import ledger, purchasing
@@ -71,6 +75,8 @@ class DurablePorts(ServicePorts):
         reply = question.answer_type.FromString(base64.b64decode(output["answer"]))
         if isinstance(reply, Scores | Translation):
             self._usage[name] = reply.usage
+        elif "usage" in output:
+            self._usage[name] = [ParseDict(used, Usage()) for used in json.loads(output["usage"])]
         return reply
 
     async def translate(self, goal: Goal) -> Translation:
@@ -102,14 +108,8 @@ class DurablePorts(ServicePorts):
 
     def add_usage(self, outcome: Outcome) -> None:
         """Set the outcome's usage to the sum of all answers so far."""
-        totals: dict[tuple[str, str], Usage] = {}
-        for used in (each for usage in self._usage.values() for each in usage):
-            total = totals.setdefault((used.purpose, used.model), Usage(purpose=used.purpose, model=used.model))
-            total.requests += used.requests
-            total.input_tokens += used.input_tokens
-            total.output_tokens += used.output_tokens
         del outcome.usage[:]
-        outcome.usage.extend(totals.values())
+        outcome.usage.extend(usage.totals(chain.from_iterable(self._usage.values())))
 
     async def pin(self, work: Work) -> None:
         async def pin() -> Empty:
@@ -125,7 +125,7 @@ class DurablePorts(ServicePorts):
         execution = self._execution
         self._announce(question)
         try:
-            with metrics.STAGE_SECONDS.labels(question.kind).time():
+            with metrics.STAGE_SECONDS.labels(question.kind).time(), usage.collecting() as counted:
                 answer = await execution.unless_stopped(
                     lambda: execution.patiently(question.work),
                     cancellable=question.kind != "record",
@@ -137,7 +137,8 @@ class DurablePorts(ServicePorts):
         except Exception as failure:
             error = ending.expected(failure)
             return {"error": error.status, "message": str(error), "reason": error.reason}
-        return {"answer": base64.b64encode(answer.SerializeToString()).decode()}
+        output = {"answer": base64.b64encode(answer.SerializeToString()).decode()}
+        return output | ({"usage": json.dumps([MessageToDict(used) for used in counted])} if counted else {})
 
 
 def _extent(outcome: Outcome) -> tuple[int, int]:
