@@ -225,7 +225,17 @@ class Client:
         result = self.connection.last(self._stub.Check, request, on_progress).result
         plan = result.plan if result.HasField("plan") else None
         most = result.most if result.HasField("most") else None
-        return CheckResult(work, result.translation, result.draft, plan, result.stop_reason, most, result.needs_budget)
+        return CheckResult(
+            work,
+            result.translation,
+            result.draft,
+            plan,
+            result.stop_reason,
+            most,
+            result.needs_budget,
+            stop_cause=result.stop_cause,
+            parts=result.parts,
+        )
 
     def wait(self, job_id: str, output: StrPath | None = None, on_update: OnUpdate | None = None) -> JobResult:
         """Wait until a job has ended, however it ends, and `save` its best video."""

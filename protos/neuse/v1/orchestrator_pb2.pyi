@@ -9,7 +9,7 @@ Any replica answers any call. A request may shorten a job's id to a prefix:
 NOT_FOUND if no job has it, and INVALID_ARGUMENT if several do.
 
 A refusal that a program may act on has a reason, such as NEEDS_BUDGET, in the
-trailer `neuse-reason`. docs/services.md lists the reasons.
+trailer `neuse-reason`. docs/spending.md lists the reasons.
 """
 
 import builtins
