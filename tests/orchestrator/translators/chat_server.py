@@ -15,16 +15,14 @@ def completion(content=None, refusal=None, finish_reason="stop"):
         created=0,
         model="small-model",
         choices=[{"index": 0, "finish_reason": finish_reason, "message": message}],
+        usage={"prompt_tokens": 700, "completion_tokens": 20, "total_tokens": 720},
     )
     return 200, "application/json", reply.model_dump_json()
 
 
-def formula(spec, events=(), ignored=()):
-    return completion(json.dumps({"spec": spec, "events": events, "ignored": ignored, "warnings": []}))
-
-
-def wording(text, whole=False):
-    return completion(json.dumps({"text": text, "covers_whole_prompt": whole}))
+def answer(*parts):
+    """Each part is a list of events."""
+    return completion(json.dumps(dict(enumerate(parts, 1))))
 
 
 def failure(status, message):
@@ -47,11 +45,11 @@ class ChatServer:
                 assert self.path == "/v1/chat/completions"
                 outer.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
                 outer.headers.append(self.headers)
-                answer = outer.script.pop(0) if len(outer.script) > 1 else outer.script[0]
-                if answer is SILENCE:
+                reply = outer.script.pop(0) if len(outer.script) > 1 else outer.script[0]
+                if reply is SILENCE:
                     outer._closing.wait()
                     return
-                status, kind, body = answer
+                status, kind, body = reply
                 self.send_response(status)
                 self.send_header("Content-Type", kind)
                 self.send_header("retry-after-ms", "1")

@@ -2,6 +2,7 @@ import pytest
 
 from neuse.v1.checker_pb2 import ParseRequest
 from neuse_checker import calls
+from neuse_orchestrator import translators
 from tests.orchestrator.translators.chat_server import ChatServer
 
 
@@ -11,6 +12,13 @@ def parse():
         return calls.parse(ParseRequest(spec=spec))
 
     return checker_parse
+
+
+@pytest.fixture(autouse=True)
+def _nothing_remembered(monkeypatch, tmp_path):
+    monkeypatch.setenv("NEUSE_HOME", str(tmp_path / "home"))
+    yield
+    translators._made.cache_clear()
 
 
 @pytest.fixture

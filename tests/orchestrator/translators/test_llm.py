@@ -1,51 +1,50 @@
-import json
-import re
-from importlib.resources import files
-
 import pytest
 
 from neuse.errors import BadInput, NotConfigured, Overloaded, Unavailable
 from neuse_orchestrator.translators.llm import TRIES, LlmTranslator
-from tests.orchestrator.translators.chat_server import SILENCE, ChatServer, completion, failure, formula, wording
-from tests.orchestrator.translators.repairs import repair
+from tests.orchestrator.translators.chat_server import SILENCE, ChatServer, answer, completion, failure
 
-SPEC = 'EVENTUALLY "a dog is visible"'
+DOG = answer(["a dog is visible"])
 KEY = "sk-own-0123456789"
 
 
-async def test_asks_for_strict_structured_output(chat, parse):
-    chat.script = [formula(SPEC)]
-    await LlmTranslator().translate('Ein "Hund"', parse)
+async def test_sends_the_story_alone_and_asks_for_strict_structured_output(chat, parse):
+    chat.script = [DOG]
+    await LlmTranslator().translate("Wide shot, a dog. Audio: rain --ar 16:9", parse)
     (request,) = chat.requests
     shape = request["response_format"]["json_schema"]
     assert request["model"] == "small-model"
     assert shape["strict"] is True
     assert shape["schema"]["additionalProperties"] is False
     assert set(shape["schema"]["required"]) == set(shape["schema"]["properties"])
-    assert json.loads(request["messages"][1]["content"]) == {"prompt": 'Ein "Hund"'}
+    assert request["messages"][-1]["content"] == "1. a dog."
 
 
-async def test_asks_again_with_the_error(chat, parse):
-    chat.script = [completion("Sure! Here it is"), formula('"a" THEN THEN'), formula(SPEC)]
-    assert (await LlmTranslator().translate("A dog", parse)).spec == SPEC
-    with pytest.raises(BadInput) as syntax:
-        await parse('"a" THEN THEN')
-    said = [message["content"] for message in chat.requests[-1]["messages"]]
-    assert said[2] == "Sure! Here it is"
-    assert "not the JSON asked for" in said[3]
-    assert str(syntax.value) in said[5]
+async def test_asks_again_and_counts_what_that_used(chat, parse):
+    chat.script = [completion("Sure! Here it is"), answer(), DOG]
+    translation = await LlmTranslator().translate("A dog", parse)
+    assert translation.spec == 'EVENTUALLY "a dog is visible"'
+    assert "not the JSON asked for" in chat.requests[-1]["messages"][-1]["content"]
+    (usage,) = translation.usage
+    assert (usage.purpose, usage.requests, usage.input_tokens, usage.output_tokens) == ("translation", 3, 2100, 60)
 
 
-@pytest.mark.parametrize("answer", [formula("dog"), completion('{"spec": "EVEN', finish_reason="length"), completion()])
-async def test_gives_up_after_a_few_tries(answer, chat, parse):
-    chat.script = [answer]
+async def test_a_prompt_is_paid_for_once_and_always_read_alike(chat, parse):
+    chat.script = [answer(["a dog is running"]), answer(["a dog is sitting"])]
+    first, second = [await LlmTranslator().translate("A dog runs or sits", parse) for _ in range(2)]
+    assert (second.spec, list(second.usage), len(chat.requests)) == (first.spec, [], 1)
+
+
+@pytest.mark.parametrize("reply", [answer("dog"), completion('{"1": ["a d', finish_reason="length"), completion()])
+async def test_gives_up_after_a_few_tries(reply, chat, parse):
+    chat.script = [reply]
     with pytest.raises(Unavailable, match="no usable answer in 3 tries"):
         await LlmTranslator().translate("A dog", parse)
     assert len(chat.requests) == TRIES
 
 
 @pytest.mark.parametrize(
-    ("answer", "kind", "message"),
+    ("reply", "kind", "message"),
     [
         (completion(refusal="I cannot help."), BadInput, "refused the prompt"),
         (completion(finish_reason="content_filter"), BadInput, "refused the prompt"),
@@ -59,9 +58,9 @@ async def test_gives_up_after_a_few_tries(answer, chat, parse):
         ((200, "application/json", "{"), Unavailable, "chat completion"),
     ],
 )
-async def test_failures_are_one_sentence_without_the_key(answer, kind, message, chat, parse, monkeypatch):
+async def test_failures_are_one_sentence_without_the_key(reply, kind, message, chat, parse, monkeypatch):
     monkeypatch.setenv("NEUSE_LLM_API_KEY", KEY)
-    chat.script = [answer]
+    chat.script = [reply]
     with pytest.raises(kind, match=message) as caught:
         await LlmTranslator().translate("A dog", parse)
     assert KEY not in str(caught.value)
@@ -89,7 +88,7 @@ async def test_openai_secrets_stay_away_from_another_server(own_key, chat, parse
         monkeypatch.setenv(f"OPENAI_{name}", "secret")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway-Key: secret\nauthorization: Bearer secret")
     monkeypatch.setenv("NEUSE_LLM_API_KEY", own_key)
-    chat.script = [formula(SPEC)]
+    chat.script = [DOG]
     await LlmTranslator().translate("A dog", parse)
     assert "secret" not in str(chat.headers[0])
     assert chat.headers[0]["Authorization"] == f"Bearer {own_key or 'unused'}"
@@ -99,7 +98,7 @@ async def test_falls_back_on_the_sdks_own_variables(chat, parse, monkeypatch):
     monkeypatch.delenv("NEUSE_LLM_BASE_URL")
     monkeypatch.setenv("OPENAI_BASE_URL", chat.url)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    chat.script = [formula(SPEC)]
+    chat.script = [DOG]
     await LlmTranslator().translate("A dog", parse)
     assert chat.headers[0]["Authorization"] == f"Bearer {KEY}"
 
@@ -110,19 +109,3 @@ async def test_missing_settings_are_named(parse, monkeypatch):
     monkeypatch.setenv("NEUSE_LLM_MODEL", "small-model")
     with pytest.raises(NotConfigured, match="NEUSE_LLM_API_KEY"):
         await LlmTranslator().translate("A dog", parse)
-
-
-async def test_a_continuation_is_given_the_steps_and_may_not_be_empty(chat):
-    chat.script = [wording(" "), wording("The dog leaves.", whole=True)]
-    plan = repair("NOT a dog is visible", throughout=["a cat is visible"])
-    assert await LlmTranslator().continuation("A dog comes and goes", plan) == "The dog leaves."
-    asked = json.loads(chat.requests[0]["messages"][1]["content"])
-    assert (asked["steps"], asked["throughout"]) == ([['NOT "a dog is visible"']], ['"a cat is visible"'])
-
-
-async def test_the_examples_given_to_the_model_are_valid(parse):
-    text = (files("neuse_orchestrator.translators") / "instructions" / "formula.md").read_text()
-    examples = re.findall(r"^  (.+)$", text.partition("Examples")[2], re.MULTILINE)
-    assert len(examples) == 3
-    for example in examples:
-        assert (await parse(example)).propositions

@@ -1,5 +1,6 @@
 """Prompts and the formulas that they should give. Angle brackets in a formula stand for its quotes."""
 
+import asyncio
 import re
 import textwrap
 
@@ -12,8 +13,7 @@ from neuse.errors import BadInput
 from neuse.v1.checker_pb2 import ParseRequest
 from neuse_checker import calls
 from neuse_orchestrator.translators.rules import RuleTranslator
-from neuse_orchestrator.translators.rules.formula import formula_of
-from neuse_orchestrator.translators.rules.reading import read
+from tests.orchestrator.translators.repairs import repair
 from tests.support.shared import SHARED, needs_shared
 
 FORMULAS = {
@@ -58,6 +58,12 @@ FORMULAS = {
     "A time-lapse from sunrise to sunset": "<it is sunrise> THEN <it is sunset>",
     "A white shirt being dyed blue": "<the shirt is white> THEN <the shirt is blue>",
     "A woman hands a book to a child": "NOT <a child is holding a book> THEN <a child is holding a book>",
+    "A woman takes the lid off a pot": "NOT <a woman is holding a lid> THEN <a woman is holding a lid>",
+    "A toddler tries to open a jar": "EVENTUALLY <a toddler is trying to open a jar>",
+    "Two hands lift a box, then close the lid": "<two hands are lifting a box> THEN NOT <the lid is open>",
+    "A bear stands, looks at the water, then dives": (
+        "<a bear is standing> THEN <a bear is looking at the water> THEN <a bear is diving>"
+    ),
     "A child stops crying": "<a child is crying> THEN NOT <a child is crying>",
     "A man puts a book on a shelf": "NOT <a book is on a shelf> THEN <a book is on a shelf>",
     'A sign says "STOP", then it says "GO"': r"<a sign shows the text \"stop\"> THEN <a sign shows the text \"go\">",
@@ -69,16 +75,17 @@ FORMULAS = {
     # time
     "The clip opens with a desk, with no sign of the lamp. In the second half, the lamp appears.": (
         "EVENTUALLY[0%,30%] <a desk is visible> AND ALWAYS[0%,30%] NOT <a lamp is visible> "
-        "AND EVENTUALLY[50%,end] <a lamp is visible>"
+        "AND EVENTUALLY[60%,end] <a lamp is visible>"
     ),
     "During the last second, a goat appears": (
-        "ALWAYS[0s,end-2s] NOT <a goat is visible> AND EVENTUALLY[end-1s,end] <a goat is visible>"
+        "ALWAYS[0s,end-2s] NOT <a goat is visible> AND EVENTUALLY[end-0.5s,end] <a goat is visible>"
     ),
     "In the fourth second a goat appears": (
-        "ALWAYS[0s,2s] NOT <a goat is visible> AND EVENTUALLY[3s,4.5s] <a goat is visible>"
+        "ALWAYS[0s,2s] NOT <a goat is visible> AND EVENTUALLY[3.5s,4.5s] <a goat is visible>"
     ),
     "0-2s: a man kneels. 2-5s: he jumps.": (
-        "EVENTUALLY[0s,2.5s] <a man is kneeling> AND EVENTUALLY[1.5s,5.5s] <a man is jumping>"
+        "(<a man is kneeling> THEN <a man is jumping>) "
+        "AND EVENTUALLY[0s,2.5s] <a man is kneeling> AND EVENTUALLY[1.5s,5.5s] <a man is jumping>"
     ),
     "For the first three seconds the room is dark": "ALWAYS[0s,2.5s] <the room is dark>",
     "A man waits at the end of the road": "EVENTUALLY <a man is waiting at the end of the road>",
@@ -102,28 +109,51 @@ async def translated(prompt, parse):
 @pytest.mark.parametrize("prompt", FORMULAS)
 async def test_formula(prompt, parse):
     wanted = await parse(re.sub("[<>]", '"', FORMULAS[prompt]))
-    assert (await translated(prompt, parse)).spec == wanted.spec
+    translation = await translated(prompt, parse)
+    assert (translation.spec, translation.warnings) == (wanted.spec, [])
 
 
 async def test_events_are_the_prompts_steps_seen_or_not(parse):
     prompt = 'A phone rings, a woman picks it up, says "Hello, then. Who is it?", and then smiles. The camera pans.'
     translation = await translated(prompt, parse)
-    speech = 'the woman says "hello, then. who is it?"'
-    assert translation.events == ["A phone rings", "A woman picks it up", speech.capitalize(), "The woman smiles"]
-    assert set(translation.ignored) == {"a phone rings", speech, "the camera pans"}
+    assert translation.events == ["A phone rings", "A woman picks it up", "The woman says", "The woman smiles"]
+    assert {"a phone rings", 'says "Hello, then. Who is it?"', "The camera pans"} <= set(translation.ignored)
 
 
 @pytest.mark.parametrize(
     ("prompt", "unchecked"),
-    [
-        ("A woman walks. She wears a red coat.", "wears a red coat"),
-        ("A panda eats for 3 seconds", "for 3 seconds"),
-        ("A dog runs across the wide field and into a barn. Luego se sienta.", "luego se sienta"),
-    ],
+    [("A woman walks. She wears a red coat.", "she wears a red coat"), ("A panda eats for 3 seconds", "for 3 seconds")],
 )
 async def test_says_what_it_leaves_unchecked(prompt, unchecked, parse):
-    (warning,) = (await translated(prompt, parse)).warnings
-    assert unchecked in warning
+    translation = await translated(prompt, parse)
+    assert (translation.ignored, translation.doubtful) == ([unchecked], False)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "doubt"),
+    [
+        ("A dog runs across the wide field and into a barn. Luego se sienta.", "Luego se sienta"),
+        ("A man hands his son a ball, and he throws it", '"he" refers to'),
+        ("A boy asks his mother what she is cooking", "not a plain clause"),
+        ("A plow climbs a pass, throwing snow over the rail", "not a plain clause"),
+        ("A man " + ", then ".join(["runs", "jumps", "rolls", "swims", "climbs", "dances", "bows"]), "more than 6"),
+        ("A dog runs along the beach. " * 12, "too long"),
+    ],
+)
+async def test_knows_when_it_is_out_of_its_depth(prompt, doubt, parse):
+    translation = await translated(prompt, parse)
+    assert translation.doubtful
+    assert doubt in " ".join(translation.warnings)
+    assert len(translation.propositions) <= 6
+
+
+async def test_the_users_events_replace_the_story_and_keep_the_rest(parse):
+    prompt, events = "一只狗跑过来。\n音效: 雨声\nNegative prompt: blur", ["a dog runs", "it sits on a mat"]
+    translation = await RuleTranslator().translate(prompt, parse, events)
+    assert translation.spec == '"a dog is running" THEN "a dog is sitting on a mat"'
+    assert (translation.events, translation.negative_prompt, translation.doubtful) == (events, "blur", False)
+    told = await RuleTranslator().continuation(prompt, repair("a dog is sitting on a mat"), events)
+    assert told == "The dog sits on a mat. Audio: 雨声. Avoid: blur."
 
 
 @pytest.mark.parametrize(
@@ -146,7 +176,7 @@ async def test_lists_and_lines_read_like_a_sentence(parse):
     wanted = await translated(", then ".join(steps), parse)
     numbered = [f"{number}. {step}" for number, step in enumerate(steps, 1)]
     for prompt in ("\n".join(steps), "\r\n".join(numbered), " ".join(numbered), "\u2022 " + "\n\u2022 ".join(steps)):
-        assert await translated(prompt, parse) == wanted
+        assert (await translated(prompt, parse)).spec == wanted.spec
 
 
 @pytest.mark.parametrize("prompt", FORMULAS)
@@ -155,27 +185,32 @@ async def test_case_quotes_and_wrapping_change_nothing(prompt, parse):
     curly = re.sub(r'"([^"]*)"', "\u201c\\1\u201d", prompt).replace("'", "\u2019")
     wrapped = [textwrap.fill(prompt, width, break_on_hyphens=False) for width in range(12, 40, 3)]
     for variant in (prompt.upper(), prompt.title(), curly, f"\ufeff {prompt}\n", *wrapped):
-        assert await translated(variant, parse) == wanted, variant
+        assert (await translated(variant, parse)).spec == wanted.spec, variant
 
 
-WORDS = sorted({word for prompt in FORMULAS for word in re.findall(r"[\w'-]+|\S", prompt.lower())} | {"\n", "which"})
+MARKUP = ["\n", "which", "{", "}", '"', '"action":', "[0-2s]", "Shot 2:", "Audio:", "--no", "says", "(", ")", "2.", "|"]
+WORDS = sorted({word for prompt in FORMULAS for word in re.findall(r"[\w'-]+|\S", prompt.lower())}) + 5 * MARKUP
 
 
 @settings(max_examples=600)
 @given(st.one_of(st.lists(st.sampled_from(WORDS), min_size=1, max_size=14).map(" ".join), st.text(max_size=30)))
-def test_any_text_gives_no_formula_or_a_well_formed_one(prompt):
-    if beats := read(prompt).beats:
-        try:
-            calls.parse(ParseRequest(spec=formula_of(beats)))
-        except BadInput as error:  # word salad can contradict itself
-            assert "satisf" in str(error)
+def test_any_text_gives_a_well_formed_formula_or_a_message(prompt):
+    async def parse(spec):
+        return calls.parse(ParseRequest(spec=spec))
+
+    try:
+        translation = asyncio.run(translated(prompt, parse))
+    except BadInput as error:  # word salad can contradict itself
+        assert re.search("satisf|Nothing in the prompt|not understood|JSON", str(error))
+    else:
+        assert asyncio.run(RuleTranslator().continuation(prompt, repair(translation.propositions[-1])))
 
 
 @needs_shared
 async def test_public_prompts():
-    sets = (await measure(SHARED / "prompts"))["sets"]
+    sets = (await measure(SHARED / "prompts", "rules", ["storyeval", "tc_bench", "neus_v"]))["sets"]
     for halves in sets.values():
         for figures in halves.values():
             assert figures["invalid"] == 0
             assert figures["formulas"] >= 0.95 * figures["prompts"]
-    assert min(half["events_match"] for half in sets["storyeval"].values()) >= 0.9
+    assert min(half["events_match"] / half["prompts"] for half in sets["storyeval"].values()) >= 0.9

@@ -34,6 +34,9 @@ async def checked(prompt, seen, parse):
         ("A goat appears in the last second", {"goat": (2, 5)}, False),
         ("A goat leaves in the last second", {"goat": (0, 4)}, True),
         ("A goat leaves in the last second", {"goat": (0, 1)}, False),
+        ("At 3 seconds a goat appears", {"goat": (3, 5)}, True),
+        ("At 3 seconds a goat appears", {"goat": (2, 3.5)}, False),  # it came early, and is leaving by then
+        (LATE, {"lamp": (1.6, 3)}, False),
         (OVEN, {"open": (1, 4), "pie": (2, 4)}, True),
         (OVEN, {"open": (1, 5), "pie": (2, 5)}, False),
         ("A cat sleeps until a dog jumps", {"cat": (0, 3), "dog": (3, 5)}, True),
@@ -52,12 +55,12 @@ async def test_verdict(prompt, seen, satisfied, parse):
     ("prompt", "seen", "cut", "wanted"),
     [
         (OVEN, {"open": (1, 5), "pie": (2, 5)}, 5, "The woman closes the oven."),
-        (OVEN, {"open": (1, 5), "pie": (0, 0)}, 5, "The woman puts a pie in, then the woman closes the oven."),
+        (OVEN, {"open": (1, 5), "pie": (0, 0)}, 5, "The woman puts a pie in the oven, then the woman closes the oven."),
         ("An owl perches on a post, then flies away", {}, 5, "The owl flies away."),
         (LATE, {"lamp": (0, 0)}, 2.5, "A lamp appears."),
         ("A cat sleeps until a dog jumps", {"dog": (0, 0)}, 5, "A dog jumps."),
         ("Always a candle burning, and a moth landing on a table", {"moth": (0, 0)}, 5,
-         "A moth landing on a table. The whole time, a candle is burning."),
+         "A moth lands on a table. The whole time, a candle is burning."),
     ],
 )  # fmt: skip
 async def test_the_planners_repair_in_words(prompt, seen, cut, wanted, parse):

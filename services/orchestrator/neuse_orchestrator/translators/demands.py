@@ -43,6 +43,11 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def sentence(text: str) -> str:
+    text = capitalised(text.strip(" \n,;"))
+    return text if re.search(r'[.!?。]"?$', text) else f"{text}."
+
+
 def as_state(fact: Fact) -> str:
     """Describe a picture in which the fact holds."""
     if not fact.absent:

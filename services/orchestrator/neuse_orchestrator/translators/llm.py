@@ -1,27 +1,28 @@
-"""The paper's translator: a language model behind any OpenAI-compatible chat endpoint."""
+"""The `llm` translator: a language model behind any OpenAI-compatible chat endpoint reads the story."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Awaitable, Callable
-from importlib.resources import files
-from typing import TypeVar
 
 import openai
 from openai.types.chat import ChatCompletion, ChatCompletionMessageParam
-from pydantic import BaseModel, ConfigDict, PositiveFloat, SecretStr, ValidationError
+from pydantic import PositiveFloat, SecretStr, TypeAdapter, ValidationError
 
 from neuse.errors import BadInput, NotConfigured, Unavailable
-from neuse.v1.checker_pb2 import Repair
-from neuse.v1.orchestrator_pb2 import Translation
-from neuse_common.http.openai_endpoint import OpenAIEndpoint, brief
-from neuse_orchestrator.translators import Parse, TranslatorSettings
-from neuse_orchestrator.translators.demands import Fact, is_restart, steps_of
+from neuse.v1.media_pb2 import Usage
+from neuse_common.http.openai_endpoint import OpenAIEndpoint
+from neuse_common.progress import Report
+from neuse_orchestrator.translators import TranslatorSettings
+from neuse_orchestrator.translators.asking import read_with_model
+from neuse_orchestrator.translators.events import Reading
+from neuse_orchestrator.translators.instructions import EXAMPLES, INSTRUCTION, Answer, Request
+from neuse_orchestrator.translators.story import StoryTranslator
+from neuse_orchestrator.translators.structure.script import Script
 
 TRIES = 3  # answers asked for, before giving up on a usable one
 
-AnswerT = TypeVar("AnswerT", bound=BaseModel)
-ResultT = TypeVar("ResultT")
+_FORMAT = "Answer with a JSON object that has a list of events for each numbered part."
+_EVENTS_BY_PART = TypeAdapter(dict[str, list[str]])
 
 
 class LlmSettings(TranslatorSettings):
@@ -30,27 +31,7 @@ class LlmSettings(TranslatorSettings):
     llm_timeout_seconds: PositiveFloat = 120
 
 
-class _Answer(BaseModel):
-    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})  # strict mode demands it
-
-
-class Formula(_Answer):
-    events: list[str]
-    ignored: list[str]
-    warnings: list[str]
-    spec: str
-
-
-class Wording(_Answer):
-    text: str
-    covers_whole_prompt: bool
-
-
-class _Unusable(Exception):
-    """What is wrong with an answer, in words for the model."""
-
-
-class LlmTranslator:
+class LlmTranslator(StoryTranslator):
     def __init__(self) -> None:
         settings = LlmSettings.load()
         self.model = settings.llm_model
@@ -60,80 +41,61 @@ class LlmTranslator:
             "LLM", "NEUSE_LLM", self.model, settings.llm_base_url, settings.llm_api_key, settings.llm_timeout_seconds
         )
 
-    async def translate(self, prompt: str, parse: Parse) -> Translation:
-        async def accept(answer: Formula) -> Translation:
-            if not answer.spec.strip():
-                raise BadInput("The LLM found nothing in the prompt that a frame can show; say what should be seen.")
-            try:
-                parsed = await parse(answer.spec)
-            except BadInput as error:
-                raise _Unusable(str(error)) from None
-            return Translation(
-                spec=parsed.spec, propositions=parsed.propositions, **answer.model_dump(exclude={"spec"})
-            )
+    async def read(self, script: Script, report: Report, usage: list[Usage]) -> Reading:
+        async def ask(request: Request) -> Answer:
+            usage.append(Usage(purpose="translation", model=self.model))
+            return await self._answer(request, usage[-1])
 
-        return await self._ask("formula", {"prompt": prompt}, Formula, accept)
+        return await read_with_model(script, f"{self.model} at {self._endpoint.url}", ask)
 
-    async def continuation(self, prompt: str, repair: Repair) -> str:
-        wording = await self._ask("continuation", _request(prompt, repair), Wording, _not_empty)
-        return prompt if prompt.strip() and is_restart(repair) and wording.covers_whole_prompt else wording.text
-
-    async def keyframe_instruction(self, prompt: str, repair: Repair) -> str:
-        first_step = Repair(steps=repair.steps[:1], throughout=repair.throughout, cut_seconds=repair.cut_seconds)
-        return (await self._ask("keyframe", _request(prompt, first_step), Wording, _not_empty)).text
-
-    async def _ask(
-        self, task: str, request: object, shape: type[AnswerT], accept: Callable[[AnswerT], Awaitable[ResultT]]
-    ) -> ResultT:
-        """Ask until `accept` takes the answer, telling the model each time what was wrong with the last."""
-        messages: list[ChatCompletionMessageParam] = [
-            {"role": "system", "content": (files(__package__) / "instructions" / f"{task}.md").read_text("utf-8")},
-            {"role": "user", "content": json.dumps(request, ensure_ascii=False)},
-        ]
+    async def _answer(self, request: Request, usage: Usage) -> Answer:
+        numbers = [str(number) for number in range(1, len(request.parts) + 1)]
+        messages: list[ChatCompletionMessageParam] = [{"role": "system", "content": f"{INSTRUCTION} {_FORMAT}"}]
+        for example, answer in EXAMPLES:
+            messages.append({"role": "user", "content": example.text})
+            messages.append({"role": "assistant", "content": json.dumps(dict(enumerate(answer, 1)))})
+        messages.append({"role": "user", "content": request.text})
         async with self._endpoint.client(max_retries=1) as client:
             for _ in range(TRIES):
-                content = await self._complete(client, messages, shape)
+                content = await self._complete(client, messages, numbers, request.most, usage)
                 try:
-                    return await accept(shape.model_validate_json(content))
-                except ValidationError as error:
-                    first = error.errors()[0]
-                    problem = f"It is not the JSON asked for ({'.'.join(map(str, first['loc']))} {first['msg']})."
-                except _Unusable as error:
-                    problem = str(error)
-                messages.append({"role": "assistant", "content": content})
-                messages.append({"role": "user", "content": f"That answer cannot be used. {problem}\nAnswer again."})
-        raise Unavailable(f"The LLM {self.model} gave no usable answer in {TRIES} tries (the last: {brief(problem)}).")
+                    events = _EVENTS_BY_PART.validate_json(content)
+                    return [events[number][: request.most] for number in numbers]
+                except (ValidationError, KeyError):
+                    messages.append({"role": "assistant", "content": content})
+                    messages.append({"role": "user", "content": f"That is not the JSON asked for. {_FORMAT}"})
+        raise Unavailable(f"The LLM {self.model} gave no usable answer in {TRIES} tries; it must support JSON schemas.")
 
     async def _complete(
-        self, client: openai.AsyncOpenAI, messages: list[ChatCompletionMessageParam], shape: type[BaseModel]
+        self,
+        client: openai.AsyncOpenAI,
+        messages: list[ChatCompletionMessageParam],
+        numbers: list[str],
+        most: int,
+        usage: Usage,
     ) -> str:
+        events = {"type": "array", "items": {"type": "string"}, "maxItems": most}
+        schema = {
+            "type": "object",
+            "properties": dict.fromkeys(numbers, events),
+            "required": numbers,
+            "additionalProperties": False,
+        }
         with self._endpoint.explained("a chat completion"):
             reply = await client.chat.completions.create(
                 model=self.model,
                 messages=messages,
                 response_format={
                     "type": "json_schema",
-                    "json_schema": {"name": shape.__name__, "schema": shape.model_json_schema(), "strict": True},
+                    "json_schema": {"name": "events", "schema": schema, "strict": True},
                 },
             )
         if not isinstance(reply, ChatCompletion) or not reply.choices or not reply.choices[0].message:
             raise self._endpoint.unexpected("a chat completion")
+        usage.requests += 1
+        usage.input_tokens += (reply.usage and reply.usage.prompt_tokens) or 0
+        usage.output_tokens += (reply.usage and reply.usage.completion_tokens) or 0
         choice = reply.choices[0]
         if choice.message.refusal or choice.finish_reason == "content_filter":
-            raise BadInput(f"The LLM {self.model} refused the prompt; reword it, or set NEUSE_TRANSLATOR=rules.")
+            raise BadInput(f"The LLM {self.model} refused the prompt; reword it, or set NEUSE_TRANSLATOR=local.")
         return choice.message.content or ""
-
-
-def _request(prompt: str, repair: Repair) -> dict[str, object]:
-    return {
-        "prompt": prompt,
-        "continues_a_video": repair.cut_seconds > 0,
-        "steps": [[fact.formula for fact in step] for step in steps_of(repair)],
-        "throughout": [Fact.of(demand).formula for demand in repair.throughout],
-    }
-
-
-async def _not_empty(wording: Wording) -> Wording:
-    if not wording.text.strip():
-        raise _Unusable("Its text is empty.")
-    return wording

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from neuse_orchestrator.translators.demands import Fact
-from neuse_orchestrator.translators.rules import lexicon, vocabulary
-from neuse_orchestrator.translators.rules.grammar import Thing, leading_thing, phrase_length, with_articles_mended
-from neuse_orchestrator.translators.rules.lexicon import Words, joined, word_set
+from neuse_orchestrator.translators.english import lexicon, vocabulary
+from neuse_orchestrator.translators.english.grammar import Thing, leading_thing, phrase_length, with_articles_mended
+from neuse_orchestrator.translators.english.lexicon import Words, joined, word_set
 
 _ASIDES = lexicon.RELATIVES | word_set(", like as instead during using because so until when while without")
 _MANNER = re.compile(
@@ -89,7 +89,7 @@ def state_of(subject: Thing, words: Words) -> Fact:
     if thing.head in vocabulary.COLOURS:
         shade = [word for word in thing.words[-2:-1] if word in ("dark", "light", "pale")]
         return Fact(known.says(joined((*shade, thing.head))))
-    if lexicon.is_adjective(thing.head) or lexicon.verb_form(thing.head) == "past":
+    if lexicon.is_adjective(thing.head) or lexicon.verb_form(thing.head) == "past" or thing.head == "lit":
         return Fact(known.says(joined(words[1:] if words[0] in ("a", "an") else words)))
 
     if thing.kind in ("texture", "appearance", "state", "color", "colour", "look", "shape") and thing.bare[1:]:

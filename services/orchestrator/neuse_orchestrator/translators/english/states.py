@@ -1,4 +1,4 @@
-"""What single frames show of a happening: short positive states, before it and after it."""
+"""What single frames show of an event: short positive states, before it and after it."""
 
 from __future__ import annotations
 
@@ -7,30 +7,29 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from neuse_orchestrator.translators.demands import Fact
-from neuse_orchestrator.translators.rules import lexicon, vocabulary
-from neuse_orchestrator.translators.rules.grammar import Predicate, Thing, leading_thing
-from neuse_orchestrator.translators.rules.lexicon import joined, word_set
-from neuse_orchestrator.translators.rules.phrasing import plain, shortened, state_of, visible
-from neuse_orchestrator.translators.rules.story import Happening
-from neuse_orchestrator.translators.rules.text import words_of
-from neuse_orchestrator.translators.rules.unseen import is_unseen
+from neuse_orchestrator.translators.english import lexicon, vocabulary
+from neuse_orchestrator.translators.english.grammar import Predicate, Thing, leading_thing
+from neuse_orchestrator.translators.english.lexicon import joined, word_set, words_of
+from neuse_orchestrator.translators.english.phrasing import plain, shortened, state_of, visible
+from neuse_orchestrator.translators.events import Event
 
 _TRAVEL = "|".join(sorted(vocabulary.TRAVEL_VERBS))
 _VIEW = r"(?:the )?(?:view|sight|frame|scene|shot|screen|picture)\b"
 _APPEARS = re.compile(
     r"(?:(?:re)?appear|emerge|materiali[sz]e|arrive|(?:show|turn|pop) up|become visible|fade in)\b"
     rf"|(?:enter|return|come back)(?: {_VIEW}| from\b|$)"
-    rf"|(?:{_TRAVEL}|burst|pop) (?:back )?in(?:to)? {_VIEW}"
-    rf"|(?!dive|jump|climb|fall|drop|leap|hop)(?:{_TRAVEL}|burst) (?:back )?in(?:$| from\b)"
+    rf"|(?:{_TRAVEL}|burst|pop|fade) (?:back )?in(?:to)? {_VIEW}|(?:walk|come) on$"
+    rf"|(?!dive|jump|climb|fall|drop|leap|hop)(?:{_TRAVEL}|burst) (?:back )?in$"
 )
 _LEAVES = re.compile(
     r"(?:disappear|vanish|depart|flee|dissipate|evaporate|be gone|fade (?:away|out))\b"
     rf"|(?:leave|exit)(?: {_VIEW}| (?:the|an?) (?:\w+ )?(?:room|stage|kitchen|office)| through| to\b|$)"
-    rf"|(?!step away)(?:{_TRAVEL}|melt|wash|blow) "
-    rf"(?:away(?! from (?!{_VIEW}))|off$|off into\b|off-?screen|(?:out of|off) {_VIEW})"
+    r"|(?:fly|dart|flutter|zoom|scurry|melt|wash|blow) (?:away(?! from)|off$"
+    r"|off into\b)"  # who walks away stays in view
+    rf"|(?:{_TRAVEL}) (?:away )?(?:off-?screen|(?:out of|off|from) {_VIEW})"
 )
 _CHANGING = word_set("change turn transform transition shift morph become evolve grow go fade switch convert melt")
-_SHAPING = word_set("polish mould mold shape carve fold bloom blossom freeze dissolve crumble hatch ripen sculpt")
+_SHAPING = word_set("polish mould mold shape carve fold bloom blossom freeze dissolve crumble hatch ripen sculpt open")
 _PLACING = word_set("put place set lay drop insert load hang stack attach")
 _IN_PLACE = {"into": "in", "onto": "on", "to": "on", "towards": "near", "toward": "near"}
 _WHERE = word_set("in into inside on onto under beside behind at to")
@@ -60,23 +59,29 @@ def _change(fact: Fact) -> Showing:
     return Showing(fact, fact.opposite, settles=True)
 
 
-def showing(happening: Happening) -> Showing:
-    subject, predicate = plain(happening.subject), happening.predicate
-    if subject.kind in vocabulary.UNSEEN_NOUNS:
+def showing(event: Event) -> Showing:
+    subject, predicate = plain(event.subject), event.predicate
+    if subject.kind in vocabulary.UNSEEN_NOUNS or (
+        subject.kind in vocabulary.FILMING
+        and subject.words[0] != "a"
+        and "from" not in (predicate.rest if predicate else event.trailer)
+    ):
         return Showing()
     if not predicate:
-        described = Predicate("be", happening.trailer)
-        return _from_to(subject, described, happening) or _thing_alone(subject, happening)
+        described = Predicate("be", event.trailer)
+        return _from_to(subject, described, event) or _thing_alone(subject, event)
     quotation = next((word for word in predicate.rest if word.startswith('"')), "")
     if predicate.verb in ("say", "read", "display", "show") and subject.kind in _WRITTEN_ON and quotation:
         return Showing(Fact(f"{subject} shows the text {quotation}", predicate.negated))
-    if is_unseen(happening):
+    if _is_unseen(subject, predicate):
         return Showing()
+    if predicate.attempted:
+        return Showing(Fact(subject.says(joined(("trying", "to", predicate.verb, *shortened(predicate.rest))))))
     negated = predicate.negated or subject.words[0] == "no"
     if subject.words[0] == "no":
         subject = subject.indefinite
     predicate = replace(predicate, rest=tuple(word for word in predicate.rest if not lexicon.is_adverb(word)))
-    shown = next(filter(None, (rule(subject, predicate, happening) for rule in _RULES)))
+    shown = next(filter(None, (rule(subject, predicate, event) for rule in _RULES)))
     if not shown.after:
         return shown
     if predicate.ended:
@@ -84,10 +89,26 @@ def showing(happening: Happening) -> Showing:
     return Showing(shown.after.opposite) if negated else shown
 
 
-def _thing_alone(subject: Thing, happening: Happening) -> Showing:
-    if not happening.told:
-        return Showing()
-    where = shortened(happening.trailer)
+def _is_unseen(subject: Thing, predicate: Predicate) -> bool:
+    """Whether it is a sound, a smell or a thought."""
+    verb, direct = predicate.verb, leading_thing(predicate.rest)
+    if verb in ("ring", "honk", "sound") and direct:
+        return direct.kind in vocabulary.UNSEEN_NOUNS - {"doorbell"}  # ringing a bell is an action
+    if verb == "sing":
+        return subject.kind in vocabulary.ANIMALS
+    if verb in vocabulary.SOUND_VERBS | vocabulary.SPEECH_VERBS | vocabulary.MIND_VERBS or (
+        verb == "go" and not predicate.rest
+    ):
+        return True
+    if not direct or direct.head == "times":
+        return verb in ("smell", "taste") and not subject.animate
+    if verb in ("be", "become", "fall", "go", "grow", "turn", "get") and len(direct.words) == 1:
+        return direct.head in vocabulary.UNSEEN_STATES
+    return direct.kind in vocabulary.UNSEEN_NOUNS and verb not in ("be", "play")
+
+
+def _thing_alone(subject: Thing, event: Event) -> Showing:
+    where = shortened(event.trailer)
     placed = where and where[0] in _WHERE
     return Showing(Fact(subject.says(joined(where))) if placed else visible(subject))
 
@@ -96,11 +117,13 @@ def _phrase(predicate: Predicate) -> str:
     return joined((predicate.verb, *predicate.rest))
 
 
-def _presence(subject: Thing, predicate: Predicate, happening: Happening) -> Showing | None:
+def _presence(subject: Thing, predicate: Predicate, event: Event) -> Showing | None:
     phrase = _phrase(predicate)
     if predicate.passive:
         if predicate.verb in ("see", "show"):
-            return Showing(visible(subject))
+            return Showing(
+                Fact(subject.says(joined(predicate.rest))) if predicate.rest[:1] == ("in",) else visible(subject)
+            )
         if predicate.verb in ("reveal", "remove"):
             return _change(visible(subject) if predicate.verb == "reveal" else visible(subject).opposite)
         return None
@@ -117,13 +140,13 @@ def _presence(subject: Thing, predicate: Predicate, happening: Happening) -> Sho
     return None
 
 
-def _two_way(subject: Thing, predicate: Predicate, happening: Happening) -> Showing | None:
+def _two_way(subject: Thing, predicate: Predicate, event: Event) -> Showing | None:
     """Open and shut, on and off, worn and not: one state each, so that a change back undoes the change."""
     verb, rest = predicate.verb, predicate.rest
     particle = next((word for word in rest if word in ("on", "off", "out")), "")
     direct = leading_thing(rest[1:] if rest[:1] == (particle,) else rest)
     if direct and direct.words in (("open",), ("shut",), ("closed",)):
-        if verb in ("be", "stay", "remain"):
+        if verb in ("be", "stay", "remain", "lie", "stand", "sit"):
             return Showing(Fact(subject.definite.says("open"), absent=direct.head != "open"))
         verb, direct = "open" if direct.head == "open" else "close", None
     elif direct and direct.head in ("open", "shut") and len(direct.words) > 1:
@@ -134,7 +157,7 @@ def _two_way(subject: Thing, predicate: Predicate, happening: Happening) -> Show
     target = Thing(("the", *(word for word in target.bare[:-1] if word not in _TWO_WAY_STATES), target.bare[-1]))
     if verb in ("light", "ignite", "extinguish") and target.kind in _LAMPS:
         return _change(Fact(target.says("lit"), absent=verb == "extinguish"))
-    if verb in ("open", "close", "shut") and rest[:1] not in (("in",), ("off",), ("down",)):
+    if verb in ("open", "close", "shut") and rest[:1] not in (("in",), ("into",), ("off",), ("down",)):
         return _change(Fact(target.says("open"), absent=verb != "open"))
     beside_the_verb = particle and particle in (rest[0], *rest[len(direct.words) if direct else 0 :][:1])
     if not beside_the_verb:
@@ -145,17 +168,24 @@ def _two_way(subject: Thing, predicate: Predicate, happening: Happening) -> Show
         lamp = target.kind in _LAMPS
         if lamp or switched:
             return _change(Fact(target.says("lit" if lamp else "switched on"), absent=particle != "on"))
-    if direct and alone and (verb, particle) in (("put", "on"), ("take", "off"), ("pull", "off")):
+    worn = direct and subject.animate and direct.kind in vocabulary.CLOTHES
+    if direct and worn and alone and (verb, particle) in (("put", "on"), ("take", "off"), ("pull", "off")):
         return _change(Fact(subject.says(f"wearing {plain(direct).indefinite}"), absent=particle == "off"))
     return None
 
 
-def _from_to(subject: Thing, predicate: Predicate, happening: Happening) -> Showing | None:
+def _from_to(subject: Thing, predicate: Predicate, event: Event) -> Showing | None:
     parts = re.fullmatch(r"(?P<what>.*?) ?\bfrom (?P<a>.+?) (?P<to>to|into|onto) (?P<b>.+)", joined(predicate.rest))
     if not parts:
         return None
     start, end = words_of(parts["a"]), words_of(parts["b"])
-    if start == end or {start[-1], end[0]} <= _SIDES or end[0] == "another":
+    if (
+        not (start and end)
+        or start == end
+        or {start[-1], end[0]} <= _SIDES
+        or end[0] == "another"
+        or end[0][0].isdigit()
+    ):
         return None
     direct = leading_thing(words_of(parts["what"]))
     owner, moves = subject, predicate.verb in vocabulary.TRAVEL_VERBS - _CHANGING
@@ -178,7 +208,7 @@ def _at(place: Thing, owner: Thing, preposition: str = "") -> str:
     return f"{preposition or usual} " + (f"{owner}'s {joined(place.bare)}" if owned else str(plain(place)))
 
 
-def _becoming(subject: Thing, predicate: Predicate, happening: Happening) -> Showing | None:
+def _becoming(subject: Thing, predicate: Predicate, event: Event) -> Showing | None:
     rest = predicate.rest
     direct = leading_thing(rest)
     if direct and direct.kind in _QUALITIES:  # "changes its colour to blue"
@@ -193,29 +223,30 @@ def _becoming(subject: Thing, predicate: Predicate, happening: Happening) -> Sho
     thing = leading_thing(outcome)
     if not thing or (predicate.verb == "go" and outcome != rest):
         return None
-    if all(lexicon.is_adjective(word) or word in vocabulary.COLOURS for word in thing.words):
+    if all(
+        lexicon.is_adjective(word) or lexicon.is_participle(word) or word in {*vocabulary.COLOURS, "and", "lit"}
+        for word in thing.words
+    ):
         if thing.head in ("left", "right"):
             return None
         uncoloured = Thing(tuple(word for word in subject.words if word != colour))
         after = state_of(uncoloured, thing.words)
-        recoloured = colour and not happening.familiar and thing.head in vocabulary.COLOURS and colour != thing.head
+        recoloured = colour and not event.familiar and thing.head in vocabulary.COLOURS and colour != thing.head
         return Showing(after, state_of(uncoloured, (colour,)) if recoloured else after.opposite, settles=True)
     turns_a_corner = thing.kind in vocabulary.ROADS and predicate.verb == "turn"
     if predicate.verb == "become" or (rest[0] == "into" and not turns_a_corner):
         return Showing(visible(plain(thing)), visible(subject), settles=True)
     if rest[0] == "to" and not subject.animate and lexicon.verb_form(outcome[0]) != "ing":
-        source = leading_thing(happening.trailer[1:]) if happening.trailer[:1] == ("with",) else None
+        source = leading_thing(event.trailer[1:]) if event.trailer[:1] == ("with",) else None
         return Showing(visible(plain(thing)), visible(plain(source or subject)), settles=True)
     return None
 
 
-def _outcome(subject: Thing, predicate: Predicate, happening: Happening) -> Showing | None:
+def _outcome(subject: Thing, predicate: Predicate, event: Event) -> Showing | None:
     """A frame shows where something ended up better than how it got there."""
     verb, rest, phrase = predicate.verb, shortened(predicate.rest), _phrase(predicate)
     direct = leading_thing(rest)
     where = rest[len(direct.words) :] if direct else rest
-    if len(where) == 1 and where[0] in ("in", "inside") and happening.container and verb in _PLACING:
-        where = ("in", *happening.container.definite.words)
     place = joined((_IN_PLACE.get(where[0], where[0]), *where[1:])) if leading_thing(where[1:]) else ""
     state, who = "", subject
     if verb == "attach" and direct and where[:1] == ("to",):
@@ -252,22 +283,24 @@ def _outcome(subject: Thing, predicate: Predicate, happening: Happening) -> Show
         and direct.kind not in _TAKEN_ONLY_IN_WORDS
     ):
         state = f"holding {plain(direct).indefinite}"
-    elif not direct and place and verb in ("land", "settle", "stop", "fall", "drop") and where[0] in _WHERE:
-        state = place if "air" not in where and subject.kind not in _WEATHER else ""
+    elif not direct and place and verb in ("land", "settle", "stop") and where[0] in _WHERE:
+        state = place if subject.kind not in _WEATHER else ""
+    elif phrase.startswith("end up "):
+        state = joined(rest[1:])
     return Showing(Fact(who.says(state)), settles=True) if state else None
 
 
-def _action(subject: Thing, predicate: Predicate, happening: Happening) -> Showing:
+def _action(subject: Thing, predicate: Predicate, event: Event) -> Showing:
     rest = shortened(predicate.rest)
     if re.fullmatch(
-        r"stop|halt|pause|continue|begin|start|end|finish|accelerate|(?:speed up|slow(?: down)?)\b.*"
+        r"stop|halt|pause|turn|continue|begin|start|end|finish|accelerate|(?:speed up|slow(?: down)?)\b.*"
         r"|come to an? (?:\w+ )?(?:stop|halt)",
         joined((predicate.verb, *rest)),
     ):
         return Showing()  # a frame has no speed
     if predicate.passive:
         participle = lexicon.inflected(predicate.verb, "VBN")[0]
-        agent = leading_thing(rest[1:]) if rest[:1] == ("by",) else None
+        agent = leading_thing(predicate.rest[predicate.rest.index("by") + 1 :]) if "by" in predicate.rest else None
         if agent and agent.animate:
             return Showing(Fact(agent.says(f"{lexicon.inflected(predicate.verb, 'VBG')[0]} {subject.indefinite}")))
         return Showing(Fact(subject.says(joined((participle, *rest)))))
@@ -280,7 +313,7 @@ def _action(subject: Thing, predicate: Predicate, happening: Happening) -> Showi
     return Showing(Fact(subject.says(joined((lexicon.inflected(predicate.verb, "VBG")[0], *rest)))))
 
 
-_RULES: list[Callable[[Thing, Predicate, Happening], Showing | None]] = [
+_RULES: list[Callable[[Thing, Predicate, Event], Showing | None]] = [
     _presence,
     _two_way,
     _from_to,

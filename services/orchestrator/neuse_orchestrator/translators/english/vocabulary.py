@@ -1,6 +1,6 @@
 """Words sorted by what they mean for a single frame. Verbs and nouns are in their dictionary form."""
 
-from neuse_orchestrator.translators.rules.lexicon import word_set
+from neuse_orchestrator.translators.english.lexicon import word_set
 
 COLOURS = word_set("""
     red orange yellow green blue purple violet pink brown black white grey gray golden gold silver crimson turquoise
@@ -15,7 +15,15 @@ STYLE = word_set("""
     pov dolly gimbal anamorphic vfx unreal octane artstation trending award-winning documentary vintage retro noir
     watercolor pixar ghibli depth ratio composition exposure saturation color colour motion blur blurry watermark
     subtitle caption artifact distortion cut transition loop volumetric monochrome film high-quality text logo
-    high-resolution ultra-detailed 2d 3d""")
+    high-resolution ultra-detailed 2d 3d photography photo telephoto tripod steadicam tracking pan zoom tilt push-in
+    pull-back pull-out perspective framing two-shot wide medium aerial overhead top-down low-angle high-angle eye-level
+    slow-mo ots cu ecu mcu ws backlight flare pacing timing edit crossfade montage b-roll vlog commercial sync look feel
+    mood atmosphere ambiance vibe cinemagraph camera view illustration art
+    claymation stop-motion close static insert""")
+# What no story is about, even as the subject of a verb.
+FILMING = word_set("""
+    camera lighting lens style focus shot scene video clip footage frame view angle perspective composition mood tone
+    atmosphere ambiance palette aesthetic cinematography sequence close-up closeup transition pacing depth viewer""")
 
 # Praise and mood, which a scorer cannot be asked to confirm.
 MOODS = word_set("""
@@ -24,25 +32,25 @@ MOODS = word_set("""
     curious playful brave quiet lively bustling picturesque nostalgic melancholic whimsical eerie ethereal amazing
     cinematic photorealistic realistic entire whole same single""")
 
-UNSEEN_NOUNS = word_set("""
+SOUNDS = word_set("""
     sound noise music melody song soundtrack tune voice voiceover voice-over narrator narration dialogue audio echo
     thunder silence whisper hum buzz roar footstep laughter applause alarm doorbell siren chime beat rhythm sfx jazz
-    birdsong ambience ambiance smell scent aroma fragrance odor odour stench taste flavor flavour wind breeze
-    temperature warmth mood atmosphere feeling sense emotion vibe tension attention dynamic energy nostalgia love hope
-    joy sadness fear grief happiness loneliness peace freedom justice truth meaning idea concept thought memory time
-    movement presence essence beauty wonder surprise suspense drama error viewer life nothing""")
+    birdsong ambience chatter murmur reverb chord whoosh hiss rumble drumroll score asmr bgm""")
+UNSEEN_NOUNS = SOUNDS | word_set("""
+    ambiance smell scent aroma fragrance odor odour stench taste flavor flavour wind breeze temperature warmth mood
+    atmosphere feeling sense emotion vibe tension attention dynamic energy nostalgia love hope joy sadness fear grief
+    happiness loneliness peace freedom justice truth meaning idea concept thought memory time movement presence essence
+    beauty wonder surprise suspense drama error viewer life nothing everything moment""")
 SOUND_VERBS = word_set("""
     bark sing chirp tweet crow howl roar growl meow purr moo neigh quack hum buzz ring beep tick chime honk sound echo
-    whistle whisper murmur rumble crackle creak squeak rustle sizzle hiss blare hoot croak say ask reply shout yell
-    scream exclaim mutter narrate snore quiet announce""")
+    whistle whisper murmur rumble crackle creak squeak rustle sizzle hiss blare hoot croak scream snore quiet""")
 MIND_VERBS = word_set("""
     hear listen think wonder remember feel realize realise decide know believe hope wish want love imagine forget
-    understand consider ponder notice detect sense recall enjoy symbolize represent""")
+    understand consider ponder notice detect sense recall enjoy symbolize represent evoke convey
+    embody exude emphasize highlight showcase""")
 UNSEEN_STATES = word_set("silent quiet loud noisy audible fragrant warm cold hot ready heard")
-# Verbs of remarks on the picture, as in ", creating a sense of calm".
-REMARK_VERBS = word_set("""
-    create cast reflect highlight alter add give evoke capture showcase emphasize emphasise convey enhance suggest
-    illuminate bathe contrast lend accentuate symbolize make""")
+SPEECH_VERBS = word_set("say ask reply shout yell exclaim mutter narrate announce whisper murmur speak tell explain")
+DESCRIBING_VERBS = word_set("be have wear seem dress feature")
 
 PEOPLE = word_set("""
     man woman boy girl person child kid baby toddler lady guy gentleman people chef cook artist musician magician
@@ -67,6 +75,9 @@ SURFACES = word_set(
 )
 CONTAINERS = word_set("hand mouth arm basket box bowl cup glass bag bucket pocket pot pan jar drawer nest tree water")
 ROADS = word_set("road street lane alley driveway highway garage lot")
+CLOTHES = word_set("""
+    hat cap helmet hood coat jacket shirt sweater hoodie dress scarf glove shoe boot sock mask glass glasses sunglass
+    sunglasses goggle headphone crown cloak apron backpack""")
 # Nouns for the video itself.
 VIEWS = word_set("scene view shot video clip frame footage setting image")
 # What opens on a container: something put "in" after "the oven door" is in the oven.

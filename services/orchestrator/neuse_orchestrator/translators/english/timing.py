@@ -4,53 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
-Unit = Literal["%", "s", "end"]  # "end" counts seconds back from the end, so its values are not positive
-
-# Generators keep time loosely, and people accept that. An edge gives way by this much.
-_SLACK: dict[Unit, float] = {"%": 10, "s": 0.5, "end": 0.5}
-_FIRST: dict[Unit, float] = {"%": 0, "s": 0, "end": -float("inf")}
-_LAST: dict[Unit, float] = {"%": 100, "s": float("inf"), "end": 0}
-
-
-@dataclass(frozen=True)
-class Window:
-    unit: Unit
-    start: float
-    end: float
-    whole: bool = False  # all through it, as opposed to at some moment in it
-    vague: bool = False  # "at the end" does not say that nothing may come earlier
-
-    def widened(self, start: int, end: int) -> Window:
-        """Move each edge outwards by so many slacks, or inwards if negative. The video's own edges stay."""
-        slack, first, last = _SLACK[self.unit], _FIRST[self.unit], _LAST[self.unit]
-        if min(start, end) < 0:
-            slack = min(slack, (self.end - self.start) / 3)
-        return replace(
-            self,
-            start=first if self.start == first else max(first, self.start - start * slack),
-            end=last if self.end == last else min(last, self.end + end * slack),
-        )
-
-    @property
-    def well_before(self) -> Window | None:
-        """The time in which a change that belongs in this window would be too early."""
-        end = self.start - 2 * _SLACK[self.unit]
-        return None if self.vague or end <= _FIRST[self.unit] else Window(self.unit, _FIRST[self.unit], end)
-
-    @property
-    def formula(self) -> str:
-        return f"[{self._edge(self.start)},{self._edge(self.end)}]"
-
-    def _edge(self, value: float) -> str:
-        if value == _LAST[self.unit]:
-            return "end"
-        if self.unit == "end":
-            return "0s" if value == _FIRST["end"] else f"end{round(value, 2):g}s"
-        return f"{round(value, 2):g}{self.unit}"
-
+from neuse_orchestrator.translators.windows import WHOLE_VIDEO, Window
 
 OPENING = Window("%", 0, 20, vague=True)
 CLOSING = Window("%", 80, 100, vague=True)
@@ -102,12 +58,12 @@ _PHRASES: list[tuple[str, Callable[[re.Match[str]], Window]]] = [
     (rf"(?:(?:from|between) )?(?P<a>{_NUMBER})(?:{_SECONDS})? ?(?:-|to|and) ?(?P<b>{_NUMBER}){_SECONDS}", _span),
     (r"(?:(?:from|between) )?(?P<a>\d{1,2}:\d\d) ?(?:-|to|and) ?(?P<b>\d{1,2}:\d\d)(?! ?[ap]m)", _span),
     (
-        rf"(?:at|around) (?:about |around |the )?(?P<n>{_NUMBER}(?={_SECONDS})|00?:\d\d)(?:{_SECONDS})?(?: mark)?",
+        rf"(?:at|around|by) (?:about |around |the )?(?P<n>{_NUMBER}(?={_SECONDS})|00?:\d\d)(?:{_SECONDS})?(?: mark)?",
         lambda found: Window("s", _number(found["n"]), _number(found["n"]) + 0.5),
     ),
     (
         rf"after (?:about |around )?(?P<n>{_NUMBER}){_SECONDS}",
-        lambda found: Window("s", _number(found["n"]), _LAST["s"]),
+        lambda found: Window("s", _number(found["n"]), float("inf")),
     ),
     (rf"(?:within|before) (?P<n>{_NUMBER}){_SECONDS}", lambda found: Window("s", 0, _number(found["n"]))),
     (
@@ -128,22 +84,25 @@ _PHRASES: list[tuple[str, Callable[[re.Match[str]], Window]]] = [
         r"|(?:^|(?<=and )|(?<=, )|(?<=then ))end(?:s|ing)? with",
         lambda _: CLOSING,
     ),
+    (
+        rf"(?:throughout|for|during|all through) {_VIDEO}|throughout(?=[,.]|$| and\b)|(?:for )?the (?:whole"
+        r"|entire) time"
+        r"|always|at all times|all the time|in every frame|from (?:start|beginning) to (?:finish|end)",
+        lambda _: WHOLE_VIDEO,
+    ),
 ]
-_COMPILED = [(re.compile(rf"\b(?:{pattern})\b{_OF_VIDEO}"), read) for pattern, read in _PHRASES]
-_ALWAYS = re.compile(
-    rf"\b(?:(?:throughout|for|during|all through) {_VIDEO}|throughout(?=,|$| and\b)|(?:for )?the (?:whole|entire) time"
-    r"|at all times|all the time|in every frame|from (?:start|beginning) to (?:finish|end))\b"
-)
-DURATION = re.compile(rf"\bfor (?:about |around )?{_NUMBER}{_SECONDS}")
+_COMPILED = [(re.compile(rf"(?i)\b(?:{pattern})\b{_OF_VIDEO}"), read) for pattern, read in _PHRASES]
+DURATION = re.compile(rf"(?i) ?\bfor (?:about |around )?{_NUMBER}{_SECONDS}")
 
 
-def mark_times(sentence: str) -> tuple[str, dict[str, Window]]:
-    """Put one word in the place of each timing phrase, and return the window that each such word stands for."""
-    windows: dict[str, Window] = {}
-    sentence = _ALWAYS.sub("always", sentence)
+def take_time(text: str) -> tuple[str, Window | None]:
+    """Return the text without its phrase of time, and the window that the phrase names."""
+    lowered = "".join(character.lower()[0] for character in text)  # of the same length
     for pattern, read in _COMPILED:
-        while found := pattern.search(sentence):
-            mark = f"@{len(windows)}"
-            windows[mark] = replace(read(found), whole=found.groupdict().get("during") in ("for", "throughout"))
-            sentence = f"{sentence[: found.start()]} {mark} {sentence[found.end() :]}"
-    return sentence, windows
+        if found := pattern.search(lowered):
+            window = read(found)
+            whole = window.whole or found.groupdict().get("during") in ("for", "throughout")
+            return f"{text[: found.start()].rstrip()} {text[found.end() :].lstrip()}".strip(), replace(
+                window, whole=whole
+            )
+    return text, None

@@ -9,13 +9,14 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from itertools import dropwhile, takewhile
 
-from neuse_orchestrator.translators.rules import lexicon, vocabulary
-from neuse_orchestrator.translators.rules.lexicon import Words, joined, word_set
+from neuse_orchestrator.translators.english import lexicon, vocabulary
+from neuse_orchestrator.translators.english.lexicon import Words, joined, word_set
 
 _AMOUNTS = word_set("""
     group flock herd swarm pair couple lot bunch set piece slice pile stack crowd school pack hundred thousand dozen
     row series number""")
-_LEADS_TO_A_VERB = word_set("start begin continue try attempt keep proceed manage seem appear decide prepare go")
+ATTEMPTS = word_set("try attempt struggle fail")
+_LEADS_TO_A_VERB = ATTEMPTS | word_set("start begin continue keep proceed manage seem appear decide prepare go")
 _ENDS_A_VERB = word_set("stop finish cease quit")
 _STARTS_AN_OBJECT = lexicon.DETERMINERS | lexicon.OBJECT_PRONOUNS | lexicon.INDEFINITE_PRONOUNS
 _LONGEST_SUBJECT = 40  # words
@@ -73,7 +74,11 @@ class Thing:
 
     @property
     def indefinite(self) -> Thing:
-        if self.kind in vocabulary.UNIQUE or self.words[0] in _NOMINAL:
+        if (
+            self.kind in vocabulary.UNIQUE
+            or self.words[0] in _NOMINAL
+            or (self.bare == self.words and not self.animate)
+        ):
             return self
         uncounted = self.kind in vocabulary.UNCOUNTED and (self.words[0] not in ("a", "an") or self.kind == "rain")
         if self.bare[0] in lexicon.DETERMINERS or uncounted or (self.plural and self.words[0] not in ("a", "an")):
@@ -94,6 +99,23 @@ class Predicate:
     passive: bool = False
     negated: bool = False
     ended: bool = False  # as in "stops running"
+    attempted: bool = False  # as in "tries to run"
+
+    def in_the_present(self, plural: bool) -> Words:
+        be, ending = ("are", "") if plural else ("is", "s")
+        denial = ("not",) if self.negated else ("no", "longer") if self.ended else ()
+        if self.verb == "be" or self.passive:
+            return (be, *denial, *(lexicon.inflected(self.verb, "VBN")[:1] if self.passive else ()), *self.rest)
+        if self.attempted or self.negated:
+            lead = ("never",) if self.negated else ("try" if plural else "tries", "to")
+            return (
+                *lead,
+                self.verb if self.attempted or plural else lexicon.inflected(self.verb, "VBZ")[0],
+                *self.rest,
+            )
+        if self.ended:
+            return (f"stop{ending}", lexicon.inflected(self.verb, "VBG")[0], *self.rest)
+        return (self.verb if plural else lexicon.inflected(self.verb, "VBZ")[0], *self.rest)
 
 
 def with_articles_mended(words: Words) -> Words:
@@ -200,10 +222,11 @@ def _rated(words: Words, index: int) -> Verb | None:
     if adjacent and (lexicon.is_adjective(before[-1]) or before[-1] in vocabulary.COLOURS):
         score -= 3  # "a red sports car"
     if form == "s":
-        if subject.plural or (lexicon.is_plural(before[-1]) and adjacent):
+        if subject.plural or (lexicon.is_plural(before[-1]) and adjacent and "of" not in before):
             return Verb(index, score - 3.5, True)
-        if subject.words[0] in lexicon.ONE | _NOMINAL and adjacent:
-            score += 3  # "a dog herds" cannot be one noun phrase
+        opener = next((other for other in reversed(before) if other in lexicon.FUNCTION_WORDS), "")
+        if (subject.words[0] in lexicon.ONE | _NOMINAL and adjacent) or opener in lexicon.ONE:
+            score += 3 if adjacent else 2  # "a dog herds" cannot be one noun phrase
         elif following_form == "ing" and lexicon.lemma(word) not in _LEADS_TO_A_VERB | _ENDS_A_VERB:
             score -= 2
         return Verb(index, score, True)
@@ -242,7 +265,7 @@ def read_predicate(words: Words, passive_if_bare: bool) -> Predicate:
     inner = tuple(dropwhile(lexicon.is_adverb, rest))
     if verb in _LEADS_TO_A_VERB and inner[:1] == ("to",) and inner[1:]:
         if inner[1] in lexicon.AUXILIARIES or (lexicon.verb_form(inner[1]) == "base" and verb != "go"):
-            return replace(read_predicate(inner[1:], False), negated=negated)
+            return replace(read_predicate(inner[1:], False), negated=negated, attempted=verb in ATTEMPTS)
     elif verb in _LEADS_TO_A_VERB | _ENDS_A_VERB and inner and lexicon.verb_form(inner[0]) == "ing":
         ended = verb in _ENDS_A_VERB
         return replace(read_predicate(inner, False), negated=negated and not ended, ended=ended and not negated)

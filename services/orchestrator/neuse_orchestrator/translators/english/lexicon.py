@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any, Literal
@@ -51,6 +52,10 @@ _ALWAYS_PLURAL = word_set("""
     people children men women police cattle they we you them feet teeth mice geese clothes pants jeans trousers pajamas
     scissors""")
 EITHER_NUMBER = word_set("sheep fish deer aircraft salmon moose bison couple family group team crowd")
+_FOREIGN = word_set("""
+    el la los las un una unos y en del con por que luego se le les une des et dans sur puis du est der das ein eine und
+    ist dann auf dem den mit im il e di che poi um uma os na het een de och""")
+_OTHER_SCRIPT = re.compile(r"[^\W\u0000-\u024f]")
 
 
 @cache
@@ -159,3 +164,39 @@ def verb_odds(word: str) -> float:
 
 def joined(words: Sequence[str]) -> str:
     return " ".join(words).replace(" ,", ",")
+
+
+def words_of(text: str) -> Words:
+    return tuple(re.findall(r"""\"[^"]*"|\w+(?:(?:['/-]|(?<=\d)[.:,](?=\d))\w+)*|,""", text.casefold()))
+
+
+def stems(text: str) -> set[str]:
+    """The content words in their dictionary forms, by which two wordings are compared."""
+    words = (word.removesuffix("'s") for word in words_of(text.replace("-", " ").replace('"', " ")))
+    return {lemma(singular(word)) for word in words if word not in FUNCTION_WORDS and word != ","}
+
+
+def is_foreign(text: str) -> bool:
+    """Text that is neither this nor English is taken for nonsense."""
+    words = words_of(text)
+    other_words = len(set(words) & _FOREIGN) > len(set(words) & FUNCTION_WORDS - {"in", "a", "no"})
+    return other_words or len(_OTHER_SCRIPT.findall(text)) > sum(word.isascii() for word in words)
+
+
+def is_english(text: str) -> bool:
+    words = [word for word in words_of(text) if word[0].isalpha()]
+    if is_foreign(text):
+        return False
+    known = [word for word in words if is_known(word)]
+    if any(verb_form(word) in ("s", "ing") for word in known):
+        return 3 * len(known) >= len(words)  # names and new words are fine around a verb
+    return bool(known) and 2 * len(known) >= len(words)
+
+
+def forms(word: str) -> set[str]:
+    """The other forms in which a retelling may use the word."""
+    found = {singular(word)}
+    if word not in FUNCTION_WORDS and word.isalpha():
+        verb = lemma(word)
+        found |= {*inflected(verb, "VBG"), *inflected(verb, "VBN")} if verb_form(word) or not is_known(word) else set()
+    return found

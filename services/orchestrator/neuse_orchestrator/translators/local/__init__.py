@@ -1,0 +1,76 @@
+"""The `local` translator: plain sentences are read at once, and a language model in this process reads the rest."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import threading
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+from neuse.errors import NotConfigured
+from neuse.v1.media_pb2 import Progress, Usage
+from neuse_common.models.checkpoints import ChatCheckpoint
+from neuse_common.progress import Report
+from neuse_orchestrator.translators import TranslatorSettings, can_run_a_model
+from neuse_orchestrator.translators.asking import read_with_model
+from neuse_orchestrator.translators.english.plain import is_short, read_plainly
+from neuse_orchestrator.translators.events import Reading
+from neuse_orchestrator.translators.instructions import Answer, Request
+from neuse_orchestrator.translators.local.format import allowed_answers, opening_messages, read_answer
+from neuse_orchestrator.translators.story import StoryTranslator
+from neuse_orchestrator.translators.structure.script import Script
+
+if TYPE_CHECKING:
+    from neuse_orchestrator.translators.local.model import ChatModel
+
+# On a busy machine, threads that spin while they wait make the model ten times slower. Read when torch is imported.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+DEFAULT_MODEL = "ibm-granite/granite-3.3-2b-instruct"
+
+
+class LanguageCheckpoint(ChatCheckpoint):
+    noun = "language model"
+
+
+class LocalTranslator(StoryTranslator):
+    def __init__(self) -> None:
+        if not can_run_a_model():
+            raise NotConfigured(
+                'The local translator needs torch and transformers; install them with: pip install "neuse[language]"'
+            )
+        self.model = TranslatorSettings.load().translator_model or DEFAULT_MODEL
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="translator")
+        self._chat: ChatModel | None = None
+
+    async def read(self, script: Script, report: Report, usage: list[Usage]) -> Reading:
+        if await asyncio.to_thread(is_short, script):
+            reading = await asyncio.to_thread(read_plainly, script)
+            if reading.events and not reading.doubts:
+                return reading
+
+        async def ask(request: Request) -> Answer:
+            cancelled = threading.Event()
+            try:
+                return await asyncio.wrap_future(self._worker.submit(self._answer, request, report, cancelled))
+            finally:
+                cancelled.set()
+
+        return await read_with_model(script, self.model, ask)
+
+    def _answer(self, request: Request, report: Report, cancelled: threading.Event) -> Answer:
+        def stop_if_cancelled() -> None:
+            if cancelled.is_set():
+                raise CancelledError
+
+        if not self._chat:
+            checkpoint = LanguageCheckpoint.on_disk(self.model) or LanguageCheckpoint.download(
+                self.model, report, stop_if_cancelled
+            )
+            report(Progress(stage="Loading the language model"))
+            from neuse_orchestrator.translators.local.model import ChatModel
+
+            self._chat = ChatModel(checkpoint, opening_messages())
+            report(Progress(stage="Reading the prompt"))
+        return read_answer(self._chat.complete(request.text, allowed_answers(request), request.text), request)

@@ -1,0 +1,120 @@
+"""Prompts written as text: vendors' flags and weights, labelled fields, and the marks of a shot list."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from neuse_orchestrator.translators.structure.labels import role_of
+from neuse_orchestrator.translators.structure.marks import split_at_marks
+from neuse_orchestrator.translators.structure.script import Part, Passage, Piece, Role
+
+_FLAG = re.compile(
+    r"(?<!\S)(?:--?(?:no|neg|negative)(?=[ :=]) *[:=]?(?P<negative>(?:(?! --?[a-z]).)+)"
+    r"|-camera(?: (?:zoom|pan|rotate|in|out|up|down|left|right|cw|ccw))+"
+    r"|(?:--[a-z][\w-]*|-(?:ar|motion|fps|gs|seed)\b)(?:[ =](?:[\d:./]+\w*|true|false|high|low|raw|\w+(?= --| *$)))?"
+    r"|<(?:lora|lyco|embedding):[^>]*>|#[a-z]\w+|https?://\S+)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_HEADING = (
+    r"^[ \t]*(?:#+ *|\*\*)([^\n:*]{1,40})(?:\*\*)?[ \t]*$|^[ \t]*\[([^\n\]:]{1,30})\]:?|【([^】]{1,30})】:?|<(\w+)>"
+    r"|^((?:[A-Z][a-z]+(?: & | )?){1,3})$(?=\n\S)"
+)
+_MARKUP = [
+    (r"\(+([^():\n]+):\s?\d\.\d+\)+|\({2,}([^()\n]+)\){2,}", r"\1\2"),  # weights
+    (r"::-?[\d.]*", ","),
+    (r"</\w+>|```\w*|^[-=_|: ]{3,}$", "\n"),
+    (r"\*+(?! )|(?<=\S)\*+|^#+ |@", ""),
+    (r"【", "["),
+    (r"】", "]"),
+]
+_LABEL = re.compile(
+    r"(?:^[ \t]*(?:[-*] +)?|(?<=[.!?;。|,\])\"]) *|(?P<open>[(\[])|(?<= )(?=negative prompt))"
+    r"(?P<label>[^\W\d][\w/&'-]*(?: [\w/&'-]+){0,3})(?: ?\([^()\n]*\))? ?:(?!\d\d?\b)[ \t]*",
+    re.MULTILINE | re.IGNORECASE,
+)
+_KIND_OF_SHOT = re.compile(
+    r"(?i)\b(?:wide|low|high|close|medium|slow|static|aerial|tracking|handheld|cut|pov)\b|^镜头."
+)
+_BULLET = re.compile(r"^[ \t]*(?:[-*]|[a-h][.)])[ \t]+(.*?)\.?[ \t]*$", re.MULTILINE)
+_SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!\b\w\.)\s+(?=(?:[^\"]*\"[^\"]*\")*[^\"]*$)")
+
+
+def read_text(text: str, role: Role = Role.STORY) -> Iterator[Piece]:
+    """`role` is that of the text which has no label."""
+    flags = list(_FLAG.finditer(text))
+    text = re.sub(_HEADING, _as_label, _FLAG.sub("", text), flags=re.MULTILINE)
+    for pattern, replacement in _MARKUP:
+        text = re.sub(pattern, replacement, text, flags=re.MULTILINE)
+    for piece in split_at_marks(text) if role is Role.STORY else [text]:
+        if isinstance(piece, Part):
+            yield piece
+        else:
+            yield from _fields(piece, role, one_line="\n" not in text.strip())
+    for flag in flags:
+        yield (
+            Passage(Role.NEGATIVE, flag["negative"].strip(' "'))
+            if flag["negative"]
+            else Passage(Role.TECHNICAL, flag[0])
+        )
+
+
+def _as_label(heading: re.Match[str]) -> str:
+    name = heading[heading.lastindex or 0]
+    return (
+        f"\n{name}: "
+        if role_of(name) and not re.search(r"\d", name) and len(name.replace("&", "").split()) <= 2
+        else heading[0]
+    )
+
+
+def _fields(text: str, default: Role, one_line: bool) -> Iterator[Passage]:
+    role, label, position = default, None, 0
+    heading: tuple[Role, int] | None = None  # a label with nothing after it, and its indent
+    for following in (*_LABEL.finditer(text), None):
+        next_role: Role | None = default
+        if following:
+            opens_line = text[: following.start()][-1:] in "\n"
+            indent = len(following[0]) - len(following[0].lstrip(" \t-*"))
+            heading = heading if heading and (not opens_line or indent > heading[1]) else None
+            next_role = _role(following, heading[0] if heading else None, text)
+            if not next_role:
+                continue
+            if not heading and text[following.end() :][:1] == "\n":
+                heading = next_role, indent
+        value = text[position : following.start() if following else None]
+        own, rest = _value(value, role, label, one_line) if label else (value, "")
+        for found_role, found in ((role, own), (default, rest)):
+            if re.search(r"\w", found):
+                yield Passage(found_role, _BULLET.sub(r"\1.", found).strip(" \t\n,;|"))
+        if following and next_role:
+            role, label, position = next_role, following, following.end()
+
+
+def _role(label: re.Match[str], parent: Role | None, text: str) -> Role | None:
+    """A sentence can have a colon too, as in "A man sings in the light:", and so can a line of speech."""
+    if re.match(r"(?i)(?:an?|the|he|she|it|they) \w+ ", label["label"]) or text.count('"', 0, label.start("label")) % 2:
+        return None
+    if _KIND_OF_SHOT.search(label["label"]):
+        return None
+    role = role_of(label["label"], parent)
+    if text[label.end() :][:1] == '"' and role in (None, Role.SPEECH, Role.SUBJECT):
+        return None  # it stays, as the speaker's name
+    return role or parent
+
+
+def _value(text: str, role: Role, label: re.Match[str], one_line: bool) -> list[str]:
+    """Split what follows a label into its value, and the unlabelled text after that."""
+    if label["open"]:
+        end = re.search(r"[)\]]", text)
+    elif role is Role.STORY:
+        end = None
+    elif text[:1] == "\n":
+        end = re.compile(r"(?<=\S)[ \t]*\n[ \t]*\n").search(text)
+    elif role in (Role.NEGATIVE, Role.SPEECH) or (role is Role.SOUND and not one_line):
+        end = re.search(r"\n", text)
+    else:
+        end = (
+            re.search(rf"\n|{_SENTENCE_END.pattern}", text) if one_line or role is Role.STYLE else re.search("\n", text)
+        )
+    return [text[: end.start()], text[end.end() :]] if end else [text, ""]
