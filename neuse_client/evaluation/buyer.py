@@ -107,7 +107,7 @@ class Buyer:
             self._save(key, replace(earlier, cap=cap, spent=None, spent_when_last_seen=spent))
         else:
             # With less than the planned price, a row would get a shorter clip than the others.
-            cap = self._allot(cost_json(preview.plan.price) if preview.plan else {}, most)
+            cap = self._allot(cost_json(preview.price), most)
             self._save(key, (earlier or Order(0, {})).next_attempt(cap, work.goal.spec))
 
     def _allot(self, least: Amounts, most: Amounts) -> dict[str, float]:

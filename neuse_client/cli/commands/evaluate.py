@@ -166,11 +166,12 @@ def _run(prepared: Prepared, folder: Path, lock: ExitStack, parallel: int, yes: 
     try:
         with _counting(f"Evaluating {counted(count, 'row')}", count) as advance:
             return evaluation, Runner(prepared, evaluation, buyer, outlook).run(parallel, advance)
-    except (KeyboardInterrupt, NeuseError):
+    except (KeyboardInterrupt, NeuseError) as error:
         analysis = write_outputs(evaluation)
         if evaluation.manifest.arms:
             click.echo(f"Spent so far: {suite_display.describe_spending(analysis)}.", err=True)
-            click.echo("Jobs under way will finish; `neuse jobs list` shows them.", err=True)
+            if isinstance(error, KeyboardInterrupt):
+                click.echo("Jobs under way will finish; `neuse jobs list` shows them.", err=True)
         click.echo("Run the same command again to resume.", err=True)
         raise
 
