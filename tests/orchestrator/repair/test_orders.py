@@ -10,6 +10,13 @@ SPEC = '"a" THEN "b"'
 FIRST, FACE = Image(digest="first"), Image(digest="face")
 
 
+class NoText(ScriptedPorts):
+    async def translate(self, goal):
+        translation = await super().translate(goal)
+        translation.negative_prompt = "text"
+        return translation
+
+
 async def test_a_restart_begins_on_the_same_image_and_keeps_its_frame():
     ports = ScriptedPorts(".....", "aabbb", text_to_video=False)
     assert (await ports.fix("", SPEC, image=FIRST)).after.verdict.satisfied
@@ -30,15 +37,27 @@ async def test_references_and_the_negative_prompt_go_with_a_repair(together):
 
 @pytest.mark.parametrize(("limit", "sent"), [(99, "rain, text"), (6, "rain"), (0, "")])
 async def test_what_the_prompt_rules_out_is_sent_where_there_is_room(limit, sent):
-    class Ports(ScriptedPorts):
-        async def translate(self, goal):
-            translation = await super().translate(goal)
-            translation.negative_prompt = "text"
-            return translation
-
-    ports = Ports("aabbb", negative_prompt=bool(limit), max_prompt_length=limit)
+    ports = NoText("aabbb", negative_prompt=bool(limit), max_prompt_length=limit)
     await ports.fix("", SPEC, negative_prompt="rain" if limit else "")
     assert ports.orders[0].negative_prompt == sent
+
+
+@pytest.mark.parametrize(
+    ("can", "sent"),
+    [
+        ({}, "Go. Film noir. Avoid: text."),
+        ({"negative_prompt": True}, "Go. Film noir."),
+        ({"max_prompt_length": 9}, "Go."),
+    ],
+)
+async def test_a_continuation_is_fitted_to_the_model(can, sent):
+    class Ports(NoText):
+        async def continuation(self, goal, repair):
+            return "Go. Film noir. Avoid: text."
+
+    ports = Ports("abbbb", **can)
+    await ports.fix("aaaaa", SPEC)
+    assert ports.orders[0].prompt == sent
 
 
 async def test_the_users_words_replace_the_first_continuations_only():

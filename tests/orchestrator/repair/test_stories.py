@@ -159,6 +159,7 @@ async def test_a_story_that_cannot_be_finished_is_not_begun(parts, can, options,
 
 def test_what_fits_one_clip_is_no_story_unless_it_lists_shots_without_times():
     assert not divide(SHOTS, [4, 12], math.inf) and not divide([], [4], math.inf)
+    assert not divide([part("a", 0), part("b", 4)], [4, 8], math.inf)
     assert not divide([part("a"), part("b", new_shot=False)], [4, 8], math.inf)
     assert [each.seconds for each in divide([part("a"), part("b")], [4, 6, 15], math.inf)] == [6, 6]
     assert [each.used_seconds for each in divide([part("a"), part("b")], [4, 6], 8)] == [4, 4]

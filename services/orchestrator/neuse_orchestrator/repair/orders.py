@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from neuse.defaults import DEFAULT_GENERATOR
 from neuse.errors import BadInput
 from neuse.v1.editor_pb2 import ExtractKeyframeRequest
@@ -39,7 +41,7 @@ async def complete(state: RepairState, plan: Plan) -> Plan:
     if plan.head and not state.generator.supplies_takes and not any(done.plan.head for done in state.outcome.rounds):
         plan.prompt = state.work.repair.continuation_prompt.strip() or plan.prompt
     if not plan.prompt and not state.generator.supplies_takes:
-        plan.prompt = await state.ports.continuation(goal, plan.repair)
+        plan.prompt = shortened(await state.ports.continuation(goal, plan.repair), state.generator)
     if state.work.repair.keyframe_editor and plan.head:
         plan.keyframe_instruction = await state.ports.keyframe_instruction(goal, plan.repair)
     plan.price.CopyFrom(await state.ports.quote(await order_for(state, plan)))
@@ -74,6 +76,8 @@ async def order_for(state: RepairState, plan: Plan) -> Order:
         unwanted = (options.negative_prompt.strip(), state.outcome.translation.negative_prompt)
         both = ", ".join(dict.fromkeys(filter(None, unwanted)))
         order.negative_prompt = both if _fits(both, state.generator) else unwanted[0]
+        if order.negative_prompt == both:  # the translator's wording for a model that takes no negative prompt
+            order.prompt = order.prompt.removesuffix(f" Avoid: {unwanted[1]}.")
     if plan.keyframe_instruction:
         edit = KeyframeEdit(editor=options.keyframe_editor, instruction=plan.keyframe_instruction)
         order.keyframe_edit.CopyFrom(edit)
@@ -96,8 +100,15 @@ async def _set_frames(order: Order, state: RepairState, plan: Plan) -> None:
         order.last_frame, order.keep_last_frame = options.last_image.digest, True
 
 
+def shortened(prompt: str, generator: Capabilities) -> str:
+    """Fit a prompt that neuse wrote to the model, by its last sentences. The events come first, and the style last."""
+    while not _fits(prompt, generator) and ". " in prompt:
+        prompt = prompt[: prompt.rindex(". ") + 1]
+    return prompt
+
+
 def _fits(text: str, generator: Capabilities) -> bool:
-    return len(text.encode("utf-16-le")) // 2 <= generator.max_prompt_length
+    return len(text.encode("utf-16-le")) // 2 <= (generator.max_prompt_length or math.inf)
 
 
 async def _keyframe(state: RepairState, clip: Clip, last: bool) -> str:

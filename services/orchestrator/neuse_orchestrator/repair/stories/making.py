@@ -178,7 +178,9 @@ class Story:
         if self._clips(shot_start, index):
             plan.head.extend(self._clips(0, index))
         if (earlier := self._earlier_pieces(index)) and plan.prompt == each.part.prompt:  # not the user's own words
-            plan.prompt = await prompt_for_the_rest(self.state, each.part, earlier)
+            plan.prompt = orders.shortened(
+                await prompt_for_the_rest(self.state, each.part, earlier), self.state.generator
+            )
         return plan
 
     async def _try(self, plan: Plan) -> None:

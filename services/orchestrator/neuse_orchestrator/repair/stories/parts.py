@@ -92,6 +92,9 @@ def _beats(written: Sequence[PromptPart], longest: float) -> list[Beat]:
             groups[-1][0].append(part)
         else:
             groups.append(([part], None))
+    known = [seconds for _, seconds in groups if seconds]
+    if known and groups[-1][1] is None:  # prompts often give only the times at which their beats begin
+        groups[-1] = groups[-1][0], round(sum(known) / len(known), 1)
     beats = []
     for parts, seconds in groups:
         specs = [part.spec for part in parts if part.spec]
