@@ -140,3 +140,40 @@ async def test_a_plan_by_hand_needs_no_generator():
     work.ClearField("repair")
     plan = (await loop.preview(work, ports, by_hand=True)).plan
     assert (plan.prompt, len(plan.head), len(plan.tail), plan.repair.segment_seconds) == ("b", 1, 1, 4)
+
+
+async def test_a_continuation_does_not_replace_most_of_a_long_video_unasked():
+    video = "a" * 120
+    outcome = await ScriptedPorts(joins_show=True).fix(video, AB, takes=["bbbb^20"])
+    assert edit(outcome.after) == [(video, 0, 120)] and "--cut 20 asks for that" in outcome.stop_reason
+    asked = await ScriptedPorts(joins_show=True).fix(video, AB, takes=["bbbb^20"], cut_seconds=20)
+    assert edit(asked.after) == [(video, 0, 20), ("bbbb^20", 0.1, 4)]
+
+
+class Doubting(ScriptedPorts):
+    """A capital letter is an event that the scorer gives even odds."""
+
+    async def score(self, request):
+        scores = await super().score(request)
+        for track in scores.tracks:
+            for index, time in enumerate(scores.times):
+                if request.digest[int(time)] == track.proposition.upper():
+                    track.confidences[index] = 0.5
+        return scores
+
+
+async def test_doubt_buys_nothing_unasked_and_is_no_repair():
+    ports = Doubting("bbbbb")
+    outcome = await ports.fix("aaBBB", AB)
+    assert outcome.after.verdict.unsure and not ports.orders and "--repair-unsure" in outcome.stop_reason
+    assert (await Doubting("bbbbb").fix("aaBBB", AB, repair_unsure=True)).after.verdict.satisfied
+
+    ports = Doubting("BBBBB", "bbbbb")
+    after = (await ports.fix("aaaaa", AB)).after
+    assert (len(ports.orders), len(after.clips), after.verdict.unsure, after.verdict.satisfied) == (1, 2, True, False)
+
+
+async def test_takes_are_tried_in_doubt_and_a_doubtful_take_is_named():
+    assert edit((await Doubting().fix("aaBBB", AB, takes=["abb"])).after) == [("abb", 0, 3)]
+    outcome = await Doubting(joins_show=True).fix(".....", AB, takes=["aaBB"])
+    assert not outcome.after.verdict.satisfied and "cannot tell" in outcome.stop_reason

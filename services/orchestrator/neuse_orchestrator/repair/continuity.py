@@ -15,6 +15,7 @@ from neuse_orchestrator.repair.judge import Judge
 
 MAX_JOINS_MEASURED = 256  # in one call
 ASKED_WITHIN_SECONDS = 1.0  # of the time at which a prompt puts a cut
+NOTICED = "The edit has"  # opens the sentence of each flaw that allow_cuts accepts
 _CUTS = (editor_pb2.FLAW_KIND_JUMP, editor_pb2.FLAW_KIND_OTHER_SCENE)
 
 
@@ -53,7 +54,7 @@ class Continuity:
         noticed.sort(key=lambda seam: seam.at_seconds)
         asked = self._asked_for(noticed)
         flaws = [
-            Flaw(seam.at_seconds, f"The edit has {seam.flaw}.")
+            Flaw(seam.at_seconds, f"{NOTICED} {seam.flaw}.")
             for seam in noticed
             if not work.repair.allow_cuts and seam.at_seconds not in asked
         ]

@@ -9,17 +9,15 @@ from neuse_orchestrator.repair.ranking import best_rated
 from neuse_orchestrator.repair.state import RepairState
 
 
-async def extend(
-    state: RepairState, head: list[Clip], footage: Clip, tail: list[Clip], asked: bool = False
-) -> list[Clip]:
-    """Return the edit list to check next. Unless the cut was `asked` for, none that drops most of the video passes."""
+async def extend(state: RepairState, head: list[Clip], footage: Clip, tail: list[Clip]) -> list[Clip]:
+    """Return the edit list to check next: the longest that passes, and otherwise the whole."""
     whole = excerpt([*head, footage, *tail], 0, state.max_length)  # footage meets the tail only when whole
     flaws = await state.continuity.flaws(whole)
-    sound = min([flaw.seconds - length(head) for flaw in flaws] + [length([footage])])
+    usable = min([flaw.seconds - length(head) for flaw in flaws] + [length([footage])])
     ends = [end - footage.start_seconds for end in CutPoints(state.judge.sources[footage.digest]).ends()]
-    lengths = sorted({end for end in [*ends, sound] if SHORTEST_PART_SECONDS <= end <= sound}, reverse=True)
+    lengths = sorted({end for end in [*ends, usable] if SHORTEST_PART_SECONDS <= end <= usable}, reverse=True)
     shorter = [excerpt([*head, *excerpt([footage], 0, seconds)], 0, state.max_length) for seconds in lengths]
-    edits = [whole] * (not flaws) + [edit for edit in shorter if asked or not state.drops_most(length(edit))]
+    edits = [whole] * (not flaws) + [edit for edit in shorter if not state.drops_most(length(edit))]
     if not edits:
         return whole
     ratings = await state.judge.rate(edits)

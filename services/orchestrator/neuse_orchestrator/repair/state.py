@@ -12,7 +12,7 @@ from neuse.v1.generator_pb2 import Capabilities, DescribeRequest, Offer
 from neuse.v1.media_pb2 import Clip
 from neuse.v1.orchestrator_pb2 import Draft, Outcome, Round, Work
 from neuse_common.timeline import excerpt, length
-from neuse_orchestrator.repair.continuity import Continuity
+from neuse_orchestrator.repair.continuity import NOTICED, Continuity, Flaw
 from neuse_orchestrator.repair.judge import Judge
 from neuse_orchestrator.repair.ports import Ports
 from neuse_orchestrator.repair.ranking import merit
@@ -78,7 +78,7 @@ class RepairState:
         """A word on the first edit that met the formula but had a flaw, if nothing has done since."""
         drafts = (done.draft for done in self.outcome.rounds if not self.satisfied)
         for draft in (draft for draft in drafts if draft.flaws and draft.verdict.probability >= self.judge.threshold):
-            advice = [] if self.work.repair.allow_cuts else ["--allow-cuts accepts joins that show."]
+            advice = ["--allow-cuts accepts that."] * all(flaw.startswith(NOTICED) for flaw in draft.flaws)
             return ["An edit that meets the formula was set aside.", *draft.flaws, *advice]
         return []
 
@@ -125,10 +125,10 @@ class RepairState:
         self.outcome.rounds.append(done)
         return self.outcome.rounds[-1]
 
-    async def add_draft(self, clips: Sequence[Clip]) -> Draft:
+    async def add_draft(self, clips: Sequence[Clip], known_flaws: Sequence[Flaw] = ()) -> Draft:
         """Check an edit list, and make it the outcome's video if it is the best so far and has no flaw."""
         draft = await self.judge.draft(clips)
-        if flaws := await self.continuity.flaws(clips):
+        if flaws := [*known_flaws, *await self.continuity.flaws(clips)]:
             draft.flaws.extend(flaw.sentence for flaw in flaws)
             if draft.verdict.satisfied:
                 draft.verdict.cut_seconds, draft.verdict.summary = flaws[0].seconds, flaws[0].sentence
@@ -152,7 +152,8 @@ class RepairState:
             return False
         if best.unsure:  # the video may well be right as it is
             return draft.verdict.unsure and draft.verdict.probability > best.probability + MEANINGFUL_GAIN
-        if draft.verdict.unsure and not self.generator.supplies_takes:
+        generated = not self.generator.supplies_takes or any(clip.continues_previous for clip in draft.clips)
+        if draft.verdict.unsure and generated:  # it was made for this, and may well be right
             return True
         return await self.improves(draft.clips, self.outcome.after.clips)
 

@@ -14,12 +14,14 @@ from neuse.v1.media_pb2 import Clip
 from neuse.v1.orchestrator_pb2 import Draft, Plan, Round
 from neuse_common.timeline import excerpt, length
 from neuse_orchestrator.repair import budget
+from neuse_orchestrator.repair.continuity import Flaw
 from neuse_orchestrator.repair.cut_points import SHORTEST_PART_SECONDS, SLIVER_SECONDS
 from neuse_orchestrator.repair.extending import extend
 from neuse_orchestrator.repair.splicing import Splice, fit_take, promise_of
 from neuse_orchestrator.repair.state import RepairState, Stop
 from neuse_orchestrator.repair.trimming import satisfying_trim
 
+MAX_NAMED = 3
 MAX_SEARCHED = 6  # takes, in each pass
 NEAR_CUT_SECONDS = 0.25  # how far before the user's cut a continuation may start
 _ROUNDING = 1e-3
@@ -40,7 +42,12 @@ async def repair_from_takes(state: RepairState) -> NoReturn:
     state.stop_if_satisfied()
     if len(usable) < len(digests):
         raise Stop("The limit on repairs was reached; --max-repairs raises it.")
-    raise Stop("No take shows all that is missing." if not state.set_aside else "No take joins the video unnoticed.")
+    if state.outcome.after.verdict.unsure:
+        raise Stop("neuse cannot tell whether the video is right, and no take does better; --mark settles it.")
+    names = {take.digest: take.name for take in state.work.repair.takes}
+    doubtful = [f"neuse cannot tell whether {names[digest]} would do alone; look at it." for digest in search.unsure]
+    failure = "No take makes a repair." if state.set_aside or doubtful else "No take shows all that is missing."
+    raise Stop(" ".join([failure, *doubtful[:MAX_NAMED]]))
 
 
 @dataclass
@@ -48,6 +55,7 @@ class _TakeSearch:
     state: RepairState
     digests: list[str]
     rounds: dict[str, Round] = field(default_factory=dict)  # one for each take that has been scored
+    unsure: dict[str, None] = field(default_factory=dict)  # the takes of which, whole, neuse cannot tell
 
     async def continuations(self) -> None:
         """Join each take that starts on a frame of the video, or of a take that was joined in this way."""
@@ -131,8 +139,9 @@ class _TakeSearch:
         if footage.end_seconds <= footage.start_seconds:
             return False
         done = await self._round(digest)
-        # The user made this take for this frame, so it may end the video there however much is dropped.
-        joined = await state.add_draft(await extend(state, head, footage, tail, asked=True))
+        edit = await extend(state, head, footage, tail)
+        dropping = Flaw(end, f"It drops most of the video; --cut {round(end, 3):g} asks for that.")
+        joined = await state.add_draft(edit, [dropping] * state.drops_most(length(edit)))
         _note(done, Splice(head, [footage], tail), length(draft.clips), joined)
         await state.ports.record(state.outcome)
         return joined.verdict.satisfied
@@ -145,6 +154,8 @@ class _TakeSearch:
         draft = await state.judge.draft([take])
         if not done.HasField("draft"):
             done.draft.CopyFrom(draft)
+        if draft.verdict.unsure:
+            self.unsure[digest] = None
         has_own_video = state.work.HasField("video") and state.forced_cut is None
         if draft.verdict.satisfied and length([take]) <= state.max_length and not state.drops_most(length([take])):
             _note(done, Splice([], [take], []), 0, await state.add_draft([take]))
