@@ -63,21 +63,17 @@ class ServicePorts:
             return self._peers.checker.call(self._peers.checking.Parse, checker_pb2.ParseRequest(spec=spec))
 
         return await self._ask(
-            "translate", goal, orchestrator_pb2.Translation, lambda: translators.translate(goal, parse)
+            "translate", goal, orchestrator_pb2.Translation, lambda: translators.translate(goal, parse, self._report)
         )
 
     async def continuation(self, goal: orchestrator_pb2.Goal, repair: checker_pb2.Repair) -> str:
-        return await self._text(
-            "continuation",
-            [goal, repair],
-            lambda: translators.choose(goal.translator)[1].continuation(goal.prompt, repair),
-        )
+        return await self._text("continuation", [goal, repair], lambda: translators.continuation(goal, repair))
 
     async def keyframe_instruction(self, goal: orchestrator_pb2.Goal, repair: checker_pb2.Repair) -> str:
         return await self._text(
             "keyframe_instruction",
             [goal, repair],
-            lambda: translators.choose(goal.translator)[1].keyframe_instruction(goal.prompt, repair),
+            lambda: translators.keyframe_instruction(goal, repair),
         )
 
     async def probe(self, digest: str) -> media_pb2.VideoInfo:
