@@ -47,35 +47,50 @@ def _headline(story: Story) -> tuple[str, str]:
         return "warn", _STOPPED[story.state]
     if not best.HasField("verdict"):
         return "warn", "No video yet"
-    if passes(best):
+    if story.satisfied:
         return "good", "Repaired" if story.changed else "Shows the prompt"
     if answer_for(best)[0] == "warn":
         return "warn", "Cannot tell whether the repair worked" if story.changed else "Cannot tell"
-    if story.changed:
+    if _improved(story):
         return "bad", "Improved, but not yet right"
     if story.repairs:
         return "bad", f"Not repaired after {counted(len(story.repairs), 'attempt')}"
-    return "bad", "Does not show the prompt"
+    return "bad", "Not repaired" if story.job_id and story.work.HasField("video") else "Does not show the prompt"
+
+
+def _improved(story: Story) -> bool:
+    """A video that only lost what the user cut off has changed, but not improved."""
+    return story.changed and any(clip.digest != story.work.video.digest for clip in story.best.clips)
+
+
+def _set_aside(story: Story) -> list[str]:
+    """Return the flaws of the first edit that met the formula, if neuse has found nothing better."""
+    drafts = (done.draft for done in story.outcome.rounds if not story.satisfied and not done.kept)
+    return next(
+        ([*each.flaws] for each in drafts if each.flaws and each.verdict.probability >= each.verdict.threshold), []
+    )
 
 
 def _wrong(story: Story) -> list[str]:
     before = story.outcome.before
     if not before.HasField("verdict"):
         return ["No video has been checked yet." if story.running else "No video was checked."]
-    if passes(before):
-        return [f"Nothing. {before.verdict.summary}"]
-    sentences = [before.verdict.summary, *before.flaws]
-    if story.changed and not passes(story.best):
-        still = [*story.best.flaws] if story.best.verdict.satisfied else [story.best.verdict.summary, *story.best.flaws]
-        sentences.append(f"After the repair: {' '.join(still)}")
-    return sentences
+    sentences = [] if passes(before) else [before.verdict.summary, *before.flaws]
+    if story.work.repair.HasField("cut_seconds"):
+        sentences.append(f"You asked to replace all after {seconds(story.work.repair.cut_seconds)}.")
+    if _improved(story) and not story.satisfied:
+        sentences.append(f"After the repair: {story.best.verdict.summary}")
+    return list(dict.fromkeys([*sentences, *story.best.flaws])) or [f"Nothing. {before.verdict.summary}"]
 
 
 def _changed(story: Story) -> list[str]:
     if not story.job_id:
         return []
+    flaws = _set_aside(story)
+    aside = [f"An edit that shows the prompt was set aside. {' '.join(flaws)}"] if flaws else []
     if story.changed:
-        return [_edit(story), *story.outcome.video.notes]
+        allowed = [f"It has {seam.flaw}." for seam in story.outcome.video.seams if seam.flaw]
+        return [_edit(story), *allowed, *story.outcome.video.notes, *aside]
     if not story.work.HasField("video") and story.best.clips and not story.repairs:
         return ["A first video was generated.", *story.outcome.video.notes]
     if story.running:
@@ -85,7 +100,7 @@ def _changed(story: Story) -> list[str]:
     failed = sum(bool(done.failure) for done in story.repairs)
     paid = f", for {dollars(story.cost.dollars)}" if story.cost.dollars else ""
     without = f" {failed} of them brought no footage." if failed else ""
-    return [f"Nothing. {counted(len(story.repairs), 'attempt')} gave no better video{paid}.{without}"]
+    return [f"Nothing. {counted(len(story.repairs), 'attempt')} gave no better video{paid}.{without}", *aside]
 
 
 def _edit(story: Story) -> str:
@@ -106,7 +121,7 @@ def _advice(story: Story) -> list[Advice]:
     if story.state in _STOPPED:
         first = "Put right what stopped the job, and resume it." if story.state == "failed" else "Resume the job."
         return [Advice(f"{first} Its finished work is kept.", f"neuse jobs resume {story.job_id}")]
-    if passes(best):
+    if story.satisfied:
         joins = [seconds(start) for start, _, _ in placed(best.clips) if start][:MAX_NAMED_CLIPS]
         return [Advice(f"Watch the video at {' and '.join(joins)}, where it is joined." if joins else "Use the video.")]
     advice = []
@@ -114,14 +129,14 @@ def _advice(story: Story) -> list[Advice]:
         advice.append(Advice("The prompt may have been misread. Correct the events first.", "--event"))
     if best.HasField("verdict"):
         advice += _ways_to_repair(story)
-    if story.plan and story.plan.prompt:
-        advice.append(Advice(f"The plan below can be bought: {cost(story.plan.price)}."))
+    if story.price and story.price.seconds:
+        advice.append(Advice(f"The plan below can be bought: {cost(story.price)}."))
     return advice
 
 
 def _ways_to_repair(story: Story) -> list[Advice]:
     verdict = story.best.verdict
-    if verdict.satisfied:
+    if _set_aside(story):
         return [
             Advice("Make a clip that starts on the frame at the cut.", "neuse check --handoff DIR"),
             Advice("If a visible cut is acceptable, allow it.", "--allow-cuts"),
@@ -131,7 +146,7 @@ def _ways_to_repair(story: Story) -> list[Advice]:
         look = f"the frame at {seconds(doubts[0].at_seconds)}" if doubts else "the video"
         return [Advice(f"Look at {look}, and say whether the event is there. Buy nothing before that.", "--mark")]
     overrule = Advice("If you can see the event, overrule the verdict.", "--mark")
-    if any(done.plan.prompt and done.footage.digest for done in story.repairs) and not story.changed:
+    if any(done.plan.prompt and done.footage.digest for done in story.repairs) and not _improved(story):
         return [
             Advice("Look at the attempts before you buy more. If one shows the event, reword it.", "--event"),
             Advice("If none does, this generator may not manage it: try another model, or other words.", "--model"),

@@ -19,6 +19,8 @@ class Story:
     error: str = ""
     job_id: str = ""
     plan: Plan | None = None  # a generation that was priced but not bought
+    parts: Sequence[Plan] = ()  # all of them, if the video takes several clips
+    price: Cost | None = None  # of them together
 
     @classmethod
     def of(cls, result: CheckResult | JobResult) -> Story:
@@ -29,7 +31,8 @@ class Story:
                 outcome.before.clips.add(digest=outcome.video.digest, end_seconds=outcome.video.info.duration_seconds)
             return cls(job.work, outcome, result.source_names, result.state, job.error.message, job.id)
         outcome = Outcome(translation=result.translation, before=result.draft, stop_reason=result.stop_reason)
-        return cls(result.work, outcome, {result.work.video.digest: result.work.video.name}, plan=result.plan)
+        names = {result.work.video.digest: result.work.video.name}
+        return cls(result.work, outcome, names, plan=result.plan, parts=result.parts, price=result.price)
 
     @property
     def title(self) -> str:
@@ -45,6 +48,11 @@ class Story:
         return self.best.clips != self.outcome.before.clips
 
     @property
+    def satisfied(self) -> bool:
+        """A cut at 0 rejects the given video, even if it passes and nothing has replaced it."""
+        return passes(self.best) and bool(self.outcome.after.clips or not self.job_id)
+
+    @property
     def running(self) -> bool:
         return self.state in ("queued", "running")
 
@@ -56,8 +64,10 @@ class Story:
 
     @property
     def repairs(self) -> Sequence[Round]:
-        """The rounds that came after there was a video."""
+        """The rounds that came after there was a video or, in a story of several clips, that tried a part again."""
         rounds = list(self.outcome.rounds)
+        if any(done.plan.part for done in rounds):
+            return [done for done in rounds if done.plan.problem]
         if self.work.HasField("video"):
             return rounds
         return rounds[next((number for number, done in enumerate(rounds, 1) if done.footage.digest), len(rounds)) :]

@@ -128,7 +128,10 @@ def _attempts(story: Story, frames: list[list[str]]) -> list[Attempt]:
     attempts: list[Attempt] = []
     for index, done in enumerate(story.outcome.rounds):
         same = (each.label for each in attempts if each.done.footage.digest == done.footage.digest != "")
-        label = "First video" if index < firsts else f"Repair {index + 1 - firsts}"
+        if done.plan.part:
+            label = f"Part {done.plan.part} of {done.plan.part_count}{', again' if done.plan.problem else ''}"
+        else:
+            label = "First video" if index < firsts else f"Repair {index + 1 - firsts}"
         attempts.append(Attempt(label, done, next(same, ""), frames[index] if index < len(frames) else []))
     return attempts
 

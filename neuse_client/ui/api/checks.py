@@ -12,7 +12,7 @@ from neuse_client.batch import CheckedVideo, Ranking, check_all
 from neuse_client.client import Client
 from neuse_client.connection import OnProgress
 from neuse_client.handoff import Handoff
-from neuse_client.results import Json, translation_json
+from neuse_client.results import Json, cost_json, translation_json
 from neuse_client.ui.api import replies, requests
 from neuse_client.ui.api.answers import marks_for
 from neuse_client.ui.api.slow_calls import reply_to
@@ -48,7 +48,7 @@ def router(client: Client) -> APIRouter:
     @routes.post("/plan", response_model=replies.Plan)
     async def plan(request: Request, body: requests.PlanRequest) -> Response:
         """Plan and price what a job for the same body would do."""
-        return await reply_to(request, lambda report: client.preview(body.work(), report).to_json())
+        return await reply_to(request, lambda report: _plan(client, body, report))
 
     @routes.post("/handoff", response_model=replies.Handoff)
     async def handoff(request: Request, body: requests.HandoffRequest) -> Response:
@@ -89,6 +89,11 @@ def _rank(client: Client, body: requests.RankRequest, report: OnProgress) -> Jso
     ranking = Ranking.of(translation, checked)
     takes = [take.to_json() | {"digest": body.videos[take.index].digest} for take in ranking.takes]
     return ranking.to_json() | {"takes": takes}
+
+
+def _plan(client: Client, body: requests.PlanRequest, report: OnProgress) -> Json:
+    result = client.preview(body.work(), report)
+    return result.to_json() | {"price": cost_json(result.price) if result.plan else None}
 
 
 def _handoff(client: Client, body: requests.HandoffRequest, report: OnProgress) -> Json:

@@ -52,9 +52,9 @@ def router(client: Client, scratch: Path) -> APIRouter:
         return job_json(client.jobs.cancel(job_id))
 
     @routes.post("/{job_id}/resume", response_model=replies.Job)
-    def resume_job(job_id: str, buy_again: bool = False) -> Json:
-        """Continue a failed or cancelled job, within its budget. `buy_again` repeats an order of unknown outcome."""
-        return job_json(client.jobs.resume(job_id, buy_again=buy_again))
+    def resume_job(job_id: str, body: requests.ResumeRequest | None = None) -> Json:
+        """Continue a failed, cancelled or paused job."""
+        return job_json(client.jobs.resume(job_id, **(body or requests.ResumeRequest()).model_dump()))
 
     @routes.get("/{job_id}/video", **sends("video/*"))
     def download_video(job_id: str) -> Response:

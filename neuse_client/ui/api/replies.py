@@ -118,6 +118,10 @@ class Plan(Reading):
     """The first generation, if one would follow."""
     stop_reason: str
     """Or why none would."""
+    parts: list[Generation]
+    """For a story of several clips, all of them."""
+    price: Cost | None
+    """Of one try: the first generation, or all the parts."""
     most: Cost | None
     """The most that a job for this request can spend."""
     needs_budget: bool

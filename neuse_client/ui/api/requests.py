@@ -150,6 +150,15 @@ class JobRequest(PlanRequest):
     """Repeating an id returns its job and buys nothing. Give one if you may send the request again."""
 
 
+class ResumeRequest(Body):
+    budget_dollars: Amount | None = None
+    """If either cap is given, the two replace the job's. What it has spent still counts."""
+    budget_seconds: Amount | None = None
+    confirmed: bool = False
+    buy_again: bool = False
+    """Repeat an order whose outcome is unknown, at the risk of paying twice."""
+
+
 def work_of(goal: Goal, video: File | None, check: CheckOptions, repair: RepairOptions | None = None) -> Work:
     fields = {"goal": goal.model_dump(include=set(Goal.model_fields)), "check": check.model_dump()}
     if video:

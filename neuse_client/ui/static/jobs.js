@@ -68,6 +68,7 @@ function showActions(job) {
     resume: [["failed", "cancelled", "paused"].includes(job.state), "Resuming", post("resume")],
     cancel: [isRunning(job), "Cancelling", post("cancel")],
     "go-on": [job.video, "Adding the result", goOn],
+    back: [shot.checked, "", async () => go()],
     "save-report": [!isRunning(job), "Writing the report", () => download(`${path}/report`)],
     "save-comparison": [job.video, "Rendering side by side", () => download(`${path}/comparison`)],
   };

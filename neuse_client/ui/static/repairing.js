@@ -11,7 +11,7 @@ import { run } from "./status.js";
 const panel = byId("repair");
 const radios = [...byId("ways").querySelectorAll("input")];
 let reading;
-let passes = false;
+let check; // the selected take's result, or null if there is no take
 let handoffCut = null; // where the clip that is made by hand must be joined, if the old ending is to go
 
 const otherTakes = () => shot.takes.filter((take) => take !== selectedTake());
@@ -25,12 +25,10 @@ function note(text) {
   Object.assign(byId("repair-note"), { textContent: text, hidden: !text });
 }
 
-/** `check` is the selected take's result, or null if there is no take. */
-export function offerRepairs(newReading, check) {
-  reading = newReading;
+export function offerRepairs(newReading, newCheck) {
+  [reading, check] = [newReading, newCheck];
   Object.assign(panel, { hidden: false, inert: false });
-  passes = check?.satisfied ?? false;
-  panel.querySelector("h2").textContent = !check ? "Generate a first take" : passes ? "Replace its ending anyway" : "Repair it";
+  panel.querySelector("h2").textContent = !check ? "Generate a first take" : check.satisfied ? "Replace its ending anyway" : "Repair it";
   byId("edit-options").hidden = !check;
   byId("cut").value = shot.cut ?? "";
   byId("allow-cuts").checked = shot.allowCuts;
@@ -50,8 +48,8 @@ export function showBetterTake(take) {
 }
 
 function showWay() {
-  const awaitsCut = passes && shot.cut === null;
-  const way = !selectedTake() ? "generate" : awaitsCut ? "" : shot.way || (otherTakes().length ? "takes" : "");
+  const awaitsCut = check?.satisfied && shot.cut === null;
+  const way = !selectedTake() ? "generate" : awaitsCut ? "" : shot.way || "takes";
   byId("ways").hidden = !selectedTake() || awaitsCut;
   for (const radio of radios) {
     radio.checked = radio.value === way;
@@ -63,14 +61,19 @@ function showWay() {
   run("repair", "Planning", async (signal, onProgress) => show?.(signal, onProgress), note);
 }
 
-function showTakesWay() {
+async function showTakesWay(signal, onProgress) {
   const [text, button] = byId("way-takes").children;
   const takes = otherTakes();
+  const body = requestWith({ takes });
+  Object.assign(button, { hidden: !takes.length, textContent: "Repair from takes", onclick: () => startJob(body) });
   text.textContent = takes.length
     ? `neuse looks through ${counted(takes.length, "other take")} for what is missing, and joins it where that shows least.`
-    : "Add other takes of this prompt first.";
-  button.disabled = !takes.length;
-  button.onclick = () => startJob(requestWith({ takes }));
+    : "Add other takes of this prompt, and neuse looks through them for what is missing.";
+  if (takes.length) return;
+  const trim = await follow("/v1/plan", { body, signal }, onProgress).catch(() => null); // refused unless a trim will do
+  if (!trim) return;
+  text.textContent = trim.stop_reason;
+  Object.assign(button, { hidden: false, textContent: "Trim it" });
 }
 
 async function showHandoff(signal, onProgress) {
@@ -99,6 +102,13 @@ function setOptions(select, values, chosen) {
   select.value = chosen;
 }
 
+function describe(plan, parts) {
+  if (parts.length) return `Generate ${counted(parts.length, "clip")}, one from each of these prompts, and join them:`;
+  const kept = plan.cut_seconds ? `Keep the first ${seconds(plan.cut_seconds)}, and generate` : "Generate";
+  const ending = plan.resume_seconds === null ? "" : `, then go on with the take from ${seconds(plan.resume_seconds)}`;
+  return `${kept} ${seconds(plan.seconds)} from this prompt${ending}:`;
+}
+
 async function showPlan(signal, onProgress) {
   const { generators } = await json("/v1/generators", { signal });
   setOptions(byId("generator"), ["", ...generators.filter((name) => name !== "takes")], shot.generator);
@@ -110,16 +120,16 @@ async function showPlan(signal, onProgress) {
   byId("model").parentElement.hidden = false;
 
   const body = requestWith({ generator: shot.generator, model, image: shot.image });
-  const { plan, most, stop_reason: reason } = await follow("/v1/plan", { body, signal }, onProgress);
-  if (!plan) return note(reason);
+  const { plan, parts, price, most, stop_reason: reason } = await follow("/v1/plan", { body, signal }, onProgress);
+  if (!plan) return note(check?.unsure ? "neuse buys nothing while it cannot tell. Answer its question above first." : reason);
   if (reading.doubtful && !shot.confirmed) return note("neuse may have misread the prompt. Correct its events, or confirm them, first.");
-  const kept = plan.cut_seconds ? `Keep the first ${seconds(plan.cut_seconds)}, and generate` : "Generate";
-  const ending = plan.resume_seconds === null ? "" : `, then go on with the take from ${seconds(plan.resume_seconds)}`;
-  byId("plan-text").textContent = `${kept} ${seconds(plan.seconds)} from this prompt${ending}:`;
+  const clips = parts.length ? parts : [plan];
+  byId("plan-text").textContent = describe(plan, parts);
   const prompt = byId("plan-prompt");
+  const planned = clips.map((clip) => clip.prompt).join("\n\n");
   prompt.readOnly = !body.video; // a first video is made from the shot's own prompt
-  prompt.value = shot.ownPrompt?.planned === plan.prompt ? shot.ownPrompt.text : plan.prompt;
-  prompt.oninput = () => change({ ownPrompt: { planned: plan.prompt, text: prompt.value } });
+  prompt.value = shot.ownPrompt?.planned === planned ? shot.ownPrompt.text : planned;
+  prompt.oninput = () => change({ ownPrompt: { planned, text: prompt.value } });
 
   // A button starts the very request that was priced, capped at the amount that it shows.
   const offer = (button, cap, label) => {
@@ -127,13 +137,13 @@ async function showPlan(signal, onProgress) {
     button.textContent = label(cap.dollars ? dollars(cap.dollars) : unpriced);
     const caps = { budget_dollars: cap.dollars, budget_seconds: cap.seconds };
     button.onclick = () => {
-      const wording = prompt.value === plan.prompt ? {} : { continuation_prompt: prompt.value };
+      const wording = prompt.value === planned ? {} : { continuation_prompt: prompt.value };
       startJob({ ...body, repair: { ...body.repair, ...caps, ...wording } });
     };
   };
-  offer(byId("approve-once"), plan.price, (amount) => `Approve ${amount}`);
+  offer(byId("approve-once"), price, (amount) => `Approve ${amount}`);
   offer(byId("approve-retries"), most, (amount) => `Approve up to ${amount}, with retries`);
-  byId("approve-retries").hidden = most.seconds <= plan.price.seconds && most.dollars <= plan.price.dollars;
+  byId("approve-retries").hidden = most.seconds <= price.seconds && most.dollars <= price.dollars;
   byId("plan").hidden = false;
 }
 

@@ -1,7 +1,9 @@
 import base64
+import io
 import re
 
 import pytest
+from PIL import Image
 
 from neuse.v1.orchestrator_pb2 import JOB_STATE_CANCELLED, JOB_STATE_FAILED, JOB_STATE_RUNNING, Goal, Job, Work
 from neuse_client import RepairOptions
@@ -154,8 +156,6 @@ def test_the_page_fits_a_phone_in_light_and_dark(page, repaired):
 
 
 def test_a_check_shows_one_video_as_h264_whatever_came_in(client, tmp_path):
-    from PIL import Image
-
     frames = [Image.new("RGB", (64, 36), (200 + shade, 30, 30)) for shade in range(4)]
     frames[0].save(tmp_path / "shot.gif", save_all=True, append_images=frames[1:], duration=250)
     result = client.check(tmp_path / "shot.gif", spec=then("red", "blue"))
@@ -220,3 +220,32 @@ def test_a_priced_plan_is_shown(client, tmp_path):
     text = text_of(client, client.preview(client.work(video, spec=then("red", "blue"), repair=repair)), tmp_path)
     assert "The plan" in text
     assert "$0.15 for 3.0" in text
+
+
+def test_each_event_has_its_answer_time_and_frame(client, tmp_path):
+    result = client.check(painted(tmp_path / "shot.mp4", "red blue"), spec=then("red", "blue", "green"))
+    steps = re.findall(
+        r'data-seek="([\d.]+)" aria-label="Show event.*?base64,([^"]+)".*?class="pill">([^<]+)',
+        text_of(client, result, tmp_path),
+        re.DOTALL,
+    )
+    assert [answer for _, _, answer in steps] == ["Pass", "Pass", "Fail"]
+    assert [float(at) for at, _, _ in steps] == [step.at_seconds for step in result.draft.verdict.steps]
+    pixels = [Image.open(io.BytesIO(base64.b64decode(jpeg))).getpixel((9, 9)) for _, jpeg, _ in steps[:2]]
+    assert [pixel.index(max(pixel)) for pixel in pixels] == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, ["Not repaired after 1 attempt", "was set aside", "--allow-cuts"]),
+        ({"allow_cuts": True}, ["Repaired", "shot.mp4 (2)", "It has "]),
+    ],
+)
+def test_a_join_that_shows_is_named_on_the_first_screen(client, tmp_path, options, expected):
+    (tmp_path / "other").mkdir()
+    repair = RepairOptions(takes=[painted(tmp_path / "other" / "shot.mp4", "blue")], **options)
+    shot = painted(tmp_path / "shot.mp4", "red")
+    result = client.fix(shot, spec=then("red", "blue"), repair=repair, output=tmp_path / "out.mp4")
+    header = text_of(client, result, tmp_path).partition("<header>")[2].partition("</header>")[0]
+    assert [words for words in expected if words not in header] == []

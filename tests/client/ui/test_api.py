@@ -48,7 +48,7 @@ def test_takes_are_ranked_best_first(http):
 def test_a_plan_buys_nothing_and_a_job_is_bought_once_within_its_cap(http):
     body = {"video": upload(http, "red")["digest"], "spec": RED_THEN_BLUE, "repair": {"generator": "instant"}}
     jobs = len(ok(http.get("/v1/jobs"), replies.Jobs)["jobs"])
-    price = ok(http.post("/v1/plan", json=body), replies.Plan)["plan"]["price"]
+    price = ok(http.post("/v1/plan", json=body), replies.Plan)["price"]
     body["repair"]["budget_dollars"] = price["dollars"]
     first, second = (ok(http.post("/v1/jobs", json=body | {"request_id": "once"}), replies.Job) for _ in "12")
     assert first["job"] == second["job"]
@@ -138,3 +138,38 @@ def test_the_api_offers_every_option_of_the_contract():
         assert set(getattr(requests, name).model_fields) == set(
             getattr(orchestrator_pb2, name).DESCRIPTOR.fields_by_name
         )
+
+
+@pytest.mark.parametrize(
+    ("colours", "spec", "step", "met", "answers"),
+    [
+        ("red", RED_THEN_BLUE, 1, True, "pass pass"),
+        ("red blue", RED_THEN_BLUE, 1, False, "pass fail"),
+        ("green blue", RED_THEN_BLUE, 0, True, "pass pass"),
+        ("red", f"{then('red')} THEN NOT {then('red')}", 1, True, "pass pass"),
+        ("red green", f"{then('red')} THEN NOT {then('red')}", 1, False, "pass fail"),
+        ("red green", f"ALWAYS {then('red')}", 0, True, "pass"),
+        ("red", f"ALWAYS {then('red')}", 0, False, "fail"),
+        ("red", then("red", "green", "blue"), 1, True, "pass pass fail"),
+    ],
+)
+def test_an_answer_settles_its_own_step_and_no_other(http, colours, spec, step, met, answers):
+    body = {"video": upload(http, colours, 4), "spec": spec}
+    answer = {"step": step, "met": met, "at_seconds": 2 if step else 0.5}
+    marks = ok(http.post("/v1/answer", json=body | answer), replies.Answer)["marks"]
+    steps = ok(http.post("/v1/check", json=body | {"check": {"marks": marks}}))["steps"]
+    assert [each["answer"] for each in steps] == answers.split()
+    assert {mark["proposition"] for mark in marks} == {steps[step]["demands"][0]["proposition"]}
+
+
+def test_a_paid_job_without_a_cap_is_refused(http, monkeypatch):
+    monkeypatch.delenv("NEUSE_BUDGET")
+    refusal = http.post("/v1/jobs", json={"spec": RED_THEN_BLUE, "repair": {"generator": "instant"}})
+    assert (refusal.status_code, refusal.json()["reason"]) == (409, "NEEDS_BUDGET")
+
+
+def test_a_hand_off_names_the_frame_at_the_cut(http):
+    body = {"video": upload(http, "red green"), "spec": RED_THEN_BLUE, "cut_seconds": 0.5}
+    handoff = ok(http.post("/v1/handoff", json=body), replies.Handoff)
+    assert (handoff["cut_seconds"], "blue" in handoff["prompt"]) == (0.5, True)
+    assert http.get(f"/v1/files/{handoff['frame']}").content.startswith(b"\x89PNG")
