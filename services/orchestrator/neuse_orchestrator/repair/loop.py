@@ -49,6 +49,8 @@ async def preview(work: Work, ports: Ports, by_hand: bool = False) -> CheckResul
             result.stop_reason = str(stop)
         if not by_hand:
             budget.add_outlook(state, result)
+    if usage := state.judge.usage:  # a draft's scores are cut together from its sources', and carry none
+        result.draft.scores.usage.extend(usage)
     return result
 
 
