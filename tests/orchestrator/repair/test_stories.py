@@ -82,6 +82,11 @@ async def test_a_refused_shot_does_not_cost_the_others(failure):
     assert outcome.stop_reason == "Part 2 of 3 is missing: It was flagged."
 
 
+async def test_the_rest_of_a_refused_shot_is_not_bought():
+    ports = StoryPorts([part("a", 0, 12), part("b", 12, 16)], UNSAFE, "bbbb")
+    assert story((await ports.fix()).after) == "b" and ports.asked == ["a", "b"]
+
+
 async def test_two_shots_that_fail_alike_stop_the_story():
     ports = StoryPorts(SHOTS, UNSAFE, UNSAFE)
     with pytest.raises(Unavailable, match="flagged"):

@@ -13,8 +13,6 @@ from neuse_orchestrator.repair.judge import Judge
 from neuse_orchestrator.repair.state import RepairState
 from neuse_orchestrator.repair.stories.parts import CLOSE_SECONDS, Beat, Part
 
-GOES_ON = "The same shot goes on, without a cut."
-
 
 @dataclass(frozen=True)
 class CheckedClip:
@@ -72,7 +70,7 @@ async def prompt_for_the_rest(state: RepairState, part: Part, earlier: Sequence[
         for repair in (await state.ports.list_repairs(request)).repairs:
             if repair.steps:
                 return await state.ports.continuation(state.work.goal, repair)
-    return f"{GOES_ON} {beat.prompt}"
+    return part.prompt
 
 
 async def _weakest_check(state: RepairState, part: Part, clips: Sequence[Clip]) -> Draft | None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from neuse.defaults import DEFAULT_REPAIRS
 from neuse.errors import BadInput, Reason, Unavailable
@@ -106,7 +107,7 @@ class Story:
         outcome = self.state.outcome
         while (index := self._next_part()) is not None:
             await self._try(await self._plan_for(index))
-            failures = [each.failure for each in self.parts if each.refused]
+            failures = [each.failure for each in self.parts if each.refused and not each.part.earlier_pieces]
             if not outcome.after.clips and len(failures) > len(set(failures)):
                 raise Unavailable(failures[-1])  # two shots failed alike, so the fault is not in their prompts
         if not outcome.after.clips:
@@ -160,8 +161,7 @@ class Story:
 
     def _continuations(self, index: int) -> list[_Progress]:
         """Return the later parts of the same shot."""
-        later = self.parts[index + 1 :]
-        return later[: next((count for count, each in enumerate(later) if not each.part.continues), len(later))]
+        return list(takewhile(lambda each: each.part.continues, self.parts[index + 1 :]))
 
     def _clips(self, start: int = 0, end: int | None = None) -> list[Clip]:
         return [each.best.clip for each in self.parts[start:end] if each.best]
@@ -192,11 +192,12 @@ class Story:
         except BadInput as refusal:
             if refusal.reason:
                 raise
-            self.parts[plan.part - 1].failure, self.parts[plan.part - 1].refused = str(refusal), True
+            self._give_up(plan.part - 1, str(refusal))
             return
         each = self.parts[plan.part - 1]  # a resumed job gets the plan that was stored with the purchase
         each.tries, each.failure = each.tries + 1, result.failure.message
-        each.refused = result.HasField("failure") and not result.failure.worth_retrying
+        if result.HasField("failure") and not result.failure.worth_retrying:
+            self._give_up(plan.part - 1, result.failure.message)
         done = state.add_round(Round(plan=plan, billed=result.billed, failure=result.failure.message))
         if result.HasField("footage"):
             done.footage.CopyFrom(result.footage)
@@ -211,6 +212,12 @@ class Story:
                 each.best = take
                 await self._join(first_try=each.tries == 1)
             await state.ports.record(outcome)
+
+    def _give_up(self, index: int, failure: str) -> None:
+        """The later pieces of the same beat have the same words, and would be refused too."""
+        later_pieces = takewhile(lambda each: each.part.earlier_pieces, self.parts[index + 1 :])
+        for each in (self.parts[index], *later_pieces):
+            each.failure, each.refused = failure, True
 
     async def _join(self, first_try: bool) -> None:
         outcome = self.state.outcome

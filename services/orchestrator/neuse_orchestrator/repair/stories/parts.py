@@ -14,6 +14,7 @@ from neuse_orchestrator.repair.policies.baselines import USUAL_CLIP_SECONDS
 MAX_PARTS = 100
 SECONDS_PER_BEAT = 2.5  # where a shot has several and the prompt gives no times
 CLOSE_SECONDS = 0.1  # a clip may be this much shorter than its place
+GOES_ON = "The same shot goes on, without a cut."
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Part:
     @property
     def prompt(self) -> str:
         if len(self.beats) == 1:
-            return self.beats[0].prompt
+            return f"{GOES_ON} {self.beats[0].prompt}" if self.earlier_pieces else self.beats[0].prompt
         labels = [f"[{start:g}-{end:g} s]" for _, start, end in self.spans()]
         return _joined(labels, [beat.prompt for beat in self.beats])
 
