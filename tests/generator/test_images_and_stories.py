@@ -54,7 +54,7 @@ def test_a_video_starts_on_the_users_image(neuse, fal, tmp_path):
 
 
 def test_a_shot_list_is_priced_made_and_joined_and_a_broken_shot_is_bought_again_alone(neuse, fal, tmp_path):
-    command = ["generate", SHOT_LIST, "-g", "fal", "--segment-seconds", "4", "--json"]
+    command = ["generate", SHOT_LIST, "-g", "fal", "--seconds", "4", "--json"]
     preview = json.loads(neuse(*command, "--dry-run").stdout)
     assert [part["price"]["dollars"] for part in preview["parts"]] == [0.4] * 4
     refused = neuse(*command, "--budget", "1.5usd", "-o", tmp_path / "out.mp4")

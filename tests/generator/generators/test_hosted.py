@@ -143,11 +143,9 @@ async def test_a_failed_download_loses_nothing(provider, ordering, order):
 
 
 @every
-async def test_a_reply_that_is_no_video_is_a_billed_failure_that_a_later_wait_can_mend(provider, ordering, order):
+async def test_a_reply_that_is_no_video_leaves_the_order_standing_for_a_later_wait(provider, ordering, order):
     provider.file_faults = ["not a video"] * 100
-    result = await ordering.buy(order)
-    assert "not a video" in result.failure.message and not result.failure.worth_retrying
-    assert result.billed.dollars == (await ordering.quote(order)).dollars
+    assert "not a video" in await failure_of(ordering.buy(order), Unavailable)
     provider.file_faults = []
     assert (await ordering.wait()).HasField("footage") and len(provider.creates) == 1
 
