@@ -153,7 +153,12 @@ def show_job(result: JobResult) -> None:
             f"{names[clip.digest]} {clip.start_seconds:.1f}-{clip.end_seconds:.1f} s" for clip in outcome.after.clips
         )
         say(", then ".join(parts), label="Edit")
-    show_seams(outcome.video.seams)
+    is_story = any(done.plan.part for done in outcome.rounds)
+    for seam, clip in zip(outcome.video.seams, outcome.after.clips[1:], strict=False):
+        if is_story and not clip.continues_previous:
+            say(f"a cut between shots at {seam.at_seconds:.1f} s", label="Join")
+        else:
+            show_seams([seam])
     show_notes(outcome.video.notes)
     say(describe_cost(outcome.spent), label="Spent")
     show_usage(outcome.usage)

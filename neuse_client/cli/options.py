@@ -131,7 +131,10 @@ generator_options = together(
     click.option("-g", "--generator", metavar="NAME", help="Where new footage comes from [default: takes]."),
     click.option("--model", metavar="NAME", help="One of the generator's models."),
     click.option(
-        "--max-repairs", type=click.IntRange(0, 100), metavar="N", help="Stop after this many repairs [default: 3]."
+        "--max-repairs",
+        type=click.IntRange(0, 100),
+        metavar="N",
+        help="Stop after this many repairs [default: 3, or one for each take or shot].",
     ),
     click.option("--max-length", "max_length_seconds", type=POSITIVE, metavar="SECONDS", help="The longest result."),
     click.option(
