@@ -9,6 +9,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from neuse.budgets import budget_of
 from neuse.errors import NotFound
 from neuse.v1.orchestrator_pb2 import Job
 from neuse_client.client import Client
@@ -18,7 +19,7 @@ from neuse_client.report.draft_files import extension
 from neuse_client.report.story import Story
 from neuse_client.results import JobResult, Json
 from neuse_client.ui.api import replies, requests
-from neuse_client.ui.api.files import attachment, sends, stored_file
+from neuse_client.ui.api.files import Digest, attachment, sends, stored_file
 from neuse_client.ui.api.slow_calls import progress_json, reply_to
 
 
@@ -64,6 +65,15 @@ def router(client: Client, scratch: Path) -> APIRouter:
             raise NotFound(f"Job {job.id} has no video: it is {JobResult(job).state}.")
         return stored_file(client, digest, f"{job.id}{extension(client, digest)}")
 
+    @routes.get("/{job_id}/footage/{digest}", **sends("video/*"))
+    def download_footage(job_id: str, digest: Digest) -> Response:
+        """Fetch the footage of one of the job's rounds, whether it was kept or not."""
+        job = client.jobs.get(job_id)
+        for number, done in enumerate(job.outcome.rounds, 1):
+            if done.footage.digest == digest:
+                return stored_file(client, digest, f"{job.id}-generation-{number}{extension(client, digest)}")
+        raise NotFound(f"Job {job.id} has no such footage.")
+
     @routes.get("/{job_id}/report", **sends("text/html"))
     def download_report(job_id: str) -> Response:
         """Fetch the job's self-contained page."""
@@ -89,6 +99,7 @@ def job_json(job: Job) -> Json:
     result = JobResult(job)
     return result.to_json() | {
         "prompt": Story.of(result).title,
+        "budget": budget_of(job.work.repair),
         "created": job.create_time.ToJsonString(),
         "progress": progress_json(job.progress),
         "video": job.outcome.video.digest or None,

@@ -163,6 +163,7 @@ class Job(Reading, Verdict):
     """The digest of the best video, once the job has ended."""
     flaws: list[str]
     """What a viewer would notice at a join."""
+    budget: dict[Literal["budget_dollars", "budget_seconds"], float]
     spent: Cost
     rounds: list[Round]
     stop_reason: str

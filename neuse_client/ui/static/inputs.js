@@ -14,6 +14,9 @@ function picture(path) {
   return image;
 }
 
+/** Takes often differ only at the end of their names, so a long name wraps, and at its own joints. */
+const fileName = (name) => element("span", {}, ...name.split(/(?=[._-])/).flatMap((part) => [part, element("wbr")]));
+
 function takeItem(take) {
   const verdict = ranking.find(({ digest }) => digest === take.digest);
   const [tone, words] = verdict ? verdictOf(verdict) : ["soft", seconds(take.duration)];
@@ -32,7 +35,7 @@ function takeItem(take) {
     "button",
     { type: "button", id: `take-${take.digest}`, className: "take", ariaPressed, title: verdict?.summary ?? "", onclick: select },
     picture(`/v1/files/${take.digest}/frame?at=${take.duration / 2}&height=${THUMBNAIL_HEIGHT}`),
-    element("span", {}, take.name),
+    fileName(take.name),
     element("small", { className: tone }, place + words),
   );
   return element("li", {}, button, removeButton(`Remove ${take.name}`, remove));
@@ -44,7 +47,7 @@ function imageItem({ digest, name }) {
     go();
   };
   const note = element("small", { className: "soft" }, "New videos start on this");
-  const card = element("div", { className: "take" }, picture(`/v1/files/${digest}`), element("span", {}, name), note);
+  const card = element("div", { className: "take" }, picture(`/v1/files/${digest}`), fileName(name), note);
   return element("li", {}, card, removeButton(`Remove ${name}`, remove));
 }
 

@@ -1,5 +1,5 @@
 // Starting a job, following it, and the lists of earlier work.
-import { byId, counted, dollars, element, removeButton, verdictOf } from "./dom.js";
+import { byId, counted, dollars, element, removeButton, seconds, verdictOf } from "./dom.js";
 import { addressOf, go, shownJob } from "./navigation.js";
 import { download, follow, json, request } from "./server.js";
 import { addTake, change, jobIds, shot, shotPath } from "./shot.js";
@@ -50,19 +50,30 @@ export function showJob(id) {
   });
 }
 
+/** Make one of a job's videos the selected take. */
+async function workOn(job, digest, name) {
+  const video = await json(`/v1/videos/${digest}?${new URLSearchParams({ name })}`);
+  const prompt = shot.prompt || shot.eventsEdited ? shot.prompt : job.prompt;
+  byId("prompt").value = prompt;
+  change({ prompt, selected: addTake(video).digest, cut: null, checked: true });
+  go();
+}
+
 function showActions(job) {
   const path = pathOf(job.job);
   const post = (action) => async () => {
     await request(`${path}/${action}`, { method: "POST" });
     go(job.job);
   };
-  const goOn = async () => {
-    const video = await json(`/v1/videos/${job.video}?name=result-${job.job}`);
-    const prompt = shot.prompt || shot.eventsEdited ? shot.prompt : job.prompt;
-    byId("prompt").value = prompt;
-    change({ prompt, selected: addTake(video).digest, cut: null, checked: true });
-    go();
-  };
+  const goOn = () => workOn(job, job.video, `${job.job} result`);
+  const { budget_dollars: capDollars, budget_seconds: capSeconds } = job.budget;
+  const cap = capDollars ? dollars(capDollars) : capSeconds && `${seconds(capSeconds)} of footage`;
+  byId("resume").textContent = cap ? `Resume, up to ${cap} in all` : "Resume";
+  for (const button of byId("stage").querySelectorAll(".round button")) {
+    const { digest, name } = button.parentElement.dataset;
+    const save = () => download(`${path}/footage/${digest}`);
+    button.onclick = () => run("clip", "Fetching the clip", button.value === "save" ? save : () => workOn(job, digest, name));
+  }
   const actions = {
     "save-video": [job.video, "Saving the video", () => download(`${path}/video`)],
     resume: [["failed", "cancelled", "paused"].includes(job.state), "Resuming", post("resume")],

@@ -127,7 +127,7 @@ async function showPlan(signal, onProgress) {
   byId("plan-text").textContent = describe(plan, parts);
   const prompt = byId("plan-prompt");
   const planned = clips.map((clip) => clip.prompt).join("\n\n");
-  prompt.readOnly = !body.video; // a first video is made from the shot's own prompt
+  prompt.readOnly = !plan.cut_seconds; // only a continuation can be reworded
   prompt.value = shot.ownPrompt?.planned === planned ? shot.ownPrompt.text : planned;
   prompt.oninput = () => change({ ownPrompt: { planned, text: prompt.value } });
 

@@ -22,5 +22,5 @@ run("load", "", async () => {
   startInputs();
   addEventListener("popstate", show);
   show();
-  byId("inputs").inert = false;
+  byId("inputs").inert = byId("show-earlier").disabled = false;
 });

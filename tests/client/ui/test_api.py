@@ -61,7 +61,7 @@ def test_a_plan_buys_nothing_and_a_job_is_bought_once_within_its_cap(http):
     assert (hashlib.sha256(video.content).hexdigest(), video.headers["Content-Type"]) == (job["video"], "video/mp4")
     assert "Repaired" in http.get(f"{path}/report").text
     assert b"ftyp" in http.get(f"{path}/comparison").content[:12]
-    assert b"ftyp" in http.get(f"/v1/files/{job['rounds'][0]['footage']}").content[:12]
+    assert b"ftyp" in http.get(f"{path}/footage/{job['rounds'][0]['footage']}").content[:12]
 
 
 def test_a_job_is_cancelled_and_resumed(http):
