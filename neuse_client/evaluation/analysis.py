@@ -52,7 +52,7 @@ class Analysis:
         self.rows = evaluation.manifest.rows
         self.arms = [arm.name for arm in evaluation.manifest.arms]
         self.finals = self.arms or [ORIGINAL]
-        self.results = {name: [evaluation.shot(row.number, name) for row in self.rows] for name in evaluation.sets}
+        self.results = {name: [evaluation.result(row.number, name) for row in self.rows] for name in evaluation.sets}
         self.imported: dict[str, Values] = {
             measure: {name: [sets.get(name, {}).get(str(row.number)) for row in self.rows] for name in self.results}
             for measure, sets in sorted(evaluation.journal.table("scores").items())

@@ -59,7 +59,7 @@ def export_layout(client: Client, evaluation: Evaluation, layout: str) -> Path:
             folder, prompts = root / name / group, {}
             folder.mkdir(parents=True, exist_ok=True)
             for position, row in enumerate(members, 1):
-                if file := evaluation.shot(row.number, name).file:
+                if file := evaluation.result(row.number, name).file:
                     _copy_as_mp4(client, evaluation.folder / file, folder / f"{position:04d}.mp4")
                     prompts[f"{position:04d}.mp4"] = row.prompt
             if layout == "vbench":

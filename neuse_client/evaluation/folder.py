@@ -15,6 +15,7 @@ from neuse_client.evaluation.spending import NextStep, key_of, read_orders, save
 
 OWN_NAMES = ("journal.jsonl", "results.jsonl", "results.csv", "report.html", "videos", "vbench", "t2v-compbench")
 NOT_RUN = VideoResult(error="Not run yet: run the same command again.", unfinished=True)
+_RESULTS = "shots"  # the journal's table of VideoResults
 _FREE_TO_CHANGE = {"engine"}  # all engines give the same verdicts
 
 
@@ -28,19 +29,19 @@ class Evaluation:
     def sets(self) -> list[str]:
         return [ORIGINAL, *(arm.name for arm in self.manifest.arms)]
 
-    def shot(self, number: int, name: str) -> VideoResult:
+    def result(self, number: int, name: str) -> VideoResult:
         """Return a row's video in a set. A repair that was never made leaves the row with its original."""
-        if stored := self.journal.get("shots", key_of(number, name)):
+        if stored := self.journal.get(_RESULTS, key_of(number, name)):
             return VideoResult.from_stored(stored)
         if name == ORIGINAL:
             return NOT_RUN
-        original = replace(self.shot(number, ORIGINAL), job="", seed=None, dollars=0, generated_seconds=0)
+        original = replace(self.result(number, ORIGINAL), job="", seed=None, dollars=0, generated_seconds=0)
         if original.error or original.satisfied:
             return original
         return replace(original, error=NOT_RUN.error, unfinished=True)
 
     def save(self, number: int, name: str, result: VideoResult | None) -> None:
-        self.journal.put("shots", key_of(number, name), result and asdict(result))
+        self.journal.put(_RESULTS, key_of(number, name), result and asdict(result))
 
 
 def holds_evaluation(folder: Path) -> bool:
@@ -81,9 +82,9 @@ def _amend(evaluation: Evaluation, wanted: Manifest) -> None:
     footage_awaited = {key for key, order in orders.items() if order.awaits_footage}
     in_use = set()  # of row numbers and set names
     for row in stored.rows:
-        original = evaluation.shot(row.number, ORIGINAL)
+        original = evaluation.result(row.number, ORIGINAL)
         for name in evaluation.sets:
-            file = evaluation.shot(row.number, name).file
+            file = evaluation.result(row.number, name).file
             if key_of(row.number, name) in footage_awaited or file != ("" if name == ORIGINAL else original.file):
                 in_use |= {row.number, name}
 
@@ -119,7 +120,11 @@ def _amend(evaluation: Evaluation, wanted: Manifest) -> None:
                 if order := orders.get(key := key_of(row.number, name)):  # what it cost still counts
                     save_order(evaluation.journal, key, replace(order, next_step=NextStep.RESTART))
     notes = list(stored.notes)
-    if is_upgrade and in_use and any(evaluation.shot(r.number, s).error for r in wanted.rows for s in evaluation.sets):
+    if (
+        is_upgrade
+        and in_use
+        and any(evaluation.result(r.number, s).error for r in wanted.rows for s in evaluation.sets)
+    ):
         notes.append(
             f"Begun with neuse {stored.neuse_version}, and continued with {wanted.neuse_version}"
             f"{''.join(f'; {change}' for change in models)}. The earlier videos were not judged again."

@@ -102,7 +102,7 @@ class Preflight:
 
     def _fill(self, outlook: RowOutlook) -> None:
         row = outlook.row
-        original = self._evaluation.shot(row.number, ORIGINAL)
+        original = self._evaluation.result(row.number, ORIGINAL)
         if not original.error:
             for arm in self._open_arms(row) if not original.satisfied else ():
                 video = self._prepared.upload(self._evaluation.folder / original.file)
@@ -159,7 +159,7 @@ class Preflight:
 
     def _open_arms(self, row: Row) -> Iterator[Arm]:
         for arm in self._arms:
-            if self._evaluation.shot(row.number, arm.name).error and self._may_buy(row, arm.name):
+            if self._evaluation.result(row.number, arm.name).error and self._may_buy(row, arm.name):
                 yield arm
 
     def _may_buy(self, row: Row, name: str) -> bool:

@@ -50,7 +50,7 @@ class Runner:
         self._client.close()
 
     def _has_failed(self, row: Row) -> bool:
-        results = (self._evaluation.shot(row.number, name) for name in self._evaluation.sets)
+        results = (self._evaluation.result(row.number, name) for name in self._evaluation.sets)
         return any(result.error and not result.unfinished for result in results)
 
     def _run_row(self, row: Row) -> None:
@@ -64,7 +64,7 @@ class Runner:
 
     def _complete(self, row: Row, name: str, make: Callable[[], VideoResult]) -> VideoResult:
         """Return a row's video in a set, making and saving it first if it is missing or has failed."""
-        earlier = self._evaluation.shot(row.number, name)
+        earlier = self._evaluation.result(row.number, name)
         if not earlier.error:
             return earlier
         key, kind = key_of(row.number, name), CHECKING if name == ORIGINAL and row.video else name
@@ -77,7 +77,7 @@ class Runner:
             except NeuseError as error:
                 if self._aborted or isinstance(error, SETUP_FAULTS) or error.reason == Reason.PAUSED:
                     raise
-                result = _failed(self._evaluation.shot(row.number, name), error)
+                result = _failed(self._evaluation.result(row.number, name), error)
                 billed = self._buyer.billed(key)["dollars"] > dollars_before
                 # A fault of the row's own, or one that was known already, says nothing about the rows to come.
                 is_news = earlier.unfinished and not isinstance(error, BadInput | NotFound)
@@ -97,7 +97,7 @@ class Runner:
         return self._with_looks(result, checked.work.video.digest) if self._evaluation.manifest.arms else result
 
     def _generate(self, row: Row) -> VideoResult:
-        result = self._evaluation.shot(row.number, ORIGINAL)
+        result = self._evaluation.result(row.number, ORIGINAL)
         if not result.file:
             key, preview = key_of(row.number, ORIGINAL), self._first_preview(row)
             is_new = self._buyer.may_buy(key)
@@ -128,7 +128,7 @@ class Runner:
         work = self._prepared.repair_work(row, arm, video, original.spec)
         job = self._buyer.run(key, work, self._preview(work) if self._buyer.may_buy(key) else None)
         if job is None:
-            return self._evaluation.shot(row.number, arm.name)
+            return self._evaluation.result(row.number, arm.name)
         outcome = job.outcome
         result = replace(
             _from_job(original, job),

@@ -47,9 +47,9 @@ class Study:
 
         self.pairs = []
         for row in evaluation.manifest.rows:
-            original = evaluation.shot(row.number, ORIGINAL).file
+            original = evaluation.result(row.number, ORIGINAL).file
             for arm in evaluation.manifest.arms:
-                if (repaired := evaluation.shot(row.number, arm.name).file) != original:
+                if (repaired := evaluation.result(row.number, arm.name).file) != original:
                     is_right = bool(lot("side", row.number, arm.name)[0] % 2)
                     left, right = (original, repaired) if is_right else (repaired, original)
                     files = evaluation.folder / left, evaluation.folder / right
@@ -77,7 +77,7 @@ def tallies(evaluation: Evaluation) -> list[Tally]:
     for arm in evaluation.manifest.arms:
         if preferences := [answer["preference"] for answer in answers.values() if answer["arm"] == arm.name]:
             files = [
-                [evaluation.shot(row.number, name).file for name in (ORIGINAL, arm.name)]
+                [evaluation.result(row.number, name).file for name in (ORIGINAL, arm.name)]
                 for row in evaluation.manifest.rows
             ]
             counts = Counter(preferences)

@@ -154,6 +154,14 @@ def test_a_row_starts_on_its_image(server, client, tmp_path):
         run_eval(server, *command)
 
 
+def test_a_shot_list_is_generated_as_a_story(server, tmp_path):
+    suite = write_suite(tmp_path / "s.jsonl", {"prompt": "[0-6s] A red fox sits. [6-12s] Cut to a blue bird flying."})
+    command = [suite, "-o", tmp_path / "out", "-g", "instant", "--translator", "rules", "--max-repairs", "0"]
+    most = run_eval(server, *command, "--dry-run")["most"]
+    assert run_eval(server, *command)["spent"] == pytest.approx(most)
+    assert results(tmp_path / "out")[0]["original_length"] == pytest.approx(12, abs=0.3)
+
+
 def test_a_folder_never_mixes_evaluations_but_may_gain_rows(server, suite, tmp_path):
     out = tmp_path / "out"
     assert run_eval(server, suite, "-o", out)["status"] == 1
@@ -249,7 +257,7 @@ def test_the_header_shows_the_best_policy_and_every_mean_lies_in_its_interval(se
 @pytest.mark.servers
 def test_rows_can_be_filtered_sorted_and_watched(server, page, copied):
     evaluation = Evaluation(copied)
-    evaluation.save(3, "original", replace(evaluation.shot(3, "original"), unsure=True))
+    evaluation.save(3, "original", replace(evaluation.result(3, "original"), unsure=True))
     run_eval(server, "-o", copied)
     page.goto((copied / "report.html").as_uri())
 

@@ -115,7 +115,7 @@ def test_one_name_is_one_reviewer_however_it_is_spelt(folder):
 
 
 def test_nothing_that_is_sent_gives_a_side_away(client, folder):
-    original = folder / Evaluation(folder).shot(1, "original").file
+    original = folder / Evaluation(folder).result(1, "original").file
     encoded(original, ["red"] * 24, 24, (96, 160), sound=True)  # the repair is 64x36, at 8 a second and silent
     number = 1 + [pair.row for pair in Study(Evaluation(folder), "").pairs].index(1)
     with serving(client, folder) as (_, http):
