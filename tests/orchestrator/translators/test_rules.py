@@ -57,7 +57,7 @@ FORMULAS = {
     "A worker lifts a box from the floor to a shelf": "<a box is on the floor> THEN <a box is on a shelf>",
     "A time-lapse from sunrise to sunset": "<it is sunrise> THEN <it is sunset>",
     "A white shirt being dyed blue": "<the shirt is white> THEN <the shirt is blue>",
-    "A woman hands a book to a child": "NOT <a child is holding a book> THEN <a child is holding a book>",
+    "A woman hands a book to a child": "EVENTUALLY <a woman is handing a book to a child>",
     "A woman takes the lid off a pot": "NOT <a woman is holding a lid> THEN <a woman is holding a lid>",
     "A toddler tries to open a jar": "EVENTUALLY <a toddler is trying to open a jar>",
     "Two hands lift a box, then close the lid": "<two hands are lifting a box> THEN NOT <the lid is open>",

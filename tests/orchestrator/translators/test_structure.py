@@ -58,12 +58,22 @@ async def test_only_the_story_is_demanded(prompt, parse):
         f"SHOT 01 (3s) [50mm] {FIRST}.\nSHOT 02 (3s) {SECOND}.",
         f"Scene 1: The Start (0-3s)\nVisual: {FIRST}\nScene 2: The End (3-6s)\nVisual: {SECOND}",
         f"{FIRST} (0-3s). {SECOND} (3-6s).",
+        f"| # | Time | Action | Audio |\n|-|-|-|-|\n| 1 | 0-3s | {FIRST} | a dog barks |\n| 2 | 3-6s | {SECOND} | |",
         json.dumps({"0-3s": FIRST, "3-6s": SECOND}),
         json.dumps({"timeline": [{"t": "00:00-00:03", "action": FIRST}, {"start": 3, "end": 6, "action": SECOND}]}),
     ],
 )
 async def test_times_stay_with_their_events(prompt, parse):
     assert (await RuleTranslator().translate(prompt, parse)).spec == TIMED
+
+
+@pytest.mark.parametrize(
+    ("opening", "cut"),
+    [("", False), ("The camera pans. ", False), ("Cut to: ", True), ("Shot 2: ", True), ("Extreme close-up, ", True)],
+)
+async def test_a_part_says_whether_it_begins_with_a_cut(opening, cut, parse):
+    translation = await RuleTranslator().translate(f"[0-3s] {FIRST}. [3-6s] {opening}{SECOND}.", parse)
+    assert (translation.spec, translation.parts[1].new_shot) == (TIMED, cut)
 
 
 SHOTS = """Style: claymation. Character: Ada, a chef with a red scarf.

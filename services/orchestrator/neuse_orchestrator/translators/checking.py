@@ -24,9 +24,8 @@ from neuse_orchestrator.translators.structure.script import Role, Script
 
 _NEUTRAL = stems(" ".join(NEUTRAL_WORDS))
 _DENIALS = lexicon.NEGATIONS | word_set("without no nobody")
-_SEQUENCE = word_set("then until before after")
 _BACKGROUND = re.compile(r"\bin the (?:\w+ )?(?:background|distance)\b|^(?:behind|around|nearby|somewhere)\b")
-_LASTING = vocabulary.DESCRIBING_VERBS | word_set("stand hold carry remain stay watch")
+_LASTING = vocabulary.DESCRIBING_VERBS | word_set("stand sit hold carry remain stay watch")
 
 
 @dataclass(frozen=True)
@@ -119,7 +118,7 @@ def _found_in_the_prompt(events: list[Event], script: Script, reading: Reading) 
         elif _DENIALS & set(lead[-3:]) and not (event.predicate and event.predicate.negated):
             continue
         event.place, event.sequenced = source.place, _is_sequenced(source, kept[-1][1] if kept else None)
-        if kept and not event.sequenced and _is_scenery(event, source, kept[-1][1]):
+        if kept and not event.sequenced and _is_scenery(event, source, *kept[-1]):
             continue
         event.link = _link(event, source, kept, script) if kept else Link.THEN
         kept.append((event, source))
@@ -134,18 +133,21 @@ def _between(source: _Source, previous: _Source | None) -> Words:
 
 
 def _is_sequenced(source: _Source, previous: _Source | None) -> bool:
-    return bool(_SEQUENCE & set(_between(source, previous)))
+    between = _between(source, previous)
+    return bool({"then", "until"} & set(between) or ({"before", "after"} & set(between[-5:]) and between[-1] != ","))
 
 
-def _is_scenery(event: Event, source: _Source, previous: _Source) -> bool:
-    """Looks, the background, or an aside such as ", pigeons scattering"."""
-    if not event.predicate or _BACKGROUND.search(joined(source.words[: source.index + 6])):
+def _is_scenery(event: Event, source: _Source, previous: Event, its_source: _Source) -> bool:
+    """Looks, the background, or an aside to an action, such as ", pigeons scattering"."""
+    if not event.predicate or event.predicate.verb in vocabulary.DESCRIBING_VERBS - {"be"}:
         return True
-    clause = joined(source.words[: source.index]).rpartition(",")
-    aside = clause[1] and clause[2] and source.words[source.index].endswith("ing") and previous.place == source.place
-    return bool(
-        aside and not lexicon.BE & set(clause[2].split())
-    ) or event.predicate.verb in vocabulary.DESCRIBING_VERBS - {"be"}
+    _, comma, lead = joined(source.words[: source.index]).rpartition(",")
+    aside = comma and source.words[source.index].endswith("ing") and not lexicon.BE & set(lead.split())
+    acted = its_source.place == source.place and previous.predicate and previous.predicate.verb not in _LASTING
+    finite = not its_source.words[its_source.index].endswith("ing")
+    return bool(aside and acted and (finite or lead)) or bool(
+        _BACKGROUND.search(joined(source.words[: source.index + 6]))
+    )
 
 
 def _link(event: Event, source: _Source, earlier: list[tuple[Event, _Source]], script: Script) -> Link:
@@ -180,7 +182,7 @@ def _has_the_wrong_subject(event: Event, source: _Source, script: Script) -> boo
     stories = (item for part in range(source.place.part + 1) for item in _stories(script, part).items())
     earlier = [joined(words) for place, words in stories if place < source.place]
     named = stems(" ".join([*script.texts(Role.SUBJECT), *earlier, joined(source.words[: source.index + 2])]))
-    return not stems(str(event.subject)) & (named | _NEUTRAL)
+    return not any(word.endswith(own) for word in named | _NEUTRAL for own in stems(str(event.subject)))
 
 
 def _note_what_is_left(events: list[Event], script: Script, part: int, reading: Reading) -> None:

@@ -17,13 +17,15 @@ _SETTING = re.compile(
     rf"(?:{'|'.join(sorted(vocabulary.PLACES))})s?(?= (?:in|on|at|by|with|and|then)\b|[,.]|$)"
 )
 _CAMERA_WORK = re.compile(
-    r"(?i)\b(?:camera|shot|angle|close|wide|pan|zoom|tilt|dolly|push|pull|track|crane|cut|follow|dissolve)"
+    r"(?i)\b(?:camera|shot|angle|close|wide|pan|zoom|tilt|dolly|push|pull|track|crane|cut|follow|dissolve"
+    r"|static|macro|aerial|drone|overhead|focus|slow.mo|\d+mm|(?:e?c|mc)u\b|ots\b)"
 )
 _HEADINGS = {
     Role.SUBJECT: "",
     Role.SETTING: "",
     Role.UNKNOWN: "",
     Role.STYLE: "",
+    Role.CAMERA: "",
     Role.SOUND: "Audio: ",
     Role.CONSTRAINT: "",
     Role.NEGATIVE: "Avoid: ",

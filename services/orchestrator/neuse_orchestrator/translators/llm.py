@@ -10,6 +10,7 @@ from pydantic import PositiveFloat, SecretStr, TypeAdapter, ValidationError
 
 from neuse.errors import BadInput, NotConfigured, Unavailable
 from neuse.v1.media_pb2 import Usage
+from neuse_common import usage
 from neuse_common.http.openai_endpoint import OpenAIEndpoint
 from neuse_common.progress import Report
 from neuse_orchestrator.translators import TranslatorSettings
@@ -41,14 +42,10 @@ class LlmTranslator(StoryTranslator):
             "LLM", "NEUSE_LLM", self.model, settings.llm_base_url, settings.llm_api_key, settings.llm_timeout_seconds
         )
 
-    async def read(self, script: Script, report: Report, usage: list[Usage]) -> Reading:
-        async def ask(request: Request) -> Answer:
-            usage.append(Usage(purpose="translation", model=self.model))
-            return await self._answer(request, usage[-1])
+    async def read(self, script: Script, report: Report) -> Reading:
+        return await read_with_model(script, f"{self.model} at {self._endpoint.url}", self._answer)
 
-        return await read_with_model(script, f"{self.model} at {self._endpoint.url}", ask)
-
-    async def _answer(self, request: Request, usage: Usage) -> Answer:
+    async def _answer(self, request: Request) -> Answer:
         numbers = [str(number) for number in range(1, len(request.parts) + 1)]
         messages: list[ChatCompletionMessageParam] = [{"role": "system", "content": f"{INSTRUCTION} {_FORMAT}"}]
         for example, answer in EXAMPLES:
@@ -57,7 +54,7 @@ class LlmTranslator(StoryTranslator):
         messages.append({"role": "user", "content": request.text})
         async with self._endpoint.client(max_retries=1) as client:
             for _ in range(TRIES):
-                content = await self._complete(client, messages, numbers, request.most, usage)
+                content = await self._complete(client, messages, numbers, request.most)
                 try:
                     events = _EVENTS_BY_PART.validate_json(content)
                     return [events[number][: request.most] for number in numbers]
@@ -67,12 +64,7 @@ class LlmTranslator(StoryTranslator):
         raise Unavailable(f"The LLM {self.model} gave no usable answer in {TRIES} tries; it must support JSON schemas.")
 
     async def _complete(
-        self,
-        client: openai.AsyncOpenAI,
-        messages: list[ChatCompletionMessageParam],
-        numbers: list[str],
-        most: int,
-        usage: Usage,
+        self, client: openai.AsyncOpenAI, messages: list[ChatCompletionMessageParam], numbers: list[str], most: int
     ) -> str:
         events = {"type": "array", "items": {"type": "string"}, "maxItems": most}
         schema = {
@@ -92,9 +84,10 @@ class LlmTranslator(StoryTranslator):
             )
         if not isinstance(reply, ChatCompletion) or not reply.choices or not reply.choices[0].message:
             raise self._endpoint.unexpected("a chat completion")
-        usage.requests += 1
-        usage.input_tokens += (reply.usage and reply.usage.prompt_tokens) or 0
-        usage.output_tokens += (reply.usage and reply.usage.completion_tokens) or 0
+        used = Usage(purpose="translation", model=self.model, requests=1)
+        if reply.usage:
+            used.input_tokens, used.output_tokens = reply.usage.prompt_tokens or 0, reply.usage.completion_tokens or 0
+        usage.count(used)
         choice = reply.choices[0]
         if choice.message.refusal or choice.finish_reason == "content_filter":
             raise BadInput(f"The LLM {self.model} refused the prompt; reword it, or set NEUSE_TRANSLATOR=local.")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 
 from neuse.errors import BadInput
-from neuse.v1.media_pb2 import Usage
 from neuse_common.progress import Report
 from neuse_orchestrator.translators.english import lexicon
 from neuse_orchestrator.translators.english.plain import read_plainly
@@ -17,7 +16,7 @@ _LONGEST_STORY = 60  # words in one part
 
 
 class RuleTranslator(StoryTranslator):
-    async def read(self, script: Script, report: Report, usage: list[Usage]) -> Reading:
+    async def read(self, script: Script, report: Report) -> Reading:
         if not lexicon.is_english(script.cast_and_story):
             raise BadInput(
                 "The prompt was not understood, since the rules read only English; "

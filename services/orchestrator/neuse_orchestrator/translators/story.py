@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from neuse.errors import BadInput
 from neuse.v1.checker_pb2 import Repair
-from neuse.v1.media_pb2 import Usage
 from neuse.v1.orchestrator_pb2 import PromptPart, Translation
+from neuse_common import usage
 from neuse_common.progress import Report
 from neuse_orchestrator.translators import BuiltInTranslator, Parse
 from neuse_orchestrator.translators.beats import Beat, beats_of
@@ -31,18 +31,18 @@ _WAY_OUT = "give its events in plain English with --event"
 class StoryTranslator(BuiltInTranslator):
     model = ""
 
-    async def read(self, script: Script, report: Report, usage: list[Usage]) -> Reading:
+    async def read(self, script: Script, report: Report) -> Reading:
         raise NotImplementedError
 
     async def translate(
         self, prompt: str, parse: Parse, events: Sequence[str] = (), report: Report = lambda progress: None
     ) -> Translation:
         whole, script = await asyncio.to_thread(_scripts, prompt, events)
-        usage: list[Usage] = []
         understood = lexicon.is_english(script.cast_and_story) or lexicon.is_foreign(script.cast_and_story)
         if script.cast_and_story and not understood:
             raise BadInput(f"The prompt was not understood; reword it, or {_WAY_OUT}.")
-        reading = await self.read(script, report, usage) if any(part.story for part in script.parts) else Reading()
+        with usage.collecting() as used:
+            reading = await self.read(script, report) if any(part.story for part in script.parts) else Reading()
         beats = beats_of(reading, script)
         if not beats:
             raise BadInput(
@@ -66,7 +66,7 @@ class StoryTranslator(BuiltInTranslator):
             parts=[_part(script, index, beats) for index in range(len(script.parts))]
             if script.parts[1:] and not events
             else [],
-            usage=usage,
+            usage=usage.totals(used),
         )
 
     async def continuation(
@@ -74,7 +74,7 @@ class StoryTranslator(BuiltInTranslator):
     ) -> str:
         whole, script = await asyncio.to_thread(_scripts, prompt, events)
         needs_no_model = spec_given or not any(part.story for part in script.parts)
-        reading = read_plainly(script) if needs_no_model else await self.read(script, lambda progress: None, [])
+        reading = read_plainly(script) if needs_no_model else await self.read(script, lambda progress: None)
         beats = beats_of(reading, script)
         if events:
             beats = [replace(beat, event=replace(beat.event, place=_place_in(whole, beat.event))) for beat in beats]

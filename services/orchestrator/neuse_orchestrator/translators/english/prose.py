@@ -29,7 +29,8 @@ _FRAMING = re.compile(
     r"(?:of|with(?= an? )|in which|where|(?:cent(?:er|r)ed|focus(?:ed|es|ing)) on|(?:show|featur|depict|captur"
     r"|follow|track)(?:e?s|ing)) "
     r"|(?:we|you) (?:can |only |now )?see |there (?:is|are) (?!no )"
-    r"|(?P<cut>(?:(?:hard|smash|quick|jump|match) )?(?:cuts?|dissolves?|fades?|switch) (?:back )?to |reveal(?:ing)? )"
+    r"|(?P<cut>(?:(?:hard|smash|quick|jump|match) )?(?:cuts?|dissolves?|fades?|switch) (?:back )?to(?: |$)"
+    r"|reveal(?:ing)? )"
 )
 _CAMERA_MOVE = re.compile(
     r"(?i)(?:(?:\w+ly|slow|fast|quick|gentle|smooth|subtle) )*"

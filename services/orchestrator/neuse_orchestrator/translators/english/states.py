@@ -30,21 +30,15 @@ _LEAVES = re.compile(
 )
 _CHANGING = word_set("change turn transform transition shift morph become evolve grow go fade switch convert melt")
 _SHAPING = word_set("polish mould mold shape carve fold bloom blossom freeze dissolve crumble hatch ripen sculpt open")
-_PLACING = word_set("put place set lay drop insert load hang stack attach")
-_IN_PLACE = {"into": "in", "onto": "on", "to": "on", "towards": "near", "toward": "near"}
+_PLACING = word_set("put place set lay drop insert load hang stack")
+_IN_PLACE = {"into": "in", "onto": "on", "to": "on"}
 _WHERE = word_set("in into inside on onto under beside behind at to")
 _WRITTEN_ON = word_set("sign screen text banner label poster billboard display note caption title board")
 _LAMPS = word_set("light lamp bulb lightbulb candle screen lantern torch match sign flashlight flame")
 _TWO_WAY_STATES = word_set("open closed shut lit unlit burning")
-_TAKEN_ONLY_IN_WORDS = word_set("bite sip drink step photo picture look breath shelter")
-_UNBREAKABLE = word_set("wave dawn day storm")
+_NOT_HELD = word_set("fire light bite sip drink step photo picture look breath shelter")
 _SIDES = word_set("left right side top bottom")
 _QUALITIES = word_set("color colour hue shade shape form size texture appearance")
-_ENDS_UP = {
-    "darken": "dark", "brighten": "bright", "inflate": "inflated", "deflate": "deflated", "wilt": "wilted",
-    "wither": "withered", "rust": "rusty", "ripen": "ripe", "rot": "rotten", "freeze": "frozen", "shatter": "broken",
-    "break": "broken",
-}  # fmt: skip
 _WEATHER = word_set("rain snow fog mist storm smoke")
 
 
@@ -247,46 +241,27 @@ def _outcome(subject: Thing, predicate: Predicate, event: Event) -> Showing | No
     verb, rest, phrase = predicate.verb, shortened(predicate.rest), _phrase(predicate)
     direct = leading_thing(rest)
     where = rest[len(direct.words) :] if direct else rest
-    place = joined((_IN_PLACE.get(where[0], where[0]), *where[1:])) if leading_thing(where[1:]) else ""
+    placed = leading_thing(where[1:]) and where[0] in _WHERE
+    place = joined((_IN_PLACE.get(where[0], where[0]), *where[1:])) if placed else ""
+    held = re.match(
+        r"(?:pick up|take out|grab|catch|seize|snatch) (.+)|pick (.+) up$|take (.+?) (?:out|off|from)\b", phrase
+    )
+    thing = leading_thing(words_of(held[held.lastindex or 0])) if held and not predicate.passive else None
     state, who = "", subject
-    if verb == "attach" and direct and where[:1] == ("to",):
-        who, state = plain(direct).indefinite, f"attached {joined(where)}"
-    elif verb in _PLACING and place and where[0] in _WHERE and (direct or predicate.passive):
+    if verb in _PLACING and place and (direct or predicate.passive):
         who, state = plain(direct).indefinite if direct else subject, place
-    elif predicate.passive:
-        return None
-    elif held := re.match(r"(?:(?:pick|take) (?:up|out)|grab|catch|seize|snatch) (.+)|pick (.+) up$", phrase):
-        thing = leading_thing(tuple((held[1] or held[2]).split()))
-        state = f"holding {plain(thing).indefinite}" if thing and thing.kind != "fire" else ""
-    elif posture := re.match(r"(?:(stand|get) up|(sit|lie|kneel) down|(wake) up|(fall) asleep)\b", phrase):
-        postures = {"get": "standing", "wake": "awake", "fall": "sleeping"}
-        state = postures.get(verb) or lexicon.inflected(verb, "VBG")[0]
-        state += f" {joined(rest)}" if posture[2] else ""
-    elif verb in ("approach", "reach") and direct:
-        state = f"{'near' if verb == 'approach' else 'at'} {direct}"
-    elif not direct and place and where[0] in ("towards", "toward") and verb in vocabulary.TRAVEL_VERBS:
-        return Showing(Fact(subject.says(place)))
-    elif (
-        verb in _ENDS_UP
-        and where[:1] in ((), ("apart",), ("on",), ("in",))
-        and (direct or subject.kind not in _UNBREAKABLE)
-    ):
-        who, state = direct or subject, _ENDS_UP[verb] if direct or not subject.animate else ""
-    elif direct and verb in ("hand", "give", "pass") and where[:1] == ("to",):
-        receiver = leading_thing(where[1:])
-        if receiver and receiver.animate:
-            who, state = receiver, f"holding {plain(direct).indefinite}"
-    elif (
-        direct
-        and verb == "take"
-        and where[:1] in (("out",), ("from",), ("off",))
-        and direct.kind not in _TAKEN_ONLY_IN_WORDS
-    ):
-        state = f"holding {plain(direct).indefinite}"
-    elif not direct and place and verb in ("land", "settle", "stop") and where[0] in _WHERE:
-        state = place if subject.kind not in _WEATHER else ""
+    elif thing and thing.kind not in _NOT_HELD:
+        state = f"holding {plain(thing).indefinite}"
+    elif not direct and verb in ("land", "settle", "stop") and subject.kind not in _WEATHER:
+        state = place
     elif phrase.startswith("end up "):
         state = joined(rest[1:])
+    elif verb == "reach" and direct:
+        state = f"at {direct}"
+    elif change := re.match("(?:stand|get|wake) up|fall asleep", phrase):
+        state = {"wake up": "awake", "fall asleep": "sleeping"}.get(change[0], "standing")
+    elif re.match("(?:sit|lie|kneel) down", phrase):
+        state = joined((lexicon.inflected(verb, "VBG")[0], *rest))
     return Showing(Fact(who.says(state)), settles=True) if state else None
 
 

@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from neuse.errors import NotConfigured
-from neuse.v1.media_pb2 import Progress, Usage
+from neuse.v1.media_pb2 import Progress
 from neuse_common.models.checkpoints import ChatCheckpoint
 from neuse_common.progress import Report
 from neuse_orchestrator.translators import TranslatorSettings, can_run_a_model
@@ -44,7 +44,7 @@ class LocalTranslator(StoryTranslator):
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="translator")
         self._chat: ChatModel | None = None
 
-    async def read(self, script: Script, report: Report, usage: list[Usage]) -> Reading:
+    async def read(self, script: Script, report: Report) -> Reading:
         if await asyncio.to_thread(is_short, script):
             reading = await asyncio.to_thread(read_plainly, script)
             if reading.events and not reading.doubts:

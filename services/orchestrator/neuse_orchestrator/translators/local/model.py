@@ -14,7 +14,7 @@ from transformers.utils import logging
 
 from neuse.errors import NotConfigured
 from neuse_common.models.checkpoints import Checkpoint
-from neuse_common.models.cpu_linear import Int8Linear, has_avx2, replace_linears
+from neuse_common.models.cpu_linear import fastest_for_decoding, has_avx2, replace_linears
 
 _PLACEHOLDER = "\0"
 _CANDIDATES = 200  # tokens tried at each position, from the likeliest down
@@ -148,7 +148,7 @@ def _to_int8(model: Any, checkpoint: Checkpoint) -> None:
 
         def converted(linear: nn.Linear) -> nn.Module:
             linear.weight = nn.Parameter(stored(linear.weight))
-            replacement = Int8Linear(linear)
+            replacement = fastest_for_decoding()(linear)
             del linear.weight
             return replacement
 

@@ -21,6 +21,10 @@ _PLAIN_MARKS = str.maketrans({
     "\u2192": " -> ", "\u2022": "\n- ", "\r": "\n", **dict.fromkeys("\u200b\ufeff\0", ""),
 })  # fmt: skip
 _QUOTES = str.maketrans(dict.fromkeys("\u201c\u201d\u201e\u00ab\u00bb\u300c\u300d", '"'))
+_CUT = re.compile(
+    r"(?i)\bcuts?(?: back)? to\b|\b(?:hard|smash|match|jump) cut|(?:^|\| )(?:[\w-]+ ){0,2}?"
+    r"(?:dissolve|close-?up|(?:wide|medium|long|aerial|drone|reverse|macro)(?: shot|[,.:]|$)|(?:low|high).angle)"
+)
 _TITLE = re.compile(
     r"\A(?!Close|Wide|Medium)\"?(?:\(?(?:[A-Z][\w'-]*|of|the|and|&)\)? ?){1,6}\"?(?:(?:[.:]\s+|\n\s*"
     r"| - +)(?=[^\s\"])|\Z)"
@@ -36,6 +40,7 @@ def read_structure(prompt: str) -> Script:
         raise BadInput(f"The prompt has {len(script.parts)} shots or steps, and the limit is {MAX_PARTS}.")
     for part in script.parts:
         _find_story(part, script)
+        part.new_shot |= any(_CUT.search(one.text) for one in part.passages if one.role in (Role.STORY, Role.CAMERA))
         stories = [without_speech(one) if one.role is Role.STORY else [one] for one in part.passages]
         part.passages = [passage for story in stories for passage in story]
     _fill_in_times(script.parts)
@@ -60,7 +65,7 @@ def _assembled(pieces: Iterable[Piece]) -> Script:
         return Script([Part(outside.passages + [passage for part in parts for passage in part.passages])])
     shared = [replace(one, role=Role.SUBJECT) if one.role is Role.STORY else one for one in outside.passages]
     # A field that only the last part has is a closing note on the whole video.
-    usual = {passage.role for part in parts[:-1] for passage in part.passages} | {Role.STORY, Role.SPEECH}
+    usual = {passage.role for part in parts[:-1] for passage in part.passages} | {Role.STORY, Role.SPEECH, Role.CAMERA}
     for part in parts:
         moved = [one for one in part.passages if one.role is Role.NEGATIVE or one.role not in usual]
         if part.story:
@@ -70,7 +75,7 @@ def _assembled(pieces: Iterable[Piece]) -> Script:
 
 def _find_story(part: Part, script: Script) -> None:
     """Drop a shot's title. With no field for the action, the story is in those for the subject or the scene."""
-    for roles in ((Role.SUBJECT, Role.SETTING, Role.UNKNOWN), (Role.STYLE,)):
+    for roles in ((Role.SUBJECT, Role.SETTING, Role.UNKNOWN), (Role.CAMERA, Role.STYLE)):
         part.passages = part.passages if part.story else part.told_by(*roles).passages
     for index, passage in enumerate(part.passages if len(script.parts) > 1 else ()):
         title = _TITLE.match(passage.text) if passage.role is Role.STORY else None

@@ -6,7 +6,7 @@ import re
 
 from neuse_orchestrator.translators.structure.script import Role
 
-# The first role with one of a label's words wins, so that "camera motion" is style and "negative prompt" is negative.
+# The first role with one of a label's words wins, so that "camera motion" is camera and "negative prompt" is negative.
 _WORDS = {
     Role.NEGATIVE: "negative neg avoid exclude exclusion forbidden prohibited banned undesired negativo 负面 反向 禁止",
     Role.SPEECH: """dialogue dialog speech spoken voiceover vo narration narrator monologue lyric quote diálogo
@@ -16,10 +16,11 @@ _WORDS = {
     Role.CONSTRAINT: "constraint rule requirement restriction continuity consistency subtitle caption 字幕 约束",
     Role.TECHNICAL: """title model seed cfg resolution ratio fps rate duration length format version id parameter
         keyword tag hashtag url platform size guidance watermark reference 时长 比例 标题""",
-    Role.STYLE: """style camera lens lighting light mood tone color colour palette grade grading cinematography look
-        aesthetic genre atmosphere ambiance vibe framing composition angle focus film quality feeling emotion
-        transition editing pacing pace render rendering texture vfx fx effect theme type photography depth physics text
-        overlay estilo cámara câmera caméra kamera stil luz 风格 镜头 运镜 光线 光影 氛围 色调 景别""",
+    Role.CAMERA: """camera lens framing composition angle focus transition type cámara câmera caméra kamera
+        镜头 运镜 景别""",
+    Role.STYLE: """style lighting light mood tone color colour palette grade grading cinematography look aesthetic genre
+        atmosphere ambiance vibe film quality feeling emotion editing pacing pace render rendering texture vfx fx effect
+        theme photography depth physics text overlay estilo stil luz 风格 光线 光影 氛围 色调""",
     Role.STORY: """action motion movement event story storyline plot narrative prompt what beat timeline sequence
         storyboard step ending beginning climax finale activity gesture performance happen acción ação aktion
         动作 画面 剧情 提示词""",

@@ -15,7 +15,7 @@ _SPAN = (
     rf"|{_CLOCK}{_TO}{_CLOCK}|(?<=\[){_TIME}{_TO}{_TIME}(?=\]))"
 )
 _MOMENT = rf"(?:at |t ?= ?)?(?:{_CLOCK}{_UNIT}?|{_TIME}{_UNIT})"
-_OPENING = r"(?:^|(?<=[.!?;。:|\"\])]))[ \t]*(?:[-*] +|\d\d?[.)] +)?"  # of a line or a sentence
+_OPENING = r"(?:^|(?<=[.!?;。:|\"\])])|(?<=[\])|:-] ))[ \t]*(?:[-*] +|\d\d?[.)] +)?"  # of a line or a sentence
 _CLOSING = r"[ \t]*[-:|/,.]*[ \t]*"
 _NUMBER = (
     r"(?:\d\d?[a-c]?|(?-i:[A-H]|[IVX]{2,4})|one|two|three|four|five|six|seven|eight|nine|ten|[一二三四五六七八九])"

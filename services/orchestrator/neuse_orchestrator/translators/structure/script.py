@@ -13,7 +13,8 @@ class Role(Enum):
     SUBJECT = auto()  # names and looks
     SETTING = auto()
     UNKNOWN = auto()  # a JSON field whose key does not say
-    STYLE = auto()  # camera, lighting and mood too
+    STYLE = auto()  # lighting and mood too
+    CAMERA = auto()
     SOUND = auto()
     SPEECH = auto()
     NEGATIVE = auto()  # a negative prompt

@@ -20,6 +20,7 @@ _HEADING = (
     r"^[ \t]*(?:#+ *|\*\*)([^\n:*]{1,40})(?:\*\*)?[ \t]*$|^[ \t]*\[([^\n\]:]{1,30})\]:?|【([^】]{1,30})】:?|<(\w+)>"
     r"|^((?:[A-Z][a-z]+(?: & | )?){1,3})$(?=\n\S)"
 )
+_TABLE = re.compile(r"^(\|.*)\n\|[-:| ]+\n((?:\|.*\n?)+)", re.MULTILINE)
 _MARKUP = [
     (r"\(+([^():\n]+):\s?\d\.\d+\)+|\({2,}([^()\n]+)\){2,}", r"\1\2"),  # weights
     (r"::-?[\d.]*", ","),
@@ -43,7 +44,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!\b\w\.)\s+(?=(?:[^\"]*\"[^\"]*\")*
 def read_text(text: str, role: Role = Role.STORY) -> Iterator[Piece]:
     """`role` is that of the text which has no label."""
     flags = list(_FLAG.finditer(text))
-    text = re.sub(_HEADING, _as_label, _FLAG.sub("", text), flags=re.MULTILINE)
+    text = re.sub(_HEADING, _as_label, _TABLE.sub(_as_fields, _FLAG.sub("", text)), flags=re.MULTILINE)
     for pattern, replacement in _MARKUP:
         text = re.sub(pattern, replacement, text, flags=re.MULTILINE)
     for piece in split_at_marks(text) if role is Role.STORY else [text]:
@@ -57,6 +58,22 @@ def read_text(text: str, role: Role = Role.STORY) -> Iterator[Piece]:
             if flag["negative"]
             else Passage(Role.TECHNICAL, flag[0])
         )
+
+
+def _as_fields(table: re.Match[str]) -> str:
+    """Write each row of a Markdown table as a shot, with its columns' headings for labels."""
+    headings, *rows = (
+        [cell.strip() for cell in row.strip("| ").split("|")] for row in [table[1], *table[2].splitlines()]
+    )
+    lines = []
+    for number, row in enumerate(rows, 1):
+        cells = list(zip(headings, row, strict=False))
+        times = [f"[{cell}]" for heading, cell in cells if re.match("(?i)time|sec|dur", heading)]
+        lines += [
+            " ".join([f"Step {number}", *times]),
+            *(f"{name}: {cell}" for name, cell in cells if re.search(r"[^\W\d]{2}", cell) and role_of(name)),
+        ]
+    return "\n".join([*lines, ""])
 
 
 def _as_label(heading: re.Match[str]) -> str:
@@ -115,6 +132,8 @@ def _value(text: str, role: Role, label: re.Match[str], one_line: bool) -> list[
         end = re.search(r"\n", text)
     else:
         end = (
-            re.search(rf"\n|{_SENTENCE_END.pattern}", text) if one_line or role is Role.STYLE else re.search("\n", text)
+            re.search(rf"\n|{_SENTENCE_END.pattern}", text)
+            if one_line or role in (Role.STYLE, Role.CAMERA)
+            else re.search("\n", text)
         )
     return [text[: end.start()], text[end.end() :]] if end else [text, ""]
