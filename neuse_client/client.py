@@ -52,11 +52,19 @@ class Client:
         return self.connection.call(self._stub.Info, orchestrator_pb2.OrchestratorServiceInfoRequest())
 
     def spec(
-        self, prompt: str = "", *, spec: str = "", events: Sequence[str] = (), translator: str = ""
+        self,
+        prompt: str = "",
+        *,
+        spec: str = "",
+        events: Sequence[str] = (),
+        translator: str = "",
+        on_progress: OnProgress | None = None,
     ) -> Translation:
         """Turn a prompt, or events in plain words, into a formula, or read a given formula."""
-        request = orchestrator_pb2.TranslateRequest(goal=_goal(prompt, spec, events, translator))
-        return self.connection.call(self._stub.Translate, request).translation
+        request = orchestrator_pb2.CheckRequest(
+            work=Work(goal=_goal(prompt, spec, events, translator)), translate_only=True
+        )
+        return self.connection.last(self._stub.Check, request, on_progress).result.translation
 
     def check(
         self,
@@ -127,8 +135,7 @@ class Client:
         if missing := next((path for path in map(path_of, takes) if path and not path.exists()), None):
             raise BadInput(f"Cannot read {missing}: there is no such file or folder.")
         report = on_progress or (lambda progress: None)
-        report(Progress(stage="Reading the prompt"))
-        translation = self.spec(prompt, spec=spec, events=events, translator=translator)
+        translation = self.spec(prompt, spec=spec, events=events, translator=translator, on_progress=report)
         checked: list[CheckedVideo] = []
         report(Progress(stage="Checking takes", total=len(takes)))
         for take in self.check_many(takes, prompt, spec=translation.spec, fps=fps, options=options):

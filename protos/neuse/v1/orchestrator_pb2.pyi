@@ -724,8 +724,11 @@ class CheckRequest(google.protobuf.message.Message):
 
     WORK_FIELD_NUMBER: builtins.int
     PLAN_BY_HAND_FIELD_NUMBER: builtins.int
+    TRANSLATE_ONLY_FIELD_NUMBER: builtins.int
     plan_by_hand: builtins.bool
     """Plan a continuation that the user will generate elsewhere. It needs no generator."""
+    translate_only: builtins.bool
+    """Answer as Translate does, but with progress. Only the work's goal is read."""
     @property
     def work(self) -> global___Work: ...
     def __init__(
@@ -733,9 +736,10 @@ class CheckRequest(google.protobuf.message.Message):
         *,
         work: global___Work | None = ...,
         plan_by_hand: builtins.bool = ...,
+        translate_only: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["work", b"work"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["plan_by_hand", b"plan_by_hand", "work", b"work"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["plan_by_hand", b"plan_by_hand", "translate_only", b"translate_only", "work", b"work"]) -> None: ...
 
 global___CheckRequest = CheckRequest
 

@@ -15,7 +15,7 @@ from neuse.errors import NeuseError
 from neuse.v1 import orchestrator_pb2 as messages
 from neuse.v1 import orchestrator_pb2_grpc, scorer_pb2
 from neuse.v1.media_pb2 import Progress
-from neuse_common.progress import with_progress
+from neuse_common.progress import Report, with_progress
 from neuse_common.serving.service import Host, Service
 from neuse_orchestrator import translators
 from neuse_orchestrator.jobs.launcher import Launcher
@@ -81,8 +81,13 @@ class Orchestrator(Service, orchestrator_pb2_grpc.OrchestratorServiceServicer):
         return messages.TranslateResponse(translation=await ServicePorts(self._peers).translate(request.goal))
 
     async def Check(self, request: messages.CheckRequest, context: Any) -> AsyncIterator[messages.CheckResponse]:
-        work, by_hand = with_standing_budget(request.work), request.plan_by_hand
-        async for update in with_progress(lambda report: preview(work, ServicePorts(self._peers, report), by_hand)):
+        async def check(report: Report) -> messages.CheckResult:
+            ports = ServicePorts(self._peers, report)
+            if request.translate_only:
+                return messages.CheckResult(translation=await ports.translate(request.work.goal))
+            return await preview(with_standing_budget(request.work), ports, request.plan_by_hand)
+
+        async for update in with_progress(check):
             if isinstance(update, Progress):
                 yield messages.CheckResponse(progress=update)
             else:
