@@ -178,23 +178,18 @@ def test_a_fault_in_any_row_is_found_before_the_first_purchase(
     assert (provider.creates, (tmp_path / "out").exists()) == ([], False)
 
 
-def test_a_doubtful_reading_is_bought_only_when_confirmed(server, provider, tmp_path, monkeypatch):
-    preview = Client.preview
-
-    def doubting(client, work):
-        result = preview(client, work)
-        result.translation.doubtful = work.goal.prompt == "doubted red"
-        return result
-
-    monkeypatch.setattr(Client, "preview", doubting)
-    suite = write_suite(tmp_path / "suite.jsonl", RED, RED | {"prompt": "doubted red"})
-    command = [suite, "-o", tmp_path / "out", *RUNWAY, "--budget", "5usd"]
+def test_a_doubtful_reading_is_bought_only_when_confirmed(server, provider, tmp_path):
+    suite = write_suite(tmp_path / "suite.jsonl", RED, {"prompt": "red, blue"})
+    command = [suite, "-o", tmp_path / "out", *RUNWAY, "--budget", "5usd", "--translator", "doubting"]
     assert [entry["row"] for entry in run_eval(server, *command, "--dry-run")["doubtful"]] == [2]
     with pytest.raises(BadInput) as refusal:
         run_eval(server, *command)
     assert (refusal.value.reason, provider.creates) == (Reason.UNCONFIRMED, [])
-    assert run_eval(server, *command, "--yes")["status"] == 0
-    assert len(provider.tasks) == 2
+
+    summary = run_eval(server, *command, "--yes")
+    assert (summary["status"], len(provider.tasks)) == (0, 2)
+    assert [(used["purpose"], used["model"]) for used in summary["usage"]] == [("translation", "doubting")]
+    assert results(tmp_path / "out")[1]["warnings"][0] == "It is a guess."
 
 
 @pytest.mark.parametrize(("parallel", "most_orders"), [(1, 2), (4, 4)])
