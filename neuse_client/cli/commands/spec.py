@@ -3,6 +3,7 @@ from __future__ import annotations
 import click
 
 from neuse_client.cli import options
+from neuse_client.cli.progress import live_progress
 from neuse_client.client import Client
 from neuse_client.results import translation_json
 
@@ -18,8 +19,8 @@ def spec(prompt: str, events: tuple[str, ...], translator: str, server: str | No
     \b
       neuse spec "A man opens the door, and then a dog appears"
     """
-    with Client(server) as client:
-        translation = client.spec(prompt, events=events, translator=translator)
+    with Client(server) as client, live_progress() as show:
+        translation = client.spec(prompt, events=events, translator=translator, on_progress=show)
     if as_json:
         options.print_json(translation_json(translation))
     else:

@@ -1,8 +1,16 @@
 """What becomes of a language model's answer. The answers are scripted, with the faults that small models have."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from neuse_orchestrator.translators.beats import beats_of
+from neuse_orchestrator.translators.checking import checked
+from neuse_orchestrator.translators.english.lexicon import stems
+from neuse_orchestrator.translators.english.prose import sorted_prose
+from neuse_orchestrator.translators.instructions import NEUTRAL_WORDS
 from neuse_orchestrator.translators.llm import LlmTranslator
+from neuse_orchestrator.translators.structure import read_structure
 from tests.orchestrator.translators.chat_server import answer
 
 PIANO = "A crane hoists a piano while two movers watch. Suddenly the piano drops, pigeons scattering from the ledges."
@@ -34,6 +42,11 @@ async def test_invented_repeated_and_side_events_demand_nothing(extra, read):
     assert (translation.spec, translation.doubtful) == (f'"{HOISTING}" THEN "{DROPPING}"', False)
 
 
+async def test_a_step_that_the_model_left_out_is_read_by_the_grammar(read):
+    assert (await read(PIANO, [HOISTING])).spec == f'"{HOISTING}" THEN "{DROPPING}"'
+    assert (await read("Shot 1: A crane hoists a piano. Shot 2: It drops.", [], [DROPPING])).propositions[0] == HOISTING
+
+
 async def test_the_order_is_the_prompts(read):
     translation = await read(PIANO, [DROPPING, HOISTING, "two movers are watching"])
     assert translation.spec == f'("{HOISTING}" THEN "{DROPPING}") AND EVENTUALLY "two movers are watching"'
@@ -42,9 +55,9 @@ async def test_the_order_is_the_prompts(read):
 @pytest.mark.parametrize(
     ("prompt", "parts", "doubt"),
     [
-        (PIANO, [[HOISTING]], "the piano drops"),
+        ("A man sits, then he lets a dog that barks run", [["a man is sitting"]], "may not mean"),
         (PIANO, [["pigeons are hoisting a piano", DROPPING]], "may not mean"),
-        ("Shot 1: A crane hoists a piano. Shot 2: A cat jumps.", [[HOISTING], []], "a cat jumps"),
+        ("A cat. Suddenly a dog appears.", [["a cat and a dog are appearing"]], "may not mean"),
         ("起重机吊起钢琴", [[HOISTING]], "not in English"),
     ],
 )
@@ -73,3 +86,14 @@ async def test_a_lost_or_garbled_event_is_doubted(prompt, parts, doubt, read):
 )
 async def test_nothing_is_demanded_that_the_prompt_does_not_ask(prompt, events, spec, read):
     assert spec in (await read(prompt, events)).spec
+
+
+WORDS = [*PIANO.replace(".", "").split(), "is", "are", "and", "then", "she", "it", "not", "visible", "trying", "to"]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.lists(st.sampled_from(WORDS), max_size=8).map(" ".join) | st.text(max_size=12), max_size=4))
+def test_no_answer_brings_in_a_word_of_its_own(lines):
+    script = sorted_prose(read_structure(PIANO))
+    for beat in beats_of(checked([lines], script), script):
+        assert stems(beat.after.proposition) <= stems(" ".join([PIANO, *NEUTRAL_WORDS]))

@@ -42,7 +42,7 @@ FORMULAS = {
     "A fox appears": "NOT <a fox is visible> THEN <a fox is visible>",
     "The owls fly away": "<owls are visible> THEN NOT <owls are visible>",
     "A woman opens the oven door, puts a pie in, and then closes the door": (
-        "NOT <the oven door is open> THEN <the oven door is open> THEN <a pie is in the oven> "
+        "NOT <the oven door is open> THEN <the oven door is open> THEN <a woman is putting a pie in the oven> "
         "THEN NOT <the oven door is open>"
     ),
     "A boy takes off his coat": "<a boy is wearing a coat> THEN NOT <a boy is wearing a coat>",
@@ -58,14 +58,14 @@ FORMULAS = {
     "A time-lapse from sunrise to sunset": "<it is sunrise> THEN <it is sunset>",
     "A white shirt being dyed blue": "<the shirt is white> THEN <the shirt is blue>",
     "A woman hands a book to a child": "EVENTUALLY <a woman is handing a book to a child>",
-    "A woman takes the lid off a pot": "NOT <a woman is holding a lid> THEN <a woman is holding a lid>",
+    "A woman takes the lid off a pot": "EVENTUALLY <a woman is taking the lid off a pot>",
     "A toddler tries to open a jar": "EVENTUALLY <a toddler is trying to open a jar>",
     "Two hands lift a box, then close the lid": "<two hands are lifting a box> THEN NOT <the lid is open>",
     "A bear stands, looks at the water, then dives": (
         "<a bear is standing> THEN <a bear is looking at the water> THEN <a bear is diving>"
     ),
     "A child stops crying": "<a child is crying> THEN NOT <a child is crying>",
-    "A man puts a book on a shelf": "NOT <a book is on a shelf> THEN <a book is on a shelf>",
+    "A man puts a book on a shelf": "EVENTUALLY <a man is putting a book on a shelf>",
     'A sign says "STOP", then it says "GO"': r"<a sign shows the text \"stop\"> THEN <a sign shows the text \"go\">",
     # negation
     "A cat sits and never jumps": "EVENTUALLY <a cat is sitting> AND ALWAYS NOT <a cat is jumping>",

@@ -17,9 +17,7 @@ from neuse_orchestrator.translators.instructions import EXAMPLES, INSTRUCTION, N
 from neuse_orchestrator.translators.structure.script import Role, Script
 
 _ABOUT_WORDS = 20  # of each note on the subjects
-_UNWANTED_WORDS = (
-    lexicon.SUBJECT_PRONOUNS - {"it"} | lexicon.RELATIVES | lexicon.NEGATIONS | word_set("him no as like then")
-)
+_UNWANTED_WORDS = lexicon.RELATIVES | lexicon.NEGATIONS | word_set(", no as like then")
 
 
 async def read_with_model(script: Script, model: str, ask: Callable[[Request], Awaitable[Answer]]) -> Reading:
@@ -44,13 +42,13 @@ def request_for(script: Script) -> Request:
     if lexicon.is_english(script.cast_and_story):
         for word in words_of(text.replace('"', " ")):
             for form in {word, word.removesuffix("'s"), *word.split("-")}:
-                words |= {form, f"{form}'s", *lexicon.forms(form)}
+                words |= {form, *lexicon.forms(form)}
         words |= (
             NEUTRAL_WORDS
-            | {"is", "are", "being", "and"}
+            | word_set("is are being and he she it they")
             | lexicon.DETERMINERS
             | lexicon.PREPOSITIONS
             | lexicon.PARTICLES
         )
     most = max(2, MOST_STATEMENTS // len(parts))
-    return Request(parts, about, most, frozenset(words - _UNWANTED_WORDS - {",", ",'s"}))
+    return Request(parts, about, most, frozenset(words - _UNWANTED_WORDS))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from neuse_orchestrator.translators.demands import Fact
 from neuse_orchestrator.translators.english import vocabulary
 from neuse_orchestrator.translators.english.grammar import Thing, leading_thing
+from neuse_orchestrator.translators.english.lexicon import word_set
 from neuse_orchestrator.translators.english.phrasing import plain, visible
 from neuse_orchestrator.translators.english.states import Showing, showing
 from neuse_orchestrator.translators.events import Event, Link, Place, Reading
@@ -15,7 +16,8 @@ from neuse_orchestrator.translators.structure.script import Role, Script
 from neuse_orchestrator.translators.windows import WHOLE_VIDEO, Window
 
 MOST_STATEMENTS = 6  # unless a shot list has more shots
-_COMPLETING = frozenset({"away", "back", "down", "off", "out", "into", "onto"})  # a verb with one of these has an end
+# An action that is told with one of these has an end, so what is told next comes later.
+_COMPLETING = word_set("away back down up off out into onto puts places drops grabs catches takes lands reaches")
 _RULED_OUT = re.compile(r"(?i)(?:with |and )?no (\w+)\.?")
 
 
@@ -64,7 +66,7 @@ def beats_of(reading: Reading, script: Script) -> list[Beat]:
             changes = (
                 shown.settles
                 or (beats and beats[-1].settles)
-                or _COMPLETING & {*event.told.split(), *(beats[-1].event.told.split()[-1:] if beats else ())}
+                or _COMPLETING & {*event.told.split(), *(beats[-1].event.told.split() if beats else ())}
             )
             link = Link.THEN if changes else Link.ALSO
         part = script.parts[event.place.part]

@@ -16,11 +16,11 @@ from neuse_orchestrator.translators.english.grammar import (
     read_predicate,
 )
 from neuse_orchestrator.translators.english.lexicon import Words, joined, stems, word_set, words_of
-from neuse_orchestrator.translators.english.pronouns import Mentions
+from neuse_orchestrator.translators.english.plain import read_plainly
 from neuse_orchestrator.translators.english.states import showing
 from neuse_orchestrator.translators.events import Event, Link, Place, Reading
 from neuse_orchestrator.translators.instructions import NEUTRAL_WORDS, Answer
-from neuse_orchestrator.translators.structure.script import Role, Script
+from neuse_orchestrator.translators.structure.script import Part, Passage, Role, Script
 
 _NEUTRAL = stems(" ".join(NEUTRAL_WORDS))
 _DENIALS = lexicon.NEGATIONS | word_set("without no nobody")
@@ -36,40 +36,28 @@ class _Source:
     words: Words
     index: int
 
+    @property
+    def step(self) -> int:
+        """How many times the passage has said "then" before."""
+        return sum(word in ("then", "until") for word in self.words[: self.index])
+
+
+Found = list[tuple[Event, _Source]]
+
 
 def checked(answer: Answer, script: Script) -> Reading:
-    reading, mentions = Reading(), Mentions()
-    english = lexicon.is_english(script.cast_and_story)
-    if not english:
-        reading.doubts.append(
-            "The prompt is not in English, so its events are translated and cannot be checked against it."
-        )
-    for index, lines in enumerate(answer):
-        events = [event for line in lines for event in _events(line, Place(index, 0), mentions)]
-        found = _found_in_the_prompt(events, script, reading) if english else events
-        reading.events += found
-        if english:
-            _note_what_is_left(found, script, index, reading)
-        elif not found and script.parts[index].story:
-            reading.doubts.append(f'No event was found in "{script.parts[index].story.strip(".")}".')
+    sentences = [Part([Passage(Role.STORY, f"then {line}.") for line in lines]) for lines in answer]
+    told = [replace(event, written="", joins=False) for event in read_plainly(Script(sentences)).events]
+    if not lexicon.is_english(script.cast_and_story):
+        doubt = "The prompt is not in English, so its events are translated and cannot be checked against it."
+        return Reading([replace(event, place=Place(event.place.part, 0)) for event in told], doubts=[doubt])
+    reading, by_grammar = Reading(), read_plainly(script).events
+    for part in range(len(script.parts)):
+        found = _located([event for event in told if event.place.part == part], script)
+        found = _with_lost_steps(found, [event for event in by_grammar if event.place.part == part], script, reading)
+        _note_what_is_left(found, script, part, reading)
+        reading.events += _main(found, script, reading)
     return reading
-
-
-def _events(line: str, place: Place, mentions: Mentions) -> list[Event]:
-    words = words_of(line)
-    verb = next((index for index, word in enumerate(words) if word in ("is", "are")), None)
-    if verb is None and (other := find_verb(words)):
-        verb = other.index
-    if not verb or not (phrase := leading_thing(words[:verb])):
-        return []
-    events: list[Event] = []
-    for action in re.split(r" (?:and|while) (?=\w+ing\b)", joined(words[verb:])):
-        predicate = read_predicate(words_of(action), passive_if_bare=True)
-        familiar = bool(events) or phrase.words[0] == "the"
-        subject = mentions.subject(phrase, predicate)
-        predicate = replace(predicate, rest=mentions.objects(predicate))
-        events.append(Event(subject, predicate, place, trailer=words[len(phrase.words) : verb], familiar=familiar))
-    return events
 
 
 def _stories(script: Script, part: int) -> dict[Place, Words]:
@@ -96,35 +84,60 @@ def source_of(event: Event, script: Script, part: int, after: _Source | None = N
     return max(rated, key=lambda pair: pair[0])[1] if rated else None
 
 
-def _found_in_the_prompt(events: list[Event], script: Script, reading: Reading) -> list[Event]:
+def _located(events: list[Event], script: Script) -> Found:
+    """Drop what is invented, repeated or denied. If that loses an event, its sentence is left over."""
     known = stems(script.cast_and_story) | _NEUTRAL
-    kept: list[tuple[Event, _Source]] = []
+    found: Found = []
     for event in events:
-        assert event.predicate
-        source = source_of(event, script, event.place.part, kept[-1][1] if kept else None)
-        strange = stems(event.told) - known - {event.predicate.verb}
-        if (
-            not source
-            and not strange
-            and not any(find_verb(words, 1) for words in _stories(script, event.place.part).values())
-        ):
+        part = event.place.part
+        source = source_of(event, script, part, found[-1][1] if found else None)
+        if stems(event.told) - known - {event.predicate.verb if event.predicate else ""}:
+            continue
+        if not source and not any(find_verb(words, 1) for words in _stories(script, part).values()):
             event = replace(event, predicate=None)  # the prompt has no verb, and the model has supplied one
-            source = source_of(event, script, event.place.part)
-        if not source or strange or any(event.told == other.told and source == its for other, its in kept):
-            continue  # invented or repeated; if that loses an event, its sentence is left over
+            source = source_of(event, script, part)
+        if not source or any(source == its and event.subject == other.subject for other, its in found):
+            continue
         lead = re.split(r"\b(?:and|but|then)\b|,", joined(source.words[: source.index]))[-1].split()[-4:]
         if event.predicate and ATTEMPTS & stems(" ".join(lead)) and lead[-1] == "to":
             event.predicate = replace(event.predicate, attempted=True)
         elif _DENIALS & set(lead[-3:]) and not (event.predicate and event.predicate.negated):
             continue
-        event.place, event.sequenced = source.place, _is_sequenced(source, kept[-1][1] if kept else None)
+        found.append((replace(event, place=source.place), source))
+    return sorted(found, key=lambda pair: pair[1].place)
+
+
+def _with_lost_steps(found: Found, by_grammar: list[Event], script: Script, reading: Reading) -> Found:
+    """A step that the prompt marks as one, and the model has left out, is taken from the grammar's reading."""
+    found = list(found)
+    for event in by_grammar:
+        marked = event.sequenced or not found or script.parts[event.place.part].passages[event.place.passage].window
+        source = source_of(event, script, event.place.part) if marked and showing(event).after else None
+        if (
+            source
+            and event.predicate
+            and not any(its.place == source.place and its.step == source.step for _, its in found)
+        ):
+            later = (
+                index for index, (_, its) in enumerate(found) if (its.place, its.index) > (source.place, source.index)
+            )
+            found.insert(next(later, len(found)), (replace(event, joins=False), source))
+            reading.doubts += [] if event.plain else [f"The prompt may not mean that {event.told}."]
+    return found
+
+
+def _main(found: Found, script: Script, reading: Reading) -> list[Event]:
+    kept: Found = []
+    for event, source in found:
+        event.sequenced = _is_sequenced(source, kept[-1][1] if kept else None)
         if kept and not event.sequenced and _is_scenery(event, source, *kept[-1]):
+            reading.ignored.append(event.told)
             continue
         event.link = _link(event, source, kept, script) if kept else Link.THEN
         kept.append((event, source))
         if _has_the_wrong_subject(event, source, script):
             reading.doubts.append(f"The prompt may not mean that {event.told}.")
-    return [event for event, _ in sorted(kept, key=lambda pair: pair[1].place)]
+    return [event for event, _ in kept]
 
 
 def _between(source: _Source, previous: _Source | None) -> Words:
@@ -139,7 +152,7 @@ def _is_sequenced(source: _Source, previous: _Source | None) -> bool:
 
 def _is_scenery(event: Event, source: _Source, previous: Event, its_source: _Source) -> bool:
     """Looks, the background, or an aside to an action, such as ", pigeons scattering"."""
-    if not event.predicate or event.predicate.verb in vocabulary.DESCRIBING_VERBS - {"be"}:
+    if not event.predicate or (event.predicate.verb in vocabulary.DESCRIBING_VERBS and "there" not in source.words):
         return True
     _, comma, lead = joined(source.words[: source.index]).rpartition(",")
     aside = comma and source.words[source.index].endswith("ing") and not lexicon.BE & set(lead.split())
@@ -150,7 +163,7 @@ def _is_scenery(event: Event, source: _Source, previous: Event, its_source: _Sou
     )
 
 
-def _link(event: Event, source: _Source, earlier: list[tuple[Event, _Source]], script: Script) -> Link:
+def _link(event: Event, source: _Source, earlier: Found, script: Script) -> Link:
     previous, its_source = earlier[-1]
     between = _between(source, its_source)
     if event.sequenced:
@@ -167,11 +180,15 @@ def _link(event: Event, source: _Source, earlier: list[tuple[Event, _Source]], s
         return Link.ALSO
     related = any(stems(event.told) & stems(other.told) for other, _ in earlier)
     narrative = "then" in with_plain_joints(script.parts[source.place.part].story.replace(". ", ", "))
-    return Link.THEN if related or narrative or event.subject.animate else Link.AND
+    passed = script.parts[source.place.part].passages[its_source.place.passage : source.place.passage]
+    spoken = any(passage.role is Role.SPEECH for passage in passed)
+    return Link.THEN if related or narrative or spoken or event.subject.animate else Link.AND
 
 
 def _has_the_wrong_subject(event: Event, source: _Source, script: Script) -> bool:
-    """Whether the prompt first names the subject only after the verb."""
+    """Whether two subjects are made one, or the prompt first names the subject only after the verb."""
+    if "and" in event.subject.words and not {"and", "they", "two", "both"} & set(source.words):
+        return True
     if (
         not event.predicate
         or event.predicate.passive
@@ -185,20 +202,15 @@ def _has_the_wrong_subject(event: Event, source: _Source, script: Script) -> boo
     return not any(word.endswith(own) for word in named | _NEUTRAL for own in stems(str(event.subject)))
 
 
-def _note_what_is_left(events: list[Event], script: Script, part: int, reading: Reading) -> None:
+def _note_what_is_left(found: Found, script: Script, part: int, reading: Reading) -> None:
     """List the sentences that gave no event. A step that the prompt marks as one must not be among them."""
-    told = [stems(event.told) for event in events]
-    stories = _stories(script, part)
-    for place, words in stories.items():
-        text = script.parts[part].passages[place.passage].text.strip(" .,")
-        if all(event.place != place for event in events):
-            reading.ignored.append(text)
-        timed = script.parts[part].passages[place.passage].window is not None
-        steps = re.split(r"\b(?:then|until)\b", joined(words))[0 if timed or not events else 1 :]
-        for step in steps:
-            if _shows_something(words_of(step)) and not any(
-                len(stems(step) & said) >= min(2, len(stems(step))) for said in told
-            ):
+    for place, words in _stories(script, part).items():
+        passage = script.parts[part].passages[place.passage]
+        read = {source.step for _, source in found if source.place == place}
+        reading.ignored += [] if read else [passage.text.strip(" .,")]
+        for number, step in enumerate(re.split(r"\b(?:then|until)\b", joined(words))):
+            marked = number or passage.window or not found
+            if marked and number not in read and _shows_something(words_of(step)):
                 reading.doubts.append(f'"{step.strip(" ,")}" may be a main event, and is not checked.')
 
 

@@ -38,6 +38,7 @@ class Event:
     sequenced: bool = False  # the prompt says "then" or "until", where the order could also be just implied
     familiar: bool = False  # the subject has been met before
     joins: bool = False  # it is listed with the event before, as one step of the prompt
+    plain: bool = True  # the grammar is sure of it
     written: str = ""  # the prompt's own words, where they differ from `told`
 
     @property

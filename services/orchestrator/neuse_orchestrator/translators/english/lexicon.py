@@ -195,8 +195,8 @@ def is_english(text: str) -> bool:
 
 def forms(word: str) -> set[str]:
     """The other forms in which a retelling may use the word."""
-    found = {singular(word)}
-    if word not in FUNCTION_WORDS and word.isalpha():
-        verb = lemma(word)
-        found |= {*inflected(verb, "VBG"), *inflected(verb, "VBN")} if verb_form(word) or not is_known(word) else set()
-    return found
+    if word in FUNCTION_WORDS or not word.isalpha():
+        return set()
+    verb = lemma(word)
+    as_verb = (verb, *inflected(verb, "VBG"), *inflected(verb, "VBN"), *inflected(verb, "VBZ"))
+    return {singular(word), f"{word}'s", *(as_verb if verb_form(word) or not is_known(word) else ())}

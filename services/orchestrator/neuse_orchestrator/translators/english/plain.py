@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 
 from neuse_orchestrator.translators.english import lexicon, vocabulary
 from neuse_orchestrator.translators.english.clauses import Clause, split
 from neuse_orchestrator.translators.english.grammar import Predicate, find_verb, leading_thing, read_predicate
 from neuse_orchestrator.translators.english.lexicon import joined, word_set, words_of
 from neuse_orchestrator.translators.english.pronouns import Mentions
+from neuse_orchestrator.translators.english.states import showing
 from neuse_orchestrator.translators.events import Event, Link, Place, Reading
 from neuse_orchestrator.translators.structure.script import Role, Script
 
@@ -25,13 +26,13 @@ def is_short(script: Script) -> bool:
     for part in script.parts:
         if sum(word.islower() and not lexicon.is_known(word) for word in re.findall(r"[A-Za-z]{3,}", part.story)) > 1:
             return False  # slang or typing errors
-        sentences = [split(text, None) for text in part.story.split(". ")]
-        unordered = [clauses for clauses in sentences[1:] if clauses and "then" not in clauses[0].joint]
-        if (
-            len(words_of(part.story)) > _SHORT_STORY
-            or any(clauses[1:] or clauses[0].words[0] not in lexicon.SUBJECT_PRONOUNS for clauses in unordered)
-            or unordered[1:]
-        ):
+        stories = [passage for passage in part.passages if passage.role is Role.STORY]
+        later = [
+            split(one.text, None) for before, one in pairwise(stories) if before.text[-1] == "." and not one.window
+        ]
+        unordered = [clauses for clauses in later if clauses and "then" not in clauses[0].joint]
+        described = any(clauses[1:] or clauses[0].words[0] not in lexicon.SUBJECT_PRONOUNS for clauses in unordered)
+        if len(words_of(part.story)) > _SHORT_STORY or described or unordered[1:]:
             return False
     return True
 
@@ -82,7 +83,8 @@ class _PlainReader:
             else:
                 event.link, event.joins = _link(clause, kept, clauses[index + 1 :])
                 event.sequenced = bool({"then", "until"} & set(clause.joint))
-                self._doubt(text, not _is_plain(clause, event, kept))
+                event.plain = _is_plain(clause, event, kept)
+                self._doubt(text, not event.plain and not (event.joins and not showing(event).after))
                 kept.append(clause)
                 events.append(event)
                 # Put "X after Y" and "Before X, Y" in the order Y, X.

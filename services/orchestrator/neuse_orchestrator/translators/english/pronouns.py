@@ -38,7 +38,8 @@ class Mentions:
                 else []
             )
             stranger = Thing(("a", _STRANGERS[pronoun])) if pronoun in _STRANGERS else Thing(("people",))
-            phrase = next(iter(fitting + self._subjects), stranger)
+            first_is_likelier = pronoun != "it"  # a person whose trade is not in the vocabulary
+            phrase = next(iter(fitting + self._subjects[:: -1 if first_is_likelier else 1]), stranger)
         self._subjects.insert(0, self._first_mention(phrase))
         return self._subjects[0]
 

@@ -30,13 +30,11 @@ _LEAVES = re.compile(
 )
 _CHANGING = word_set("change turn transform transition shift morph become evolve grow go fade switch convert melt")
 _SHAPING = word_set("polish mould mold shape carve fold bloom blossom freeze dissolve crumble hatch ripen sculpt open")
-_PLACING = word_set("put place set lay drop insert load hang stack")
 _IN_PLACE = {"into": "in", "onto": "on", "to": "on"}
 _WHERE = word_set("in into inside on onto under beside behind at to")
 _WRITTEN_ON = word_set("sign screen text banner label poster billboard display note caption title board")
 _LAMPS = word_set("light lamp bulb lightbulb candle screen lantern torch match sign flashlight flame")
 _TWO_WAY_STATES = word_set("open closed shut lit unlit burning")
-_NOT_HELD = word_set("fire light bite sip drink step photo picture look breath shelter")
 _SIDES = word_set("left right side top bottom")
 _QUALITIES = word_set("color colour hue shade shape form size texture appearance")
 _WEATHER = word_set("rain snow fog mist storm smoke")
@@ -236,36 +234,8 @@ def _becoming(subject: Thing, predicate: Predicate, event: Event) -> Showing | N
     return None
 
 
-def _outcome(subject: Thing, predicate: Predicate, event: Event) -> Showing | None:
-    """A frame shows where something ended up better than how it got there."""
-    verb, rest, phrase = predicate.verb, shortened(predicate.rest), _phrase(predicate)
-    direct = leading_thing(rest)
-    where = rest[len(direct.words) :] if direct else rest
-    placed = leading_thing(where[1:]) and where[0] in _WHERE
-    place = joined((_IN_PLACE.get(where[0], where[0]), *where[1:])) if placed else ""
-    held = re.match(
-        r"(?:pick up|take out|grab|catch|seize|snatch) (.+)|pick (.+) up$|take (.+?) (?:out|off|from)\b", phrase
-    )
-    thing = leading_thing(words_of(held[held.lastindex or 0])) if held and not predicate.passive else None
-    state, who = "", subject
-    if verb in _PLACING and place and (direct or predicate.passive):
-        who, state = plain(direct).indefinite if direct else subject, place
-    elif thing and thing.kind not in _NOT_HELD:
-        state = f"holding {plain(thing).indefinite}"
-    elif not direct and verb in ("land", "settle", "stop") and subject.kind not in _WEATHER:
-        state = place
-    elif phrase.startswith("end up "):
-        state = joined(rest[1:])
-    elif verb == "reach" and direct:
-        state = f"at {direct}"
-    elif change := re.match("(?:stand|get|wake) up|fall asleep", phrase):
-        state = {"wake up": "awake", "fall asleep": "sleeping"}.get(change[0], "standing")
-    elif re.match("(?:sit|lie|kneel) down", phrase):
-        state = joined((lexicon.inflected(verb, "VBG")[0], *rest))
-    return Showing(Fact(who.says(state)), settles=True) if state else None
-
-
 def _action(subject: Thing, predicate: Predicate, event: Event) -> Showing:
+    """The scorer tells "is putting a pie in the oven" from its absence better than "a pie is in the oven"."""
     rest = shortened(predicate.rest)
     if re.fullmatch(
         r"stop|halt|pause|turn|continue|begin|start|end|finish|accelerate|(?:speed up|slow(?: down)?)\b.*"
@@ -293,6 +263,5 @@ _RULES: list[Callable[[Thing, Predicate, Event], Showing | None]] = [
     _two_way,
     _from_to,
     _becoming,
-    _outcome,
     _action,
 ]

@@ -17,8 +17,8 @@ def opening_messages() -> list[dict[str, str]]:
 
 def allowed_answers(request: Request) -> str:
     """Return a regular expression for them."""
-    known = "|".join(map(re.escape, sorted(request.words)))
-    word = f"(?i:{known})" if known else r"[A-Za-z0-9][A-Za-z0-9'-]{0,24}"
+    known = "|".join(map(re.escape, sorted({*request.words, *map(str.capitalize, request.words)})))
+    word = f"(?:{known})" if known else r"[A-Za-z0-9][A-Za-z0-9'-]{0,24}"
     event = f"{word}(?: {word}){{1,19}}"
     line = rf"\. (?:none|{event}(?:; {event}){{0,{request.most - 1}}})"
     return rf"1(?P<line>{line})" + "".join(rf"\n{number}(?&line)" for number in range(2, len(request.parts) + 1))

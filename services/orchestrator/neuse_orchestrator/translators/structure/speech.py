@@ -21,6 +21,7 @@ _WRITTEN = re.compile(
 _SPEAKER_AFTER = re.compile(rf"(?i),? ?(?:[\w'-]+ ){{0,4}}(?:{_SPEAKS})(?: \w+ly| (?:the|an?) \w+)?(?=[.,]|$)\.?")
 _SENTENCE_START = re.compile(r"(?s).*(?:(?<!\b[A-Z])[.!?。]\s+|\n(?![a-z]))|")
 _CLAUSE_START = re.compile(r"(?is).*(?:\b(?:and|then|while|before)\s+|,\s+(?=\w+ |$))|")
+_LONGEST_LEAD = 200  # characters before a quotation in which its speaker is looked for
 
 
 def without_speech(passage: Passage) -> Iterator[Passage]:
@@ -30,7 +31,8 @@ def without_speech(passage: Passage) -> Iterator[Passage]:
     position = 0
     for quote in _QUOTE.finditer(text):
         before = text[position : quote.start()]
-        start = _length(_SENTENCE_START, before.rstrip())
+        far = max(0, len(before) - _LONGEST_LEAD)
+        start = far + _length(_SENTENCE_START, before[far:].rstrip())
         lead, after = before[start:], _SPEAKER_AFTER.match(text, quote.end())
         verbs = list(re.finditer(_SPEAKS, lead, re.IGNORECASE))
         labelled = bool(re.fullmatch(r"\s*\[?(?:[\w.'-]+,? ?){1,5}(?:\([^()]*\))?\]?:\s*", lead)) and not verbs
@@ -38,7 +40,9 @@ def without_speech(passage: Passage) -> Iterator[Passage]:
         if (
             not spoken
             or _WRITTEN.search(lead)
-            or re.search(r"(?is)\b(?:sign|screen)\b.*\bit\ssays\s$", text[: quote.start()])
+            or re.search(
+                r"(?is)\b(?:sign|screen)\b.*\bit\ssays\s$", text[max(0, quote.start() - _LONGEST_LEAD) : quote.start()]
+            )
         ):
             continue
         speaker = lead if labelled else lead[_length(_CLAUSE_START, lead[: verbs[-1].start()]) :] if verbs else ""
