@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import re
+import time
 
 import click
 
@@ -35,9 +36,13 @@ def gc(older_than: float | None, dry_run: bool, paid: bool, yes: bool, server: s
       neuse gc --older-than 7d
     """
     with Client(server) as client:
-        if paid and not dry_run and (lost := _paid_footage(client.jobs.collect_garbage(older_than, dry_run=True))):
-            refusal = f"This would delete {lost}. Nothing was removed; pass --yes to agree."
-            approval.agree(f"Delete {lost} for good?", refusal, yes)
+        if paid and not dry_run:
+            listed_at = time.monotonic()
+            if lost := _paid_footage(client.jobs.collect_garbage(older_than, dry_run=True)):
+                refusal = f"This would delete {lost}. Nothing was removed; pass --yes to agree."
+                approval.agree(f"Delete {lost} for good?", refusal, yes)
+            if older_than is not None and not yes:  # a job that ended while the question was open was not named in it
+                older_than += time.monotonic() - listed_at
         done = client.jobs.collect_garbage(older_than, dry_run=dry_run, include_paid=paid)
     if as_json:
         counts = {

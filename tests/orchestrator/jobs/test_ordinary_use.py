@@ -195,7 +195,8 @@ class Walk:
             for job in self.jobs_of(shot):
                 if job.state in UNFINISHED:
                     job = self.neuse.client.wait(job.id).job
-                if job.state != DONE and job.purchases and not job.purchases[-1].result.HasField("failure"):
+                last = job.purchases[-1] if job.purchases else None
+                if job.state != DONE and last and not last.abandoned and not last.result.HasField("failure"):
                     self.neuse("jobs", "resume", job.id)
         self.neuse.age_store()
         assert self.neuse("gc", "--older-than", "0s").status == 0

@@ -120,7 +120,7 @@ def test_one_orchestrator_and_one_scorer_are_lost_for_good(nodes, provider, tmp_
         assert all(result.satisfied for result in results) and len(provider.creates) == 4
         assert colours_of(client, results[0].outcome.video.digest, tmp_path) == ["red", "blue"]
 
-        collected = client.jobs.collect_garbage(0)
+        collected = client.jobs.collect_garbage(0, include_paid=True)
         assert collected.removed_jobs >= 4 and collected.removed_blobs > 0 and not list(client.jobs.list())
 
 
