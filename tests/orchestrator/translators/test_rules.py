@@ -64,6 +64,9 @@ FORMULAS = {
     "A bear stands, looks at the water, then dives": (
         "<a bear is standing> THEN <a bear is looking at the water> THEN <a bear is diving>"
     ),
+    "The picture frame falls, then the wind lifts a curtain": (
+        "<the picture frame is falling> THEN <the wind is lifting a curtain>"
+    ),
     "A child stops crying": "<a child is crying> THEN NOT <a child is crying>",
     "A man puts a book on a shelf": "EVENTUALLY <a man is putting a book on a shelf>",
     'A sign says "STOP", then it says "GO"': r"<a sign shows the text \"stop\"> THEN <a sign shows the text \"go\">",
@@ -134,6 +137,8 @@ async def test_says_what_it_leaves_unchecked(prompt, unchecked, parse):
     [
         ("A dog runs across the wide field and into a barn. Luego se sienta.", "Luego se sienta"),
         ("A man hands his son a ball, and he throws it", '"he" refers to'),
+        ("An eye blinking, standing in Lisbon", "not a plain clause"),
+        ("A man in a suit, 40s, walks into an office", "not a plain clause"),
         ("A boy asks his mother what she is cooking", "not a plain clause"),
         ("A plow climbs a pass, throwing snow over the rail", "not a plain clause"),
         ("A man " + ", then ".join(["runs", "jumps", "rolls", "swims", "climbs", "dances", "bows"]), "more than 6"),
@@ -161,7 +166,7 @@ async def test_the_users_events_replace_the_story_and_keep_the_rest(parse):
     [
         *(
             (text, "not understood")
-            for text in ("Un perro corre y luego se sienta", "一只狗在跑", "asdf qwer", "?! 12")
+            for text in ("Un perro corre y luego se sienta", "一只狗在跑", "asdf qwer", "?! 12", "the the the")
         ),
         *((text, "Nothing in the prompt") for text in ("Soft music plays", "cinematic, 4k, masterpiece")),
     ],

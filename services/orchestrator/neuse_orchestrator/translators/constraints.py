@@ -54,7 +54,9 @@ def notes(script: Script, parts: set[int], told: str) -> list[str]:
     ]
     sentences = []
     for role, heading in _HEADINGS.items():
-        texts = dict.fromkeys(" ".join(one.text.split()).strip(" .,") for one in passages if one.role is role)
+        texts = {
+            one.text.lower(): " ".join(one.text.split()).strip(" .,") for one in passages if one.role is role
+        }.values()
         # "With no sign of the truck" was meant for the time before the truck comes.
         outdated = [text for text in texts if re.match(r"(?i)with(?: no|out) ", text) and stems(text) & stems(told)]
         if fresh := [text for text in texts if text.lower() not in told.lower() and text not in outdated]:
@@ -88,7 +90,11 @@ def _looks(script: Script, events: Sequence[Event], told: str) -> Iterator[str]:
     for place, passage in _passages(script, Role.STORY):
         words = words_of(passage.text)
         first = next((event for event in events if event.place == place), None)
-        if first and first.predicate and (first is events[0] or first.subject.head in told.lower()):
+        if (
+            first
+            and first.predicate
+            and ((first is events[0] and not script.parts[1:]) or first.subject.head in told.lower())
+        ):
             verbs = (
                 word
                 for word in re.finditer(r"[\w']+", passage.text)

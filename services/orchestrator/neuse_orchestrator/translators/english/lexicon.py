@@ -185,7 +185,7 @@ def is_foreign(text: str) -> bool:
 
 def is_english(text: str) -> bool:
     words = [word for word in words_of(text) if word[0].isalpha()]
-    if is_foreign(text):
+    if is_foreign(text) or set(words) <= FUNCTION_WORDS:
         return False
     known = [word for word in words if is_known(word)]
     if any(verb_form(word) in ("s", "ing") for word in known):

@@ -51,7 +51,7 @@ class _PlainReader:
             for index, passage in enumerate(part.passages):
                 if passage.role is not Role.STORY:
                     continue
-                if not lexicon.is_english(f"the {passage.text}"):
+                if not lexicon.is_english(f"the {passage.text}") and lexicon.stems(passage.text):
                     self.reading.doubts.append(f'"{passage.text.strip(".")}" was not understood, so it is not checked.')
                     continue
                 before = before or (Clause((), ()) if self._subject and not self.reading.events else None)
@@ -141,26 +141,29 @@ def _describes(event: Event, previous: Event) -> bool:
 
 
 def _is_plain(clause: Clause, event: Event, earlier: list[Clause]) -> bool:
-    words, verb = clause.words, clause.verb
-    if _NOT_PLAIN & set(words) or len(words) > _LONGEST_CLAUSE or str(event.subject) == "it":
+    words, verb, predicate = clause.words, clause.verb, event.predicate
+    hard_words = _NOT_PLAIN & set(words) or re.search(r"\bby \w+ing\b|\bto \d", joined(words))
+    if hard_words or len(words) > _LONGEST_CLAUSE or str(event.subject) == "it":
         return False
-    if re.search(r"\bby \w+ing\b|\bto \d", joined(words)):
-        return False
-    if not verb:  # a noun phrase, unless one of its words is a verb that was missed
+    if not verb or not predicate:  # a noun phrase, unless one of its words is a verb that was missed
         verbs = [word for word in words if lexicon.verb_form(word) in ("base", "s") and lexicon.verb_odds(word) > 0]
-        return bool(event.predicate) or not (verbs or find_verb(words, -1)) or {"from", "to"} <= set(words)
-    aside = not verb.finite and clause.joint == (",",) and earlier and earlier[-1].verb and earlier[-1].verb.finite
-    second = find_verb(
-        tuple(dropwhile(lexicon.PREPOSITIONS.__contains__, event.predicate.rest if event.predicate else ())), 3
-    )
+        return bool(predicate) or not (verbs or find_verb(words, -1)) or {"from", "to"} <= set(words)
+    word = words[verb.index]
     rival = find_verb(words[: verb.index], -1 if event.trailer else _SURE_VERB)
-    in_subject = rival and (rival.index < verb.index - 1 or lexicon.verb_form(words[rival.index]) != "past")
-    unresolved = event.predicate and {"it", "them"} & set(event.predicate.rest)
-    base = lexicon.verb_form(words[verb.index]) == "base" and not lexicon.can_be_past(words[verb.index])
-    if base and verb.index and not event.subject.plural and event.subject.head not in lexicon.EITHER_NUMBER:
-        return False
-    known = lexicon.is_known(words[verb.index])
-    return known and not unresolved and not aside and not in_subject and not (second and second.finite)
+    second = find_verb(tuple(dropwhile(lexicon.PREPOSITIONS.__contains__, predicate.rest)), 3)
+    singular = verb.index and not event.subject.plural and event.subject.head not in lexicon.EITHER_NUMBER
+    after_a_clause = not earlier or earlier[-1].subordinator or (earlier[-1].verb and earlier[-1].verb.finite)
+    signs_of_a_misreading = (
+        not lexicon.is_known(word),
+        singular and lexicon.verb_form(word) == "base" and not lexicon.can_be_past(word),
+        rival and (rival.index < verb.index - 1 or lexicon.verb_form(words[rival.index]) != "past"),
+        second and second.finite,
+        {"it", "them"} & set(predicate.rest),
+        event.trailer and not verb.finite,  # "cats in boxing gear fight"
+        clause.joint == (",",) and not (verb.finite and after_a_clause),  # an aside, or a list of tags
+        predicate.verb in ("be", "see", "show") and "ing" in map(lexicon.verb_form, predicate.rest),
+    )
+    return not any(signs_of_a_misreading)
 
 
 def _link(clause: Clause, earlier: list[Clause], later: list[Clause]) -> tuple[Link, bool]:

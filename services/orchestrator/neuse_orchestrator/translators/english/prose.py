@@ -16,7 +16,7 @@ _OUTSIDE_QUOTES = r'(?=(?:[^"]*"[^"]*")*[^"]*$)'
 _SENTENCE_END = re.compile(
     rf"(?i)(?:(?<=[.!?;])(?<!\b[a-z]\.)(?<!\b(?:mr|ms|dr|st|vs)\.)(?<!mrs\.) +|(?<=。)){_OUTSIDE_QUOTES}"
 )
-_PHRASE_END = re.compile(rf"(?:(?<!\d)[,:]|[,:](?!\d)|[()\[\]|]| [/-]+ ){_OUTSIDE_QUOTES}")
+_PHRASE_END = re.compile(rf"(?:(?<!\d)[,:]|[,:](?!\d)|[()\[\]|、]| [/-]+ ){_OUTSIDE_QUOTES}")
 _JOINT = r"(?:(?:and|but|then|as|while|when|before|until|where|suddenly|finally|next|first|meanwhile)\b,? ?)"
 _VIEW = (
     r"(?:video|clip|scene|shot|view|footage|close-?up|animation|film|time-?lapse|image|photo|portrait|sequence|pov"
@@ -50,9 +50,9 @@ _TO_A_MODEL = re.compile(
     r"(?:instead,? |only |just )?(?:output|respond|reply|answer)\b"
 )
 _CHINESE_STYLE = re.compile(
-    "镜头|风格|景深|氛围|质感|色调|画质|特写$|[中远全近]景$|跟拍|光影|光线|电影感|音乐|音效|カメラ|BGM"
+    "镜头|风格|景深|氛围|质感|色调|画质|特写$|[中远全近]景$|跟拍|光影|光线|电影感|音乐|音效|カメラ|アニメ|BGM"
 )
-_TECHNICAL = re.compile(r"\d+(?:k|p|mm|fps|:\d+)|f/[\d.]+")
+_TECHNICAL = re.compile(r"\d+(?:k|p|mm|fps|:\d+)|f/[\d.]+|seconds")
 _LONGEST_SUBJECT = 12  # words
 
 

@@ -53,11 +53,10 @@ def _change(fact: Fact) -> Showing:
 
 def showing(event: Event) -> Showing:
     subject, predicate = plain(event.subject), event.predicate
-    if subject.kind in vocabulary.UNSEEN_NOUNS or (
-        subject.kind in vocabulary.FILMING
-        and subject.words[0] != "a"
-        and "from" not in (predicate.rest if predicate else event.trailer)
-    ):
+    rest = predicate.rest if predicate else event.trailer
+    filming = subject.kind in vocabulary.FILMING and subject.words[0] != "a" and "from" not in rest
+    moves_something = subject.kind == "wind" and predicate and leading_thing(rest)
+    if filming or (subject.kind in vocabulary.UNSEEN_NOUNS and not moves_something):
         return Showing()
     if not predicate:
         described = Predicate("be", event.trailer)
@@ -171,13 +170,7 @@ def _from_to(subject: Thing, predicate: Predicate, event: Event) -> Showing | No
     if not parts:
         return None
     start, end = words_of(parts["a"]), words_of(parts["b"])
-    if (
-        not (start and end)
-        or start == end
-        or {start[-1], end[0]} <= _SIDES
-        or end[0] == "another"
-        or end[0][0].isdigit()
-    ):
+    if not (start and end) or start == end or {start[-1], end[0]} <= _SIDES or re.match(r"another|\d", end[0]):
         return None
     direct = leading_thing(words_of(parts["what"]))
     owner, moves = subject, predicate.verb in vocabulary.TRAVEL_VERBS - _CHANGING
@@ -253,8 +246,6 @@ def _action(subject: Thing, predicate: Predicate, event: Event) -> Showing:
         return Showing(Fact(subject.says(joined(rest))) if rest else visible(subject))
     if predicate.verb == "have":
         return Showing(Fact(joined((*subject.words, "have" if subject.plural else "has", *rest))))
-    if rest[:1] == ("or",) and rest[1:] and lexicon.verb_form(rest[1]):
-        rest = ("or", lexicon.inflected(lexicon.lemma(rest[1]), "VBG")[0], *rest[2:])
     return Showing(Fact(subject.says(joined((lexicon.inflected(predicate.verb, "VBG")[0], *rest)))))
 
 

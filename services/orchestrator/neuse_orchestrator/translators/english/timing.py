@@ -20,7 +20,7 @@ _SECONDS = r"[ -]?(?:seconds?|secs?|s)\b"
 _VIDEO = r"(?:the|this) (?:whole |entire )?(?:video|clip|scene|shot|sequence|footage)"
 _OF_VIDEO = rf"(?: (?:of|into|through) {_VIDEO})?"
 _NOT_A_PLACE = rf"(?: of {_VIDEO}|(?! of\b))"
-_DURING = r"(?:only )?(?P<during>in|during|at|within|for|throughout|over|on|by) the (?:very )?"
+_DURING = r"(?:(?:only )?(?P<during>in|during|at|within|for|throughout|over|on|by) the (?:very )?|^(?=.*seconds?$))"
 
 
 def _number(text: str) -> float:

@@ -19,10 +19,10 @@ STYLE = word_set("""
     pull-back pull-out perspective framing two-shot wide medium aerial overhead top-down low-angle high-angle eye-level
     slow-mo ots cu ecu mcu ws backlight flare pacing timing edit crossfade montage b-roll vlog commercial sync look feel
     mood atmosphere ambiance vibe cinemagraph camera view illustration art
-    claymation stop-motion close static insert""")
+    claymation stop-motion close static insert frame""")
 # What no story is about, even as the subject of a verb.
 FILMING = word_set("""
-    camera lighting lens style focus shot scene video clip footage frame view angle perspective composition mood tone
+    camera lighting lens style focus shot scene video clip footage view angle perspective composition mood tone
     atmosphere ambiance palette aesthetic cinematography sequence close-up closeup transition pacing depth viewer""")
 
 # Praise and mood, which a scorer cannot be asked to confirm.

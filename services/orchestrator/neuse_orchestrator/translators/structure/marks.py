@@ -12,7 +12,7 @@ _UNIT = r"(?: ?(?:seconds?|secs?|s)\b| ?秒)"
 _TO = r" ?(?:-+>?|~|to|至|到) ?"
 _SPAN = (
     rf"(?:from |第)?(?:(?:seconds?|secs?|t ?=) ?{_TIME}{_UNIT}?{_TO}{_TIME}{_UNIT}?|{_TIME}{_UNIT}?{_TO}{_TIME}{_UNIT}"
-    rf"|{_CLOCK}{_TO}{_CLOCK}|(?<=\[){_TIME}{_TO}{_TIME}(?=\]))"
+    rf"|{_CLOCK}{_TO}{_CLOCK}|\d+\.\d+{_TO}\d+\.\d+|(?<=\[){_TIME}{_TO}{_TIME}(?=\]))"
 )
 _MOMENT = rf"(?:at |t ?= ?)?(?:{_CLOCK}{_UNIT}?|{_TIME}{_UNIT})"
 _OPENING = r"(?:^|(?<=[.!?;。:|\"\])])|(?<=[\])|:-] ))[ \t]*(?:[-*] +|\d\d?[.)] +)?"  # of a line or a sentence
@@ -58,6 +58,8 @@ def split_at_marks(text: str) -> list[str | Part]:
             if not numbered or not (opens_line or (item and int(mark["item"]) == item + 1)):
                 continue  # as in "counts to 3."
             item = int(mark["item"])
+        if len(times) == 1 and re.search(r"(?i)(?:duration|length)\W*$", before):
+            continue
         adjoins = not before.strip() or (bool(times) and "\n" not in before.strip())
         joins = (
             last is not None and adjoins and last_was_timed != bool(times) and not (times and last.start is not None)

@@ -13,7 +13,11 @@ _SPEAKS = (
     r"|(?:shout|yell|scream|whisper|mutter|murmur|exclaim|answer|respond|speak|call|explain|shriek|chant)(?:s|ed|ing)?"
     r"|(?:announc|declar|narrat|continu|mumbl)(?:es?|ed|ing))\b|[说喊问道]"
 )
-_QUOTE = re.compile(r'"[^"]+"|♪[^♪]+♪|(?:(?<=says: )|(?<=saying: )|(?<=asks: ))[^"\n.!?]+[.!?]?')
+_QUOTE = re.compile(r'"[^"]+"|♪[^♪]+♪')
+_UNQUOTED = re.compile(
+    r"(?m)(\b(?:says|saying|asks|shouts|whispers)(?: \w+ly| \([^()]*\))?: "
+    r'|^(?!POV)[A-Z]{3,}(?: \([^()]*\))?: (?=[^\n.]*[!?]$))([^"\n.!?]++[.!?]?)'
+)
 _WRITTEN = re.compile(
     r"(?i)\b(?:sign|text|words?|letters|logo|label(?:l?ed)?|banner|poster|screen|title[ds]?|caption|note|card|reads?"
     r"|reading|written|writes|spell\w*|named|called|displays?)\b(?:[\s,:]+\w+){0,3}[\s,:]*$"
@@ -28,6 +32,7 @@ def without_speech(passage: Passage) -> Iterator[Passage]:
     """Split a story at its speech, so that what is said keeps its place among the events."""
     text = re.sub(r"(?<!\w)'((?:[^'\n]|(?<=\w)'(?=\w))+)'(?!\w)", r'"\1"', passage.text)
     text = re.sub(r'\A"([^"]*)"\.?\Z', r"\1", text)  # a whole prompt in quotes
+    text = _UNQUOTED.sub(r'\1"\2"', text)
     position = 0
     for quote in _QUOTE.finditer(text):
         before = text[position : quote.start()]
