@@ -36,9 +36,9 @@ ROUNDS = 3  # of the jobs that are timed
 
 
 def work(seed: int, rounds: int) -> Work:
-    """The model `stubborn` never shows what it is asked for, so its job uses every round."""
+    """The model `stubborn` never shows what it is asked for, and this policy never gives up, so every round is used."""
     model = "instant" if rounds == 1 else "stubborn"
-    repair = RepairOptions(generator="instant", model=model, max_repairs=rounds - 1, seed=seed)
+    repair = RepairOptions(generator="instant", model=model, policy="best-of-n", max_repairs=rounds - 1, seed=seed)
     return Work(goal=Goal(spec=SPEC), repair=repair)
 
 

@@ -36,7 +36,8 @@ def save_video(media: MediaClient, editor: EditorClient, job: Job, output: Path)
                 "remove it, or choose another name."
             )
         why = "improved nothing" if job.state == JOB_STATE_DONE else "did not finish"
-        log.warning(f"{output} was left as it is, because the job {why}.")
+        instead = "" if _unchanged(job) else f"; its video is {target}"
+        log.warning(f"{output} was left as it is, because the job {why}{instead}.")
         if _unchanged(job):
             return None
     media.download(digest, target)
@@ -45,7 +46,7 @@ def save_video(media: MediaClient, editor: EditorClient, job: Job, output: Path)
 
 def place_for(job: Job, path: Path) -> Path:
     """Return `path`, or a name beside it if it holds a file that this job may not replace."""
-    if (job.state == JOB_STATE_DONE and not _unchanged(job)) or not path.is_file() or not path.stat().st_size:
+    if _succeeded(job) or not path.is_file() or not path.stat().st_size:
         return path
     return path.with_stem(f"{path.stem[:_MAX_STEM_CHARACTERS]}.{job.id}")
 
@@ -56,6 +57,12 @@ def digest_of(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return ""
+
+
+def _succeeded(job: Job) -> bool:
+    """Whether the job ended with a better video than it was given, or than its own first if that fell short."""
+    made_right = not job.work.HasField("video") and JobResult(job).satisfied
+    return job.state == JOB_STATE_DONE and (made_right or job.outcome.after.clips != job.outcome.before.clips)
 
 
 def _unchanged(job: Job) -> bool:

@@ -181,13 +181,15 @@ def test_a_run_that_fails_or_improves_nothing_replaces_no_file(neuse, provider, 
     futile = neuse(*fix, *CAP, "--json")
     assert (futile.status, futile.json["output"], len(provider.tasks)) == (1, None, 2)
     assert neuse("fix", video(tmp_path, "red blue"), *fix[2:]).status == 2
+    blank = neuse("generate", *fix[2:], *CAP, "--json").json  # the same grey file each time
+    assert (blank["output"], blank["generations"]) == (str(tmp_path / f"out.{blank['job']}.mp4"), 2)
 
     provider.paints, provider.endings = True, ["done", "unsafe"]
     repair = RepairOptions(generator="runway", policy="step-by-step", segment_seconds=2, budget_dollars=1)
     with pytest.raises(JobFailed) as raised:
         neuse.client.fix(None, spec=RED_THEN_BLUE, output=out, repair=repair)
     job_id = raised.value.result.job.id
-    assert job_id in str(raised.value) and (tmp_path / f"out.{job_id}.mp4").read_bytes() == provider.tasks[2].video()
+    assert job_id in str(raised.value) and (tmp_path / f"out.{job_id}.mp4").read_bytes() == provider.tasks[4].video()
     assert out.read_text() == report.read_text() == "paid for"
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 
 from neuse.errors import BadInput, Reason
-from neuse.v1.checker_pb2 import ListRepairsRequest, ParseRequest
+from neuse.v1.checker_pb2 import ANSWER_PASS, ListRepairsRequest, ParseRequest
 from neuse.v1.generator_pb2 import Capabilities
 from neuse.v1.media_pb2 import Cost, Scores, Track
-from neuse.v1.orchestrator_pb2 import Plan
+from neuse.v1.orchestrator_pb2 import Plan, Round
 from neuse.v1.scorer_pb2 import PrepareRequest, ScoreRequest
 from neuse_common.timeline import length
 from neuse_common.video.limits import MAX_SECONDS
@@ -95,7 +95,10 @@ def _stop_if_futile(state: RepairState, plan: Plan) -> None:
     if not state.generator.paid or budget.policy_name(state.work) != "planned":
         return
     bought = [done for done in state.outcome.rounds if done.HasField("footage") or done.billed.dollars]
-    tries = sum(not done.kept and _essence(done.plan) == _essence(plan) for done in bought)
+    same = [done for done in bought if _essence(done.plan) == _essence(plan)]
+    # A first video is kept even if it shows nothing, and a generator may send the very same file again.
+    helped = {done.footage.digest for done in same if done.kept and _shows_a_step(done)}
+    tries = len(same) - len(helped)
     # Someone who raises the limit on repairs expects a hard shot, so one plan may use up to half of them.
     if tries >= max(_LEAST_TRIES, state.work.repair.max_repairs // 2):
         state.outcome.stop_cause = Reason.FUTILE
@@ -103,6 +106,10 @@ def _stop_if_futile(state: RepairState, plan: Plan) -> None:
             f"The same repair was bought {tries} times and did not help, so it was not bought again; "
             "reword the prompt, or try another model or --cut."
         )
+
+
+def _shows_a_step(done: Round) -> bool:
+    return any(step.answer == ANSWER_PASS for step in done.draft.verdict.steps)
 
 
 def _essence(plan: Plan) -> tuple[object, ...]:
