@@ -3,8 +3,8 @@
 The limits in the editor were chosen on the folder `clips` of the shared material. The figures for `order`, whose clips
 are others, show how they carry over. Joins are placed at random, with a fixed seed.
 
-- Accepted joins: within one shot, with nothing or a quarter second left out; across two seconds of one shot, which
-  usually shows; between takes of one prompt; and between clips of different prompts, every ordered pair for `clips`.
+- Accepted joins: within one shot, between neighbouring frames, frames a quarter second apart, and frames two
+  seconds apart, which usually shows; between takes of one prompt; and between clips of different prompts, every ordered pair for `clips`.
 - Cuts found inside footage: in whole clips, of which a few do hold a cut, and in clips spliced or dissolved into
   another prompt's.
 - Continuations recognised: a clip's own second part, rescaled, shifted in colour and recompressed.
@@ -75,7 +75,7 @@ def within(clips: list[Footage], gap: float, dice: random.Random) -> Iterator[tu
         cut = dice.uniform(0.5, clip.seconds - gap - 0.5)
         # Under another name, or the editor would know that nothing is cut.
         twin = Footage(clip.path.parent / ".." / clip.path.parent.name / clip.path.name, clip.group)
-        yield clip.span(0, cut), twin.span(cut + gap)
+        yield clip.span(0, cut), twin.span(cut + max(gap - 1 / probe(clip.path).rate, 0))
 
 
 def between(pairs: list[tuple[Footage, Footage]], dice: random.Random) -> list[tuple[Span, Span]]:
@@ -130,9 +130,9 @@ def measure(folder: str, scratch: Path) -> dict[str, str]:
         return share([has_cut(spliced(*pair, fade, scratch / f"{folder}-{fade}-{n}.mp4")) for n, pair in pairs])
 
     return {
-        "accepted: one shot, nothing left out": accepted(list(within(clips, 0, dice))),
-        "accepted: one shot, 0.25 s left out": accepted(list(within(clips, 0.25, dice))),
-        "accepted: one shot, 2 s left out": accepted(list(within(clips, 2, dice))),
+        "accepted: one shot, neighbouring frames": accepted(list(within(clips, 0, dice))),
+        "accepted: one shot, frames 0.25 s apart": accepted(list(within(clips, 0.25, dice))),
+        "accepted: one shot, frames 2 s apart": accepted(list(within(clips, 2, dice))),
         "accepted: takes of one prompt": accepted(between(siblings, dice)),
         "accepted: another prompt's clip": accepted(between(strangers, dice)),
         "cut found: whole clips": share([has_cut(clip.path) for clip in clips]),

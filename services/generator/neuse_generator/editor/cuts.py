@@ -16,7 +16,8 @@ from neuse_generator.editor.likeness import Brightness, changed_share, is_blank,
 from neuse_generator.editor.miniatures import miniatures
 from neuse_generator.editor.spans import Span
 
-_CUT_SHARE = 0.5  # of the picture, beyond what changes from frame to frame nearby
+_CUT_SHARE = 0.5  # of the picture
+_BEYOND_NEARBY = 0.35  # that much more of it than changes from frame to frame nearby
 _NEARBY_FRAMES = 3
 _FLASH_SECONDS = 0.25  # a scene that is back so soon was only lit up or covered
 _DISSOLVE_SECONDS = (0.25, 0.5, 1.0, 1.5)
@@ -50,7 +51,7 @@ def _cuts(frames: Sequence[Brightness], rate: float) -> list[int]:
 
     def is_cut(after: int) -> bool:
         nearby = [*steps[max(after - 1 - _NEARBY_FRAMES, 0) : after - 1], *steps[after : after + _NEARBY_FRAMES]]
-        if steps[after - 1] - max(nearby, default=0) < _CUT_SHARE:
+        if steps[after - 1] < max(_CUT_SHARE, max(nearby, default=0) + _BEYOND_NEARBY):
             return False
         earlier, later = frames[max(after - reach, 0)], frames[min(after + reach, len(frames) - 1)]
         return min(changed_share(frames[after - 1], later), changed_share(earlier, frames[after])) >= _CUT_SHARE

@@ -25,7 +25,8 @@ _COPY_CORRELATION = 0.9  # of edges
 _COPY_ERROR, _COPY_ERROR_SHARE = 2.0, 0.06  # in levels, and of the frame's contrast
 _MATCHING_REGIONS = 0.95  # the rest may hold a watermark
 _TIE = 1.02  # frames whose errors are within this factor match equally well
-_NEARLY_TIE = 1.5
+_NEARLY_TIE = 1.1
+_REFINED_WITHIN, _FINER = 3, 4  # frames around the best match are compared again, at this many times the size
 _SUCCESSOR = 0.5  # of one frame's motion
 _ALIKE_CORRELATION = 0.75
 _STRETCHES = 16  # of each video, for each of which the best pair is given
@@ -49,8 +50,7 @@ def find_copy(
     shape, take_shape = (each.width / each.height for each in map(probe, (video, take)))
     with Reader(take) as reader:
         numbers = index, min(index + 1, len(reader.properties.frame_times) - 1)
-        size = SIDE * _DETAIL, SIDE * _DETAIL
-        copy, successor = (Image.fromarray(planes_of(reader.frame(n).yuv(size, Colour(), "area"))[0]) for n in numbers)
+        copy, successor = (_in_detail(reader, number) for number in numbers)
     if is_blank(np.asarray(copy.reduce(_DETAIL))):
         return None
     frames = miniatures(video, among[0], among[-1], checkpoint)
@@ -62,6 +62,10 @@ def find_copy(
         return None
     equals = np.flatnonzero(errors[best] <= least * _TIE + 1e-5)
     found = int(equals[np.abs(equals + among[0] - near).argmin()])
+    around = sorted({0, *range(max(found - _REFINED_WITHIN, 0), min(found + _REFINED_WITHIN + 1, len(frames)))})
+    fine = dict(zip(around, _fine_errors(video, [among[each] for each in around], copy, framing), strict=True))
+    if fine[closest := min(around, key=fine.__getitem__)] * _TIE + 1e-5 < fine[found]:
+        found = closest
     previous, original = (frames[each][framing.cells].astype(np.float32) for each in (max(found - 1, 0), found))
     tone = np.polynomial.Polynomial.fit(framing.of(copy).ravel(), original.ravel(), 3)
     toned = np.asarray(tone(framing.of(copy)), np.float32)
@@ -69,7 +73,7 @@ def find_copy(
         return None
     motion = (original - previous + tone(framing.of(successor)) - toned).ravel() / 2
     ahead = float((toned - original).ravel() @ motion) > _SUCCESSOR * float(motion @ motion) + motion.size * 1e-3
-    opens = bool(errors[best][0] <= least * _NEARLY_TIE + 1e-3)
+    opens = bool(fine[0] <= fine[found] * _NEARLY_TIE + 1e-4)
     return Match(among[found], ahead and found == len(frames) - 1, opens, best == 0 and len(framings) > 1)
 
 
@@ -105,9 +109,9 @@ class _Framing:
     def cells(self) -> tuple[slice, slice]:
         return slice(self.margins[1], SIDE - self.margins[1]), slice(self.margins[0], SIDE - self.margins[0])
 
-    def of(self, copy: Image.Image) -> Floats:
+    def of(self, copy: Image.Image, scale: int = 1) -> Floats:
         left, top = (copy.width * (1 - share) / 2 for share in self.box)
-        size = SIDE - 2 * self.margins[0], SIDE - 2 * self.margins[1]
+        size = scale * (SIDE - 2 * self.margins[0]), scale * (SIDE - 2 * self.margins[1])
         box = left, top, copy.width - left, copy.height - top
         return np.asarray(copy.convert("F").resize(size, Image.Resampling.BOX, box), np.float32)
 
@@ -131,10 +135,22 @@ def _edges(pictures: NDArray[np.uint8] | Floats) -> Floats:
     return np.asarray(slopes / np.maximum(np.linalg.norm(slopes, axis=1, keepdims=True), 1), np.float32)
 
 
-def _errors(frames: NDArray[np.uint8], copy: Floats) -> Floats:
+def _errors(frames: NDArray[np.uint8] | Floats, copy: Floats) -> Floats:
     wanted = _edges(copy[None])[0]
     batches = (frames[first : first + _FRAMES_AT_ONCE] for first in range(0, len(frames), _FRAMES_AT_ONCE))
     return np.concatenate([np.maximum(1 - _edges(batch) @ wanted, 0) for batch in batches])
+
+
+def _in_detail(reader: Reader, index: int) -> Image.Image:
+    return Image.fromarray(planes_of(reader.frame(index).yuv((SIDE * _DETAIL, SIDE * _DETAIL), Colour(), "area"))[0])
+
+
+def _fine_errors(video: Path, indices: list[int], copy: Image.Image, framing: _Framing) -> Floats:
+    """Where little moves, miniatures cannot tell a frame from its neighbours."""
+    shown = _Framing((1 - 2 * framing.margins[0] / SIDE, 1 - 2 * framing.margins[1] / SIDE), framing.margins)
+    with Reader(video) as reader:
+        frames = np.array([shown.of(_in_detail(reader, index), _FINER) for index in indices])
+    return _errors(frames, framing.of(copy, _FINER))
 
 
 def _is_copy(toned: Floats, original: Floats) -> bool:
