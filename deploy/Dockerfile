@@ -1,5 +1,5 @@
 # syntax=docker/dockerfile:1
-# From the repository's root:  docker build -f deploy/Dockerfile --target scorer -t neuse-scorer:0.1.0 .
+# From the repository's root:  docker build -f deploy/Dockerfile --target scorer -t neuse-scorer:0.2.0 .
 
 FROM python:3.11-slim-bookworm AS base
 RUN useradd --uid 10001 --user-group --home-dir /data neuse && install -d -o neuse -g neuse /data /models

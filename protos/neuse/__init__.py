@@ -1,3 +1,3 @@
 """What both ends of a neuse call share: the contracts and the way to connect."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

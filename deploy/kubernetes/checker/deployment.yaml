@@ -9,7 +9,7 @@ spec:
     spec:
       containers:
         - name: neuse
-          image: neuse-checker:0.1.0
+          image: neuse-checker:0.2.0
           command: [neuse, serve, checker]
           env:
             - {name: NEUSE_LISTEN, value: "0.0.0.0:7452"}

@@ -13,7 +13,7 @@ spec:
     spec:
       containers:
         - name: neuse
-          image: neuse-generator:0.1.0
+          image: neuse-generator:0.2.0
           command: [neuse, serve, generator]
           env:
             - {name: NEUSE_LISTEN, value: "0.0.0.0:7453"}

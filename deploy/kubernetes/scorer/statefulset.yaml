@@ -12,7 +12,7 @@ spec:
     spec:
       containers:
         - name: neuse
-          image: neuse-scorer:0.1.0
+          image: neuse-scorer:0.2.0
           command: [neuse, serve, scorer]
           env:
             - {name: NEUSE_LISTEN, value: "0.0.0.0:7451"}
