@@ -16,6 +16,7 @@ from neuse.v1.checker_pb2 import ANSWER_FAIL, ANSWER_PASS, ANSWER_UNSURE, Verdic
 from neuse.v1.editor_pb2 import Seam
 from neuse.v1.media_pb2 import Cost, Scores, Track, Usage
 from neuse.v1.orchestrator_pb2 import Plan, Round, Translation
+from neuse_client.cli.progress import printable
 from neuse_client.results import usage_json
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ _stderr = Console(highlight=False, markup=False, emoji=False, stderr=True)
 
 def say(text: str, style: str = "", label: str = "", err: bool = False) -> None:
     """Print one line. It is left to the terminal to wrap, so that a formula can be copied whole."""
-    line = Text.assemble((f"{label:<9}" if label else "", "dim"), (_printable(text), style))
+    line = Text.assemble((f"{label:<9}" if label else "", "dim"), (printable(text), style))
     (_stderr if err else console).print(line, soft_wrap=True)
 
 
@@ -51,7 +52,7 @@ def show_translation(translation: Translation, with_events: bool = False) -> Non
 
 def show_timeline(scores: Scores, cuts: tuple[float, ...] = ()) -> None:
     """Draw each proposition's confidence over time, with a mark under each cut."""
-    labels = [_printable(track.proposition) for track in scores.tracks]
+    labels = [printable(track.proposition) for track in scores.tracks]
     label_width = min(max(map(len, labels), default=0), console.width * 2 // 5)
     cells = max(min(console.width - label_width - 2, MAX_TIMELINE_CELLS), 16)
     table = Table.grid(padding=(0, 2))
@@ -213,8 +214,3 @@ def _bars(scores: Scores, track: Track, cells: int) -> Text:
         confidence = track.confidences[bisect_right(scores.times, (cell + 0.5) / cells * scores.duration_seconds) - 1]
         bars.append(LEVELS[min(int(confidence * len(LEVELS)), len(LEVELS) - 1)], "green" if confidence > 0.5 else "dim")
     return bars
-
-
-def _printable(text: str) -> str:
-    """Control characters in a prompt or a file name must not reach the terminal as commands."""
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -53,7 +53,7 @@ def check(
 
 def show_preview(client: Client, work: Work, exports: Exports, as_json: bool) -> bool:
     """Return whether the video is satisfied."""
-    with live_progress() as show:
+    with live_progress(Path(work.video.name) if work.video.name else None) as show:
         result = client.preview(work, show, plan_by_hand=exports.handoff is not None)
     exported = exports.write(client, result)
     folder, video = exports.handoff, exports.video or Path(work.video.name)
