@@ -1,32 +1,19 @@
-"""How often the scorer is right on labelled clips: `python -m benchmarks.scorer_accuracy [--json]`.
+"""How often the scorer is right about single frames of labelled clips: `python -m benchmarks.scorer_accuracy [--json]`.
 
-Each prompt group is scored with a calibration that was fitted to the other groups alone. NEUSE_SCORER_* settings
-apply. The model's answers are kept in `--cache`, so only the first run takes minutes.
-
-- `frames`: AUROC, and errors at 0.5, over each proposition at two frames a second. `unsure` spans are left out.
-- `formulas`: for each proposition `EVENTUALLY p`, `ALWAYS p` and `NOT p THEN p` (it appears), and `p THEN q` for each
-  ordered pair, judged by the real checker on the default sampling. The truth is the checker's verdict on the labels.
-  A formula is left out if that depends on how the `unsure` spans are read.
-- `prompts`: each clip's prompt through the rule translator, the scorer and the checker, against `satisfies_prompt`.
+It gives AUROC, and errors at 0.5, over each proposition at two frames a second. `unsure` spans are left out. Each
+prompt group is scored with a calibration fitted to the other groups alone. NEUSE_SCORER_* settings apply. The model's
+answers are kept in `--cache`, so only the first run takes minutes. `benchmarks.order` measures whole verdicts.
 """
 
 import argparse
-import asyncio
 import json
 import sys
 import tempfile
-from collections import defaultdict
-from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.scorer_clips import CLIPS, labelled_pairs, read_clips
-from neuse.v1.checker_pb2 import ParseRequest, VerifyRequest
-from neuse.v1.media_pb2 import Scores
-from neuse.v1.orchestrator_pb2 import Goal
-from neuse_checker import calls
-from neuse_orchestrator.translators import translate
 from neuse_scorer.backend import Context
 from neuse_scorer.calibration.fitting import figures, fit, sweep
 from neuse_scorer.calibration.profile import Profile
@@ -35,7 +22,6 @@ from neuse_scorer.pipeline import Pipeline, Sampling
 from neuse_scorer.settings import ScorerSettings
 
 GRID = Sampling(2, fixed_grid=True)
-LABEL_STEP_SECONDS = 0.05
 
 
 class Scoring:
@@ -70,76 +56,19 @@ def held_out_mappings(scoring, clips):
     return {group: fit(raw[groups != group], labels[groups != group]) for group in set(groups)}, fit(raw, labels)
 
 
-def formulas(clip):
-    """Yield (kind, formula, its propositions)."""
-    for text in clip.labels:
-        yield "eventually", f'EVENTUALLY "{text}"', [text]
-        yield "always", f'ALWAYS "{text}"', [text]
-        yield "appears", f'NOT "{text}" THEN "{text}"', [text]
-    for first, second in permutations(clip.labels, 2):
-        yield "then", f'"{first}" THEN "{second}"', [first, second]
-
-
-def verdict(spec, scores):
-    return calls.verify(VerifyRequest(spec=spec, scores=scores, engine="fast")).verdict
-
-
-def truth(clip, spec, texts):
-    """Return the verdict on the labels, or None if it differs between all `unsure` spans true and all false."""
-    duration = clip.properties.duration
-    times = np.arange(0, duration - LABEL_STEP_SECONDS, LABEL_STEP_SECONDS)
-    verdicts = set()
-    for unsure in (0, 1):
-        scores = Scores(times=times, duration_seconds=duration)
-        for text in texts:
-            labels = [clip.labels[text].label_at(seconds) for seconds in times]
-            scores.tracks.add(proposition=text, confidences=[unsure if label is None else label for label in labels])
-        verdicts.add(verdict(spec, scores).satisfied)
-    return verdicts.pop() if len(verdicts) == 1 else None
-
-
-def errors(outcomes):
-    probabilities, passed, right = map(np.array, zip(*outcomes, strict=True))
-    return {
-        "true": int(right.sum()),
-        "false": int((~right).sum()),
-        "wrongly_passed": float(passed[~right].mean()),
-        "wrongly_failed": float((~passed[right]).mean()),
-        "auroc": sweep(probabilities, right).auroc,
-    }
-
-
-async def parse(spec):
-    return calls.parse(ParseRequest(spec=spec))
-
-
 def measure(scoring, clips):
     mappings, overall = held_out_mappings(scoring, clips)
-    frames, by_kind, prompts, wrong = [], defaultdict(list), [], []
-    for clip in clips:
-        print(clip.path.name, file=sys.stderr)
-        mapping = mappings[clip.group]
-        frames += labelled_pairs(clip, scoring.score(clip, clip.labels, GRID, mapping))
-        scores = scoring.score(clip, clip.labels, Sampling(), mapping)
-        for kind, spec, texts in formulas(clip):
-            if (right := truth(clip, spec, texts)) is not None:
-                found = verdict(spec, scores)
-                by_kind[kind].append((found.probability, found.satisfied, right))
-        translation = asyncio.run(translate(Goal(prompt=clip.prompt, translator="rules"), parse))
-        found = verdict(translation.spec, scoring.score(clip, translation.propositions, Sampling(), mapping))
-        prompts.append((found.probability, found.satisfied, clip.satisfies_prompt))
-        if found.satisfied != clip.satisfies_prompt:
-            wrong.append(f"{clip.path.name} ({found.probability:.2f}): {found.summary}")
+    frames = [
+        pair
+        for clip in clips
+        for pair in labelled_pairs(clip, scoring.score(clip, clip.labels, GRID, mappings[clip.group]))
+    ]
     _, confidences, labels = map(np.array, zip(*frames, strict=True))
     return {
         "model": scoring.identity.model,
         "fit_to_all_groups": overall._asdict(),
         "frames": {"pairs": len(labels), "auroc": sweep(confidences, labels).auroc}
         | figures(log_odds(confidences), labels),
-        "formulas": errors([outcome for outcomes in by_kind.values() for outcome in outcomes]),
-        **{f"formulas_{kind}": errors(outcomes) for kind, outcomes in by_kind.items()},
-        "prompts": errors(prompts) | {"right": len(clips) - len(wrong)},
-        "wrong_prompts": wrong,
     }
 
 
@@ -158,7 +87,7 @@ def main():
         if isinstance(value, dict):
             print(f"{name}: " + ", ".join(f"{key} {round(number, 3)}" for key, number in value.items()))
         else:
-            print(f"{name}: " + ("".join(f"\n  {line}" for line in value) if isinstance(value, list) else value))
+            print(f"{name}: {value}")
 
 
 if __name__ == "__main__":

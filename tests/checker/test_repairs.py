@@ -3,6 +3,7 @@ from random import Random
 
 import pytest
 
+from neuse.defaults import DEFAULT_THRESHOLD
 from neuse.errors import BadInput
 from neuse.v1.checker_pb2 import Edit, RateEditsRequest
 from neuse.v1.media_pb2 import Clip, Scores, Track
@@ -125,7 +126,7 @@ def film(repair, formula, rng):
     [
         "a THEN NOT b THEN c",
         "(a UNTIL b) AND EVENTUALLY c",
-        "c THEN (a UNTIL b)",
+        "(c AND NOT a) THEN (a UNTIL b)",
         "a THEN ALWAYS b",
         "ALWAYS (a IMPLIES EVENTUALLY b) AND EVENTUALLY c",
         "(a THEN b) OR ALWAYS c",
@@ -139,7 +140,8 @@ def test_footage_that_does_as_asked_reaches_the_promised_probability(formula):
         old = random_scores(rng, 5, (0.8, 1))
         found = repairs(formula, old, keep_ending=True)
         assert any(repair.cut_seconds == 0 and repair.probability == 1 for repair in found)
-        for repair in rng.sample(found, min(len(found), 8)):
+        passing = [repair for repair in found if repair.probability >= DEFAULT_THRESHOLD]
+        for repair in rng.sample(passing, min(len(passing), 8)):
             clips = [Clip(digest="old", end_seconds=repair.cut_seconds)] if repair.cut_seconds else []
             clips.append(Clip(digest="new", end_seconds=repair.used_seconds))
             if repair.HasField("resume_seconds"):

@@ -51,6 +51,7 @@ class Picture:
 class Query:
     pictures: tuple[Picture, ...]  # one frame or, for motion, a few in playing order
     propositions: tuple[str, ...]
+    whole_video: bool = False  # the pictures span a video, and the question is whether it shows each at some time
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,8 @@ class Backend:
     """An entry point of the group `neuse.scorers`. `load` and `log_odds` block, and all run on one thread."""
 
     batch_size = 1  # the most queries in one call of `log_odds`; a hosted model should send them side by side
+    reads_whole_video = False  # whether it may be sent queries with `whole_video`
+    self_tested = False  # a general model, which without a profile must first tell drawn shapes and colours apart
 
     def __init__(self, settings: ScorerSettings) -> None:
         """Be quick, and raise NotConfigured for a setting that is missing."""
@@ -97,6 +100,10 @@ class Backend:
 
     def load(self, context: Context) -> None:
         """Fetch and load the model. Called before the first query, and again if it failed."""
+
+    def companion(self) -> Backend | None:
+        """Return a cheap back end whose changes over time a profile may weigh in beside this one's."""
+        return None
 
     def picture_size(self, width: int, height: int) -> tuple[int, int]:
         """Return the size to which a picture of this size is stretched. May be called before `load`."""

@@ -30,6 +30,11 @@ _DENIALS = [
         (rf"({_SUBJECT}(?:is|are))(?: not| no longer|n't) (?!only\b)(.+)", r"\1 \2"),
     )
 ]
+_VISIBILITY = re.compile(
+    rf"{_SUBJECT}(?:is|are) (?:visible|present|in (?:view|the (?:frame|image|picture|scene|shot)))\.?"
+    r"|there (?:is|are)(?: \S+){1,3}",
+    re.IGNORECASE,
+)
 _CONJUNCTION = re.compile(r"\b(?:and|but|or|while|except)\b", re.IGNORECASE)
 
 
@@ -45,6 +50,11 @@ def claims(proposition: str) -> list[Claim]:
     if text.endswith("?") or " or " in text or not re.match(rf"{_SUBJECT}(?:is|are)\b", clauses[0].replace("n't", "")):
         return [Claim(text, denied=False)]
     return [_claim(clause) for clause in clauses]
+
+
+def is_about_visibility(statement: str) -> bool:
+    """Whether a statement only says that something is in the picture, which one frame settles."""
+    return bool(_VISIBILITY.fullmatch(statement))
 
 
 def confidence(parts: Sequence[Claim], confidences: Mapping[str, float]) -> float:

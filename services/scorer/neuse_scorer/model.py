@@ -7,7 +7,7 @@ import struct
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 from neuse.errors import Unavailable
 from neuse_scorer import metrics
@@ -53,13 +53,12 @@ class SharedModel:
         context.pause()
         identity = astuple(self.backend.identity())
         keys: list[dict[str, Key]] = [
-            {text: ("answer", *identity, text, *(p.digest for p in query.pictures)) for text in query.propositions}
-            for query in queries
+            {text: ("answer", *identity, text, *_shown(query)) for text in query.propositions} for query in queries
         ]
         every_key = [key for row in keys for key in row.values()]
         known = {key: value for key, value in zip(every_key, context.cache.get(every_key), strict=True) if value}
         missing = [
-            (Query(query.pictures, texts), row)
+            (replace(query, propositions=texts), row)
             for query, row in zip(queries, keys, strict=True)
             if (texts := tuple(text for text, key in row.items() if key not in known))
         ]
@@ -85,3 +84,7 @@ class SharedModel:
         if not all(math.isfinite(value) for values in answers for value in values):
             raise Unavailable(f"The model {self.backend.identity().model} gave an answer that is not a number.")
         return answers
+
+
+def _shown(query: Query) -> list[str]:
+    return [picture.digest for picture in query.pictures] + ["whole video"] * query.whole_video

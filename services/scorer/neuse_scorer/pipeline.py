@@ -8,32 +8,39 @@ from __future__ import annotations
 
 import json
 import math
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
-from functools import partial
-from operator import itemgetter
+from functools import cached_property, partial
 from pathlib import Path
 
+import numpy as np
+
 from neuse import __version__, plugins
-from neuse.errors import BadInput
+from neuse.errors import BadInput, NotConfigured
 from neuse.v1 import media_pb2
 from neuse_common import video
 from neuse_common.progress import Report
-from neuse_scorer.backend import Backend, Context, Picture, Query
+from neuse_scorer.backend import Backend, Context, Identity, Picture
 from neuse_scorer.cache import DiskCache, Key
-from neuse_scorer.calibration.profile import UNCALIBRATED, Profile, find_profile
-from neuse_scorer.claims import claims, confidence
+from neuse_scorer.calibration.fitting import sigmoid
+from neuse_scorer.calibration.profile import SELF_TESTED, UNCALIBRATED, Profile, find_profile
+from neuse_scorer.calibration.self_test import self_tested_profile
+from neuse_scorer.claims import claims, is_about_visibility
 from neuse_scorer.model import SharedModel
 from neuse_scorer.motion import window_offsets
 from neuse_scorer.sampling import GRID_PER_SECOND, Sampler, Track, View
 from neuse_scorer.settings import ScorerSettings
+from neuse_scorer.tracks import Answers, on_common_times
+from neuse_scorer.whole_video import ask_whole_video
 
 MAX_PROPOSITIONS = 64
 MAX_PROPOSITION_CHARACTERS = 500
 MAX_SAMPLES = 20_000  # on the grid
-
-Steps = list[tuple[float, float]]  # (seconds, the confidence from then on)
+_WARNINGS = {
+    UNCALIBRATED: "is uncalibrated, so its confidences may lean to yes or to no",
+    SELF_TESTED: "is calibrated only on its self-test's drawings, so its confidences may lean to yes or to no",
+}
 
 
 @dataclass(frozen=True)
@@ -59,72 +66,130 @@ class Pipeline:
         self.model = SharedModel(self.backend)
         self.cache = DiskCache(home / "cache" / "scores-v1.sqlite", settings.scorer_cache_bytes)
         self._home = home
+        self._self_tested: dict[Identity, Profile] = {}
+
+    @cached_property
+    def companion(self) -> SharedModel | None:
+        backend = self.backend.companion()
+        return SharedModel(backend) if backend else None
 
     def profile(self) -> Profile:
         """Read anew for each call, so that a profile saved meanwhile counts."""
         return find_profile(self.backend.identity(), self._home, self.settings.scorer_profile)
 
+    def load(self, context: Context) -> Profile:
+        """Load every model that scoring will need, and raise whatever it would about them."""
+        self.model.load(context)
+        profile = self._tested_profile(context)
+        if companion := self._companion_for(profile, context):
+            companion.load(context)
+        return profile
+
     def prepare(self, propositions: Sequence[str], sampling: Sampling, duration: float, context: Context) -> None:
         """Raise what `score` would for any video of this length."""
         _check(propositions)
         sampling.times(duration)
-        self.model.load(context)
-        self.profile()
+        self.load(context)
 
     def score(
         self, path: Path, digest: str, propositions: Sequence[str], sampling: Sampling, context: Context
     ) -> media_pb2.Scores:
-        """Score the file at `path`, whose content `digest` names. Tracks that are cached need no decoding."""
+        """Score the file at `path`, whose content `digest` names. On a fixed grid, each frame is judged by itself."""
         _check(propositions)
-        properties = video.probe(path)
-        times = sampling.times(properties.duration)
-        identity = self.model.identity(context)
-        profile = self.profile()
+        duration = video.probe(path).duration
+        sampling.times(duration)
+        profile = self._tested_profile(context)
+        over_time = None if sampling.fixed_grid else profile.over_time
         statements = [claim.statement for text in propositions for claim in claims(text)]
-        windows = {text: window_offsets(text, self.settings.scorer_motion_frames) for text in statements}
-        method = (__version__, *astuple(identity), profile.slope, profile.intercept, *astuple(sampling))
-        keys: dict[str, Key] = {text: ("track", digest, text, len(windows[text]), *method) for text in windows}
-        cached = zip(keys, context.cache.get(list(keys.values())), strict=True)
-        steps: dict[str, Steps] = {text: json.loads(value) for text, value in cached if value}
-
-        progress = _Progress(context.report)
-        for offsets in sorted({windows[text] for text in keys if text not in steps}):
-            sampler = Sampler(
-                properties.frame_times,
-                partial(self.views, path, offsets, context),
-                partial(self._confidences, profile, context),
-                self.backend.batch_size,
-                progress.advance,
-            )
-            texts = [text for text in keys if text not in steps and windows[text] == offsets]
-            new = _sample(sampler, properties, texts, times, sampling.fixed_grid)
-            context.cache.put({keys[text]: json.dumps(new[text]).encode() for text in new})
-            steps |= new
-        scores = _on_common_times(propositions, steps, properties.duration)
+        tracks = {}
+        for text, answers in self.answers(path, digest, statements, sampling, profile, context).items():
+            if over_time and not is_about_visibility(text):
+                tracks[text] = answers.times, sigmoid(over_time.log_odds(answers, duration))
+            else:
+                tracks[text] = answers.times, np.array([profile.confidence(value) for value in answers.own])
+        scores = on_common_times(propositions, tracks, duration)
         scores.usage.extend(context.usage)
-        if profile.name == UNCALIBRATED:
+        if warning := _WARNINGS.get(profile.name):
             scores.warnings.append(
-                f"The scorer model {identity.model} is uncalibrated, so its confidences may lean to yes or to no; "
-                "neuse calibrate fits a profile for it."
+                f"The scorer model {profile.model} {warning}; neuse calibrate fits a profile for it."
             )
         return scores
 
+    def answers(
+        self, path: Path, digest: str, statements: Sequence[str], sampling: Sampling, profile: Profile, context: Context
+    ) -> dict[str, Answers]:
+        """Ask the models all that the profile weighs. Tracks that are cached need no decoding."""
+        properties = video.probe(path)
+        over_time = profile.over_time is not None and not sampling.fixed_grid
+        companion = self._companion_for(profile, context) if over_time else None
+        whole_video = over_time and self.backend.reads_whole_video
+        models = [self.model, companion] if companion else [self.model]
+        identities = [part for model in models for part in astuple(model.identity(context))]
+        method = (__version__, *identities, profile.slope, profile.intercept, whole_video, *astuple(sampling))
+        windows = {text: window_offsets(text, self.settings.scorer_motion_frames) for text in statements}
+        keys: dict[str, Key] = {
+            text: ("track", "log-odds", digest, text, len(windows[text]), *method) for text in windows
+        }
+        cached = zip(keys, context.cache.get(list(keys.values())), strict=True)
+        known = {text: Answers(*json.loads(value)) for text, value in cached if value}
+
+        progress = _Progress(context.report)
+
+        def sampler(model: SharedModel, offsets: Sequence[float]) -> Sampler:
+            read = partial(_views, model.backend, path, offsets, context)
+            ask = partial(model.log_odds, context=context)
+            return Sampler(
+                properties.frame_times, read, ask, model.backend.batch_size, progress.advance, profile.confidence
+            )
+
+        for offsets in sorted({windows[text] for text in keys if text not in known}):
+            texts = [text for text in keys if text not in known and windows[text] == offsets]
+            others = sampler(companion, [0]) if companion else None, sampler(self.model, [0]) if whole_video else None
+            new = _sample(sampler(self.model, offsets), *others, properties, texts, sampling)
+            context.cache.put({keys[text]: json.dumps(new[text]).encode() for text in new})
+            known |= new
+        return known
+
     def close(self) -> None:
         self.model.close()
+        if companion := vars(self).get("companion"):
+            companion.close()
         self.cache.close()
 
     def views(self, path: Path, offsets: Sequence[float], context: Context, frames: Sequence[int]) -> Iterator[View]:
-        """Yield what the model is shown for each of some rising frame numbers."""
-        properties = video.probe(path)
-        size = self.backend.picture_size(properties.width, properties.height)
-        starts, last = [properties.frame_times[frame] for frame in frames], properties.frame_times[-1]
-        streams = [video.frames_at(path, [min(max(t + offset, 0), last) for t in starts]) for offset in offsets]
-        for frame, window in zip(frames, zip(*streams, strict=True), strict=True):
-            context.pause()
-            yield View(frame, tuple(Picture(decoded.rgb(*size)) for decoded in window))
+        return _views(self.backend, path, offsets, context, frames)
 
-    def _confidences(self, profile: Profile, context: Context, queries: Sequence[Query]) -> list[list[float]]:
-        return [[profile.confidence(value) for value in row] for row in self.model.log_odds(queries, context)]
+    def _tested_profile(self, context: Context) -> Profile:
+        identity = self.model.identity(context)
+        profile = self.profile()
+        if profile.name != UNCALIBRATED or not self.backend.self_tested:
+            return profile
+        if identity not in self._self_tested:
+            self._self_tested[identity] = self_tested_profile(self.model, context)
+        return self._self_tested[identity]
+
+    def _companion_for(self, profile: Profile, context: Context) -> SharedModel | None:
+        if not (profile.over_time and profile.over_time.companion_revision):
+            return None
+        if not self.companion or self.companion.identity(context).revision != profile.over_time.companion_revision:
+            raise NotConfigured(
+                f"The calibration profile {profile.name} was fitted with another companion model than "
+                "NEUSE_SCORER_COMPANION_MODEL names; run neuse calibrate again."
+            )
+        return self.companion
+
+
+def _views(
+    backend: Backend, path: Path, offsets: Sequence[float], context: Context, frames: Sequence[int]
+) -> Iterator[View]:
+    """Yield what a model is shown for each of some rising frame numbers."""
+    properties = video.probe(path)
+    size = backend.picture_size(properties.width, properties.height)
+    starts, last = [properties.frame_times[frame] for frame in frames], properties.frame_times[-1]
+    streams = [video.frames_at(path, [min(max(t + offset, 0), last) for t in starts]) for offset in offsets]
+    for frame, window in zip(frames, zip(*streams, strict=True), strict=True):
+        context.pause()
+        yield View(frame, tuple(Picture(decoded.rgb(*size)) for decoded in window))
 
 
 class _Progress:
@@ -148,26 +213,36 @@ def _check(propositions: Sequence[str]) -> None:
 
 
 def _sample(
-    sampler: Sampler, properties: video.VideoProperties, texts: Sequence[str], times: Sequence[float], fixed: bool
-) -> dict[str, Steps]:
+    sampler: Sampler,
+    companion: Sampler | None,
+    whole_video: Sampler | None,
+    properties: video.VideoProperties,
+    texts: Sequence[str],
+    sampling: Sampling,
+) -> dict[str, Answers]:
+    times = sampling.times(properties.duration)
     frames = [properties.index_at(seconds) for seconds in times]
-    tracks: dict[str, Track]
-    if fixed:
+    if sampling.fixed_grid:
         tracks = sampler.on_grid(sorted(set(frames)), texts)
-        return {text: [(t, tracks[text][frame]) for t, frame in zip(times, frames, strict=True)] for text in texts}
-    tracks = sampler.on_grid(sorted({*frames, len(properties.frame_times) - 1}), texts)
+        return {text: Answers(times, [tracks[text][frame] for frame in frames], [0] * len(times)) for text in texts}
+    grid = sorted({*frames, len(properties.frame_times) - 1})
+    tracks = sampler.on_grid(grid, texts)
     sampler.refine(tracks)
-    return {text: [(properties.frame_times[f], tracks[text][f]) for f in sorted(tracks[text])] for text in texts}
+    seen = companion.on_grid(grid, texts) if companion else {text: dict.fromkeys(grid, 0.0) for text in texts}
+    overall = ask_whole_video(whole_video, grid, tracks) if whole_video else dict.fromkeys(texts, 0.0)
+    return {
+        text: Answers(
+            [properties.frame_times[frame] for frame in sorted(track)],
+            [track[frame] for frame in sorted(track)],
+            [seen[text][_nearest_in_answer(frame, grid, track)] for frame in sorted(track)],
+            overall[text],
+        )
+        for text, track in tracks.items()
+    }
 
 
-def _on_common_times(propositions: Sequence[str], steps: dict[str, Steps], duration: float) -> media_pb2.Scores:
-    times = sorted({seconds for track in steps.values() for seconds, _ in track})
-    held = [
-        {text: track[bisect_right(track, seconds, key=itemgetter(0)) - 1][1] for text, track in steps.items()}
-        for seconds in times
-    ]
-    scores = media_pb2.Scores(times=times, duration_seconds=duration)
-    for text in propositions:
-        parts = claims(text)
-        scores.tracks.add(proposition=text, confidences=[confidence(parts, moment) for moment in held])
-    return scores
+def _nearest_in_answer(frame: int, grid: Sequence[int], track: Track) -> int:
+    """Return the frame of the grid that stands for this one: of its neighbours, that with the more similar answer."""
+    after = bisect_left(grid, frame)
+    neighbours = [frame] if grid[after] == frame else grid[after - 1 : after + 1]
+    return min(neighbours, key=lambda neighbour: abs(track[neighbour] - track[frame]))

@@ -18,7 +18,7 @@ from PIL import Image
 from neuse_scorer.backend import Picture, Query
 
 Item = TypeVar("Item")
-Track = dict[int, float]  # frame number -> the confidence that holds from there on
+Track = dict[int, float]  # frame number -> the answer that holds from there on
 
 GRID_PER_SECOND = 2.0  # no half-second event fits between two samples
 MAX_LAG_SECONDS = 0.1001  # a change is reported at most this late, so a glitch under 0.2 s holds under 0.3 s
@@ -52,9 +52,10 @@ class View:
 class Sampler:
     frame_times: Sequence[float]
     read: Callable[[Sequence[int]], Iterator[View]]  # the views of rising frame numbers, as a stream
-    ask: Callable[[Sequence[Query]], list[list[float]]]  # confidences
+    ask: Callable[[Sequence[Query]], list[list[float]]]
     batch_size: int = 1
     advance: Callable[[int, int], None] = field(default=lambda done, added: None)  # steps done, and newly foreseen
+    confidence: Callable[[float], float] = field(default=float)  # of an answer
 
     def on_grid(self, frames: Sequence[int], propositions: Sequence[str]) -> dict[str, Track]:
         """Score rising frames. One that looks like the last that was shown takes its answers."""
@@ -73,9 +74,9 @@ class Sampler:
 
         for views in batched(changed_views(), self.batch_size):
             answers = self.ask([Query(view.pictures, tuple(propositions)) for view in views])
-            for view, confidences in zip(views, answers, strict=True):
-                for track, confidence in zip(tracks.values(), confidences, strict=True):
-                    track[view.frame] = confidence
+            for view, row in zip(views, answers, strict=True):
+                for track, answer in zip(tracks.values(), row, strict=True):
+                    track[view.frame] = answer
             self.advance(len(views), 0)
         return {text: {frame: track[stand_ins[frame]] for frame in frames} for text, track in tracks.items()}
 
@@ -85,7 +86,7 @@ class Sampler:
             (start, end): changing
             for start, end in pairwise(next(iter(tracks.values())))
             if end > start + 1
-            and (changing := [text for text, track in tracks.items() if differ(track[start], track[end])])
+            and (changing := [text for text, track in tracks.items() if self._differ(track[start], track[end])])
         }
         self.advance(0, len(changes))
         candidates = {span: self._candidates(*span) for span in changes}
@@ -123,10 +124,15 @@ class Sampler:
             halves += [(text, views[: len(views) // 2 + 1]), (text, views[len(views) // 2 :])]
         for batch in batched(wanted.values(), self.batch_size):
             answers = self.ask([Query(view.pictures, tuple(texts)) for view, texts in batch])
-            for (view, texts), confidences in zip(batch, answers, strict=True):
-                for text, confidence in zip(texts, confidences, strict=True):
-                    tracks[text][view.frame] = confidence
-        return [(text, run) for text, run in halves if differ(tracks[text][run[0].frame], tracks[text][run[-1].frame])]
+            for (view, texts), row in zip(batch, answers, strict=True):
+                for text, answer in zip(texts, row, strict=True):
+                    tracks[text][view.frame] = answer
+        return [
+            (text, run) for text, run in halves if self._differ(tracks[text][run[0].frame], tracks[text][run[-1].frame])
+        ]
+
+    def _differ(self, before: float, after: float) -> bool:
+        return differ(self.confidence(before), self.confidence(after))
 
 
 def differ(before: float, after: float) -> bool:

@@ -19,7 +19,7 @@ from neuse_common.serving.service import Host, Service
 from neuse_scorer import metrics
 from neuse_scorer.backend import Context
 from neuse_scorer.cache import Cache
-from neuse_scorer.calibration.profile import UNCALIBRATED
+from neuse_scorer.calibration.profile import SELF_TESTED, UNCALIBRATED
 from neuse_scorer.pipeline import MAX_PROPOSITIONS, MAX_SAMPLES, Pipeline, Sampling
 from neuse_scorer.sampling import GRID_PER_SECOND
 from neuse_scorer.settings import ScorerSettings
@@ -53,8 +53,8 @@ class Scorer(Service, scorer_pb2_grpc.ScorerServiceServicer):
 
     async def start(self) -> None:
         if not self.host.private:
-            await self._run(self._pipeline.model.load, Context(cache=self._pipeline.cache))
-            if (profile := self._pipeline.profile()).name == UNCALIBRATED:
+            profile = await self._run(self._pipeline.load, Context(cache=self._pipeline.cache))
+            if profile.name in (UNCALIBRATED, SELF_TESTED):
                 log.warning("no calibration profile fits the model; run neuse calibrate", model=profile.model)
 
     async def stop(self) -> None:

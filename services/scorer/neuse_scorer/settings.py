@@ -14,6 +14,7 @@ class ScorerSettings(EnvironmentSettings):
     scorer: str = "transformers"  # the plugin
     scorer_model: str = ""  # empty means the plugin's default
     scorer_profile: Path | None = None  # unset means the saved or shipped profile that fits the model
+    scorer_companion_model: str = ""  # the SigLIP model that helps the transformers plugin; empty means the default
     second_scorer: str = ""  # a plugin to ask about the steps that the first leaves in doubt; empty means none
     second_scorer_model: str = ""
     scorer_device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")

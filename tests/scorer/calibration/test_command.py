@@ -1,5 +1,6 @@
 import json
 import math
+from itertools import permutations
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,6 +10,7 @@ from neuse.errors import BadInput, Unavailable
 from neuse_scorer.calibration.profile import read_profile
 from tests.scorer.hosted.server import ModelServer, failure
 from tests.support.hosting import run_neuse
+from tests.support.plugins.painting import COLOURS, paint
 
 
 def test_captions_give_a_profile_and_four_plots(calibrate, coco):
@@ -110,4 +112,35 @@ def test_a_run_that_failed_goes_on_where_it_stopped(calibrate, coco, monkeypatch
         assert not (home / "calibration").exists()
         assert calibrate(coco)["auroc"] == 1
     bought = [json.dumps(call.body) for call in server.calls if call is not server.calls[2]]
+    bought = [body for body in bought if "the picture is white" not in body]  # each start proves the endpoint
     assert len(bought) == len(set(bought))
+
+
+def test_stories_fit_whether_and_when_a_step_is_shown(calibrate, coco, tmp_path):
+    lines = []
+    for number, (first, second, other) in enumerate(list(permutations(COLOURS, 3))[:6] * 3):
+        (tmp_path / f"{number}.mp4").write_bytes(paint(f"{first} {second}", 2, (32, 32)))
+        steps = [{"text": f"a wall is {name}", "from": at, "to": at + 0.9} for at, name in enumerate((first, second))]
+        lines.append(
+            json.dumps({"file": f"{number}.mp4", "steps": steps, "missing": f"It is {first}, then is {other}."})
+        )
+    (stories := tmp_path / "order.jsonl").write_text("\n".join(lines) + "\n\n")
+    result = calibrate(stories)
+    assert result["over_time"] == {
+        "steps": 54,
+        "auroc": 1,
+        "shown_pass": 1,
+        "shown_fail": 0,
+        "unshown_pass": 0,
+        "unshown_fail": 1,
+    }
+    fitted = read_profile(Path(result["profile"])).over_time
+    assert fitted.presence_slopes[1] > 0 and fitted.change_slopes[0] > 0
+
+    result = calibrate(coco)
+    assert read_profile(Path(result["profile"])).over_time == fitted
+    assert "stays as it was" in result["warnings"][0]
+
+    stories.write_text("\n".join([*lines, "{"]))
+    with pytest.raises(BadInput, match="line 19"):
+        calibrate(stories)

@@ -13,8 +13,8 @@ from neuse_checker.model.confidences import Floats
 SUREST_LOG_ODDS = 7.0  # stands for a confidence of 1, whose log-odds are infinite
 PLAIN_RISE = 3.5  # log-odds; a step that rises by this much has set in, whatever the other does
 PLAIN_RISE_SLOPE = 2.0
-EVEN_LEAD = 0.8  # log-odds; the lead that gives a confidence of 0.5
-LEAD_SLOPE = 1.5
+SHARPNESS = 12.0  # a moment that is surer by 0.1 is 3.3 times as likely to be a step's time
+PRECEDENCE_SLOPE = 4.0  # a precedence of 0.1 gives a confidence of 0.6
 _TINY = 1e-9
 
 
@@ -25,29 +25,15 @@ def transition_confidences(earlier: Floats, later: Floats, seconds: Floats, recu
     these statements, they have no one direction over the video, and going from false to true is enough.
     """
     comes_first = np.minimum(later, _sets_in(earlier)).max(axis=1, keepdims=True)
-    confidences: Floats = np.maximum(_sets_in(later), np.minimum(_takes_over(earlier, later, seconds), 1 - comes_first))
+    gives_way = np.minimum(_sets_in(1 - earlier), _highest_from(np.minimum(1 - earlier, later)))
+    takes_over = np.maximum(gives_way, _peaks_later(earlier, later, seconds))
+    confidences: Floats = np.maximum(_sets_in(later), np.minimum(takes_over, 1 - comes_first))
     if recurs:
         confidences = np.maximum(confidences, np.minimum(1 - later, _highest_from(later)))
     return confidences
 
 
-def lead(contrast: Floats, seconds: Floats) -> tuple[Floats, Floats]:
-    """Measure how far a contrast, the later step's log-odds less the earlier's, rises over each video.
-
-    Draw a time from where it is below its mean and one from where it is above, in proportion to the distance. The lead
-    is the expected rise between them, times the chance that they are in order less the chance that they are not. So it
-    is 0 if nothing changes, changes sign if the video is played backwards, and ignores footage of other steps.
-    Also return, for each cell, the chance that its end lies between the two times.
-    """
-    offsets = contrast - (contrast * seconds).sum(axis=1, keepdims=True) / seconds.sum(axis=1, keepdims=True)
-    first, second = (seconds * np.maximum(sign * offsets, 0) for sign in (-1, 1))
-    first, second = (weights / (weights.sum(axis=1, keepdims=True) + _TINY) for weights in (first, second))
-    by_now = first.cumsum(axis=1)
-    in_order = (second * (2 * by_now - 1)).sum(axis=1)
-    return in_order * ((second - first) * offsets).sum(axis=1), by_now * (1 - second.cumsum(axis=1))
-
-
-def log_odds(confidences: Floats) -> Floats:
+def _log_odds(confidences: Floats) -> Floats:
     limit = np.tanh(SUREST_LOG_ODDS / 2)
     result: Floats = 2 * np.arctanh(np.clip(2 * confidences - 1, -limit, limit))
     return result
@@ -55,17 +41,26 @@ def log_odds(confidences: Floats) -> Floats:
 
 def _sets_in(step: Floats) -> Floats:
     peak = _highest_from(step)
-    return np.minimum(_sigmoid(PLAIN_RISE_SLOPE * (log_odds(peak) - log_odds(step) - PLAIN_RISE)), peak)
+    return np.minimum(_sigmoid(PLAIN_RISE_SLOPE * (_log_odds(peak) - _log_odds(step) - PLAIN_RISE)), peak)
 
 
-def _takes_over(earlier: Floats, later: Floats, seconds: Floats) -> Floats:
-    contrast = log_odds(later) - log_odds(earlier)
-    leads, between = lead(contrast, seconds)
-    rises = np.diff(contrast, axis=1, append=-np.inf) > _TINY
+def _peaks_later(earlier: Floats, later: Floats, seconds: Floats) -> Floats:
+    """Draw a time for each step, favouring the moments at which it is surest, and see how often they are in order.
+
+    The precedence is the chance that they are, less the chance that they are not. It is 0 if nothing changes, changes
+    sign if the video is played backwards, and is the same whatever the level of either track.
+    """
+    first, second = (seconds * np.exp(SHARPNESS * step) for step in (earlier, later))
+    first, second = (weights / weights.sum(axis=1, keepdims=True) for weights in (first, second))
+    by_now = first.cumsum(axis=1)
+    precedence = (second * (2 * by_now - first - 1)).sum(axis=1)
+    between = by_now * (1 - second.cumsum(axis=1))  # the chance that a cell's end lies between the two times
+    rises = np.diff(later - earlier, axis=1, append=-np.inf) > _TINY
     split = np.where(rises, between.round(6), -1).argmax(axis=1, keepdims=True)  # the last cell before the change
-    is_before = np.arange(contrast.shape[1]) <= split
+    is_before = np.arange(later.shape[1]) <= split
     shown_after = np.where(is_before, 0, later).max(axis=1)
-    confidence = np.minimum(_sigmoid(LEAD_SLOPE * (leads - EVEN_LEAD)), shown_after) * rises.any(axis=1)
+    in_order = _sigmoid(PRECEDENCE_SLOPE * precedence) * rises.any(axis=1)
+    confidence = np.minimum(in_order, shown_after)
     result: Floats = confidence[:, None] * is_before
     return result
 

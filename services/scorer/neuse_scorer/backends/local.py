@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from neuse.v1.media_pb2 import Progress
 from neuse_scorer.backend import Backend, Context, Identity, Query
+from neuse_scorer.backends.siglip import SiglipScorer
 from neuse_scorer.backends.vlm import checkpoints
 from neuse_scorer.backends.vlm.architectures import Architecture, architecture_of
 from neuse_scorer.backends.vlm.wording import WORDING
@@ -24,6 +25,8 @@ GPU_BATCH, CPU_BATCH = 8, 2  # frames
 
 
 class TransformersScorer(Backend):
+    reads_whole_video = True
+    self_tested = True
     _checkpoint: checkpoints.Checkpoint | None = None
     _answerer: Answerer
 
@@ -37,6 +40,9 @@ class TransformersScorer(Backend):
             return Identity(self._name, revision="", wording="")
         variant = f"{self.settings.scorer_device} {self.settings.scorer_precision} {bool(self._gpu_bytes)}"
         return Identity(self._name, self._checkpoint.revision, WORDING + self._architecture.instruction, variant)
+
+    def companion(self) -> Backend:
+        return SiglipScorer(self.settings)
 
     def picture_size(self, width: int, height: int) -> tuple[int, int]:
         return self._architecture.picture_size(width, height)

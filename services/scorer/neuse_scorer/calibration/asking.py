@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from neuse.v1.media_pb2 import Progress
+from neuse_common import video
 from neuse_scorer.backend import Context, Picture, Query
 from neuse_scorer.calibration.coco import read_picture
 from neuse_scorer.calibration.fitting import Numbers
 from neuse_scorer.calibration.labelled import Labelled, Source, naming
+from neuse_scorer.calibration.over_time import Example
+from neuse_scorer.calibration.profile import Profile
 from neuse_scorer.motion import window_offsets
-from neuse_scorer.pipeline import MAX_PROPOSITIONS, Pipeline
+from neuse_scorer.pipeline import MAX_PROPOSITIONS, Pipeline, Sampling
 from neuse_scorer.sampling import batched
 
 Places = dict[str, list[int]]  # statement -> the numbers of the pairs that it answers
@@ -38,6 +43,22 @@ def ask_all(data: Labelled, pipeline: Pipeline, context: Context) -> Numbers:
                 answers[places[statement]] = value
                 progress.done += len(places[statement])
     return answers
+
+
+def ask_over_time(data: Labelled, pipeline: Pipeline, profile: Profile, context: Context) -> list[Example]:
+    """Score each clip as a check would under the profile, for the statements that it is known to show or not."""
+    examples = []
+    for done, source in enumerate(data.sources):
+        context.report(Progress(stage="Scoring whole clips", done=done, total=len(data.sources)))
+        with naming(source.path), source.path.open("rb") as file:
+            digest, duration = hashlib.file_digest(file, "sha256").hexdigest(), video.probe(source.path).duration
+            statements, quiet = [each.statement for each in source.known], replace(context, report=lambda _: None)
+            answers = pipeline.answers(source.path, digest, statements, Sampling(), profile, quiet)
+        examples += [
+            Example(answers[each.statement], duration, bool(each.true), source.group, each.true, each.false)
+            for each in source.known
+        ]
+    return examples
 
 
 def _queries(data: Labelled, pipeline: Pipeline, context: Context) -> Iterator[tuple[Query, Places]]:

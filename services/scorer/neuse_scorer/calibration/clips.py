@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, RootModel
 
 from neuse.errors import BadInput
 from neuse_common import video
-from neuse_scorer.calibration.labelled import Labelled, Pair, Source, Text, check_present, chosen, naming
+from neuse_scorer.calibration.labelled import Labelled, Pair, Source, Spans, Text, check_present, chosen, naming
 from neuse_scorer.claims import claims
 from neuse_scorer.pipeline import Sampling
 
@@ -57,7 +59,9 @@ def labelled_clips(listed: Clips, folder: Path, limit: int | None, seed: int, pe
     sources = []
     for clip in clips:
         with naming(path := folder / clip.file):
-            sources.append(Source(path, clip.group or clip.file, _pairs(clip, video.probe(path), per_second)))
+            properties = video.probe(path)
+            pairs, spans = _pairs(clip, properties, per_second), _spans(clip, properties.duration)
+            sources.append(Source(path, clip.group or clip.file, pairs, spans))
     compound = sorted({each.text for clip in clips for each in clip.propositions if len(claims(each.text)) > 1})
     warnings = [
         f"Propositions with several clauses, such as {text!r}, were left out ({len(compound)} in all): "
@@ -72,7 +76,7 @@ def _pairs(clip: Clip, properties: video.VideoProperties, per_second: float) -> 
     times = Sampling(per_second, fixed_grid=True).times(properties.duration)
     pairs = []
     for proposition in clip.propositions:
-        last = max((end for _, end in proposition.true + proposition.unsure), default=0)
+        last = max((end for _, end in proposition.true + proposition.unsure if end < math.inf), default=0)
         if last > properties.duration + OVERRUN_SECONDS:
             raise BadInput(
                 f"{proposition.text!r} is labelled up to {last:g}, but the clip lasts {properties.duration:g} seconds."
@@ -82,6 +86,20 @@ def _pairs(clip: Clip, properties: video.VideoProperties, per_second: float) -> 
             if not others and (label := proposition.label_at(seconds)) is not None:
                 pairs.append(Pair(properties.index_at(seconds), claim.statement, label != claim.denied))
     return sorted(set(pairs))
+
+
+def _spans(clip: Clip, duration: float) -> list[Spans]:
+    labelled = []
+    for proposition in clip.propositions:
+        claim, *others = claims(proposition.text)
+        edges = {edge for span in proposition.true + proposition.unsure for edge in span if edge < duration}
+        labels = {span: proposition.label_at(span[0]) for span in pairwise(sorted({0, *edges, duration}))}
+        true, false = (
+            [span for span, label in labels.items() if label is (wanted != claim.denied)] for wanted in (True, False)
+        )
+        if not others:
+            labelled.append(Spans(claim.statement, true, false, complete=None not in labels.values()))
+    return labelled
 
 
 def _covers(spans: Sequence[Span], seconds: float) -> bool:

@@ -40,9 +40,10 @@ def calibrate(
     \b
       neuse calibrate annotations/captions_val2017.json --media val2017 --limit 200
       neuse calibrate clips/clips.json
+      neuse calibrate order/order.jsonl
 
-    LABELS is a file of COCO captions, or a list of labelled clips. The model is the one that the NEUSE_SCORER settings
-    choose. Answers are cached, so a run that was stopped goes on where it left off.
+    LABELS is a file of COCO captions, a list of labelled clips, or a .jsonl file of clips with ordered steps. The model
+    is the one that the NEUSE_SCORER settings choose. Answers are cached, so a stopped run goes on where it left off.
     """
     if plots and plots.suffix.lower() != ".svg":
         raise click.BadParameter("the plots are an SVG picture, so the name must end in .svg.", param_hint="--plots")

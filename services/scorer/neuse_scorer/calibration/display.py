@@ -44,6 +44,19 @@ def long_progress() -> Iterator[Report]:
         yield report
 
 
+def _over_time(figures: dict[str, float] | None) -> list[str]:
+    if not figures:
+        return []
+    return [
+        f"Whether a clip shows a step, held out: AUROC {figures['auroc']:.3f} on {figures['steps']:,} steps",
+        *(
+            f"  {title}: {figures[f'{kind}_pass']:.0%} pass, {figures[f'{kind}_fail']:.0%} fail"
+            for kind, title in (("shown", "Shown"), ("unshown", "Never shown"))
+        ),
+        "",
+    ]
+
+
 def summary(result: dict[str, Any]) -> str:
     columns = [way for way in _COLUMNS if way in result]
     lines = [
@@ -59,6 +72,7 @@ def summary(result: dict[str, Any]) -> str:
             for key, (title, form) in _FIGURES.items()
         ),
         "",
+        *_over_time(result["over_time"]),
         f"Plots:   {result['plots']}",
         f"Profile: {result['profile']}",
     ]

@@ -65,22 +65,32 @@ def sigmoid(log_odds: ArrayLike) -> Numbers:
 
 def fit(log_odds: Numbers, labels: Labels) -> Mapping:
     """Fit Platt's sigmoid. His targets stop just short of 0 and 1, so even separable data gives a finite slope."""
+    weights, intercept = regress(log_odds[:, None], labels)
+    return Mapping(float(weights[0]), intercept)
+
+
+def regress(features: Numbers, labels: Labels, ridge: float = 1e-9) -> tuple[Numbers, float]:
+    """Return the weights and the intercept of a logistic regression with Platt's targets."""
     true, false = labels.sum(), (~labels).sum()
     targets = np.where(labels, (true + 1) / (true + 2), 1 / (false + 2))
-    centre, spread = log_odds.mean(), log_odds.std() or 1.0
-    features = np.column_stack([(log_odds - centre) / spread, np.ones(len(labels))])
-    weights = np.zeros(2)
+    centres, spreads = features.mean(axis=0), np.where(features.std(axis=0) > 1e-9, features.std(axis=0), 1.0)
+    rows = np.column_stack([(features - centres) / spreads, np.ones(len(labels))])
+    penalties = np.append(np.full(len(centres), ridge), 1e-9)
+
+    def loss(weights: Numbers) -> float:
+        return _log_loss(rows @ weights, targets) * len(labels) + float(penalties @ weights**2) / 2
+
+    weights = np.zeros(len(penalties))
     for _ in range(_NEWTON_STEPS):
-        chances = sigmoid(features @ weights)
-        curvature = (features.T * chances * (1 - chances)) @ features + 1e-9 * np.eye(2)
-        step = np.linalg.solve(curvature, features.T @ (targets - chances))
-        loss = _log_loss(features @ weights, targets)
-        while _log_loss(features @ (weights + step), targets) > loss:
+        chances = sigmoid(rows @ weights)
+        curvature = (rows.T * chances * (1 - chances)) @ rows + np.diag(penalties)
+        step = np.linalg.solve(curvature, rows.T @ (targets - chances) - penalties * weights)
+        while loss(weights + step) > loss(weights):
             step /= 2
         weights += step
         if np.abs(step).max() < 1e-9:
             break
-    return Mapping(float(weights[0] / spread), float(weights[1] - weights[0] * centre / spread))
+    return weights[:-1] / spreads, float(weights[-1] - weights[:-1] @ (centres / spreads))
 
 
 def folds(labels: Labels, groups: Sequence[str]) -> NDArray[np.int64]:

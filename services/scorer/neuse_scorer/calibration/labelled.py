@@ -12,6 +12,7 @@ from typing import Annotated, NamedTuple, TypeVar
 from pydantic import StringConstraints
 
 from neuse.errors import BadInput
+from neuse_scorer.calibration.fitting import FOLDS
 from neuse_scorer.pipeline import MAX_PROPOSITION_CHARACTERS
 
 Item = TypeVar("Item")
@@ -28,6 +29,15 @@ class Pair(NamedTuple):
     true: bool
 
 
+class Spans(NamedTuple):
+    """The seconds of a clip in which a statement is known to be true, and to be false."""
+
+    statement: str
+    true: list[tuple[float, float]]
+    false: list[tuple[float, float]]
+    complete: bool  # no time is left without a label
+
+
 @dataclass(frozen=True)
 class Source:
     """One image or clip."""
@@ -35,6 +45,12 @@ class Source:
     path: Path
     group: str  # what is held out together
     pairs: list[Pair]
+    spans: list[Spans] = field(default_factory=list)  # none for an image
+
+    @property
+    def known(self) -> list[Spans]:
+        """The statements that the clip is known to show at some time, or never."""
+        return [each for each in self.spans if each.true or each.complete]
 
 
 @dataclass(frozen=True)
@@ -54,6 +70,16 @@ class Labelled:
     @property
     def groups(self) -> list[str]:
         return [source.group for source in self.sources for _ in source.pairs]
+
+    @property
+    def tells_over_time(self) -> bool:
+        """Whether enough statements are shown for a part of their clip, and enough never, in enough groups."""
+        known = [(source.group, each) for source in self.sources for each in source.known]
+        kinds = (
+            [group for group, each in known if each.true and each.false],
+            [group for group, each in known if not each.true],
+        )
+        return all(len(groups) >= MIN_PAIRS and len(set(groups)) >= 2 * FOLDS for groups in kinds)
 
     def check_enough(self) -> None:
         true, total = sum(self.labels), len(self.labels)

@@ -7,17 +7,40 @@ import math
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
 from neuse.errors import NotConfigured
 from neuse_scorer.backend import Identity
+from neuse_scorer.calibration.fitting import Numbers
+from neuse_scorer.tracks import Answers
 
 SHIPPED = Path(__file__).parent / "profiles"
 UNCALIBRATED = "uncalibrated"
+SELF_TESTED = "self-tested"
+
+
+class OverTime(BaseModel):
+    """Calibrates apart whether a video shows a statement, which sets the track's peak, and when, which is its shape."""
+
+    model_config = ConfigDict(frozen=True)
+
+    presence_slopes: tuple[FiniteFloat, FiniteFloat, FiniteFloat]  # of `Answers.presence`
+    presence_intercept: FiniteFloat
+    change_slopes: tuple[FiniteFloat, FiniteFloat]  # of `Answers.changes`
+    companion_revision: str = ""  # empty if there is no companion
+    fitted_on: str = ""
+
+    def peak(self, answers: Answers) -> float:
+        return float(answers.presence @ self.presence_slopes) + self.presence_intercept
+
+    def log_odds(self, answers: Answers, duration: float) -> Numbers:
+        shape: Numbers = answers.changes(duration) @ np.array(self.change_slopes)
+        return self.peak(answers) + shape - float(shape.max())
 
 
 class Profile(BaseModel):
-    """confidence = sigmoid(slope * log_odds + intercept), so the threshold is where that is 0.5."""
+    """confidence = sigmoid(slope * log_odds + intercept), for a frame by itself. `over_time` is for a whole video."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -30,6 +53,7 @@ class Profile(BaseModel):
     intercept: FiniteFloat
     fitted_on: str = ""  # the data, in words
     measurements: dict[str, float] = {}
+    over_time: OverTime | None = None
 
     def confidence(self, log_odds: float) -> float:
         return 0.5 + 0.5 * math.tanh((self.slope * log_odds + self.intercept) / 2)  # a sigmoid that cannot overflow

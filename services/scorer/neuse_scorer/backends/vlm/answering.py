@@ -14,7 +14,7 @@ from neuse.errors import Overloaded
 from neuse_scorer.backend import Context, Identity, Picture, Query
 from neuse_scorer.backends.vlm.lanes import open_lanes
 from neuse_scorer.backends.vlm.network import Network
-from neuse_scorer.backends.vlm.wording import question
+from neuse_scorer.backends.vlm.wording import question, video_question
 from neuse_scorer.cache import Key
 from neuse_scorer.sampling import batched
 
@@ -36,12 +36,13 @@ class Answerer:
     def _together(self, queries: Sequence[Query], context: Context) -> list[list[float]]:
         alike = defaultdict(list)
         for place, query in enumerate(queries):
-            alike[query.propositions, len(query.pictures), query.pictures[0].pixels.shape].append(place)
+            worded = tuple(map(video_question if query.whole_video else question, query.propositions))
+            alike[worded, len(query.pictures), query.pictures[0].pixels.shape].append(place)
         answers: list[list[float]] = [[] for _ in queries]
         try:
-            for (statements, count, (height, width, _)), places in alike.items():
+            for (worded, count, (height, width, _)), places in alike.items():
                 features = self._features([picture for place in places for picture in queries[place].pictures], context)
-                for questions in batched(map(question, statements), QUESTIONS_A_PASS):
+                for questions in batched(worded, QUESTIONS_A_PASS):
                     context.pause()
                     rows = self._network.ask(features.unflatten(0, (-1, count)), (width, height), questions)
                     for place, row in zip(places, rows, strict=True):

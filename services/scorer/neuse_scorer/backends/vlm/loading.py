@@ -11,7 +11,8 @@ from transformers import AutoModelForImageTextToText
 from transformers.utils import logging
 
 from neuse.errors import NotConfigured
-from neuse_common.models.cpu_linear import Int8Linear, PackedLinear, replace_linears
+from neuse_common.models.checkpoints import Checkpoint as AnyCheckpoint
+from neuse_common.models.cpu_linear import Int8Linear, PackedLinear, has_avx2, replace_linears
 from neuse_scorer.backends.vlm.architectures import Architecture
 from neuse_scorer.backends.vlm.attention import BY_HEAD
 from neuse_scorer.backends.vlm.checkpoints import Checkpoint
@@ -19,29 +20,35 @@ from neuse_scorer.backends.vlm.network import Network
 
 
 def load_network(checkpoint: Checkpoint, architecture: Architecture, device: str, precision: str) -> Network:
-    chosen = choose_device(device)
-    precision = choose_precision(chosen, precision)
-    dtype = torch.float32 if precision == "int8" else getattr(torch, precision)
     whole = load_model(checkpoint, "auto")  # only maps the files: each weight is read once, into its final form
-    if chosen.type == "cpu" and precision == "bfloat16" and _has_bfloat16():
-        replace_linears(whole.model, partial(PackedLinear, dtype=dtype))
-        if architecture.plain_vision_attention:
-            whole.config.vision_config._attn_implementation = BY_HEAD
-    elif precision == "int8":
-        replace_linears(whole.model, Int8Linear)
-    for weight in whole.model.parameters():  # not the buffers, which hold rotary frequencies in full precision
-        weight.data = weight.data.to(chosen, dtype)
-    whole.model.to(chosen)
-    if chosen.type == "cuda" and torch.__version__ >= "2.10":
-        _sum_in_one_order()
+    chosen, dtype = fit_to_hardware(whole.model, device, precision, layers=whole.model)
+    if _packs_bfloat16(chosen, dtype) and architecture.plain_vision_attention:
+        whole.config.vision_config._attn_implementation = BY_HEAD
     return Network(whole, checkpoint, architecture)
 
 
-def load_model(checkpoint: Checkpoint, dtype: torch.dtype | str) -> Any:
+def fit_to_hardware(model: Any, device: str, precision: str, layers: Any) -> tuple[torch.device, torch.dtype]:
+    """Move a model to its device and number format. The linear layers within `layers` get faster stand-ins."""
+    chosen = choose_device(device)
+    precision = choose_precision(chosen, precision)
+    dtype = torch.float32 if precision == "int8" else getattr(torch, precision)
+    if _packs_bfloat16(chosen, dtype):
+        replace_linears(layers, partial(PackedLinear, dtype=dtype))
+    elif precision == "int8":
+        replace_linears(layers, Int8Linear)
+    for weight in model.parameters():  # not the buffers, which hold rotary frequencies in full precision
+        weight.data = weight.data.to(chosen, dtype)
+    model.to(chosen)
+    if chosen.type == "cuda" and torch.__version__ >= "2.10":
+        _sum_in_one_order()
+    return chosen, dtype
+
+
+def load_model(checkpoint: AnyCheckpoint, dtype: torch.dtype | str, kind: Any = AutoModelForImageTextToText) -> Any:
     logging.disable_progress_bar()
     logging.set_verbosity_error()
     try:
-        loaded: Any = AutoModelForImageTextToText.from_pretrained(
+        loaded: Any = kind.from_pretrained(
             checkpoint.folder,
             dtype=dtype,
             local_files_only=True,
@@ -67,7 +74,7 @@ def choose_device(name: str) -> torch.device:
 
 
 def choose_precision(device: torch.device, name: str) -> str:
-    if name == "int8" and not (device.type == "cpu" and _has_avx2()):
+    if name == "int8" and not (device.type == "cpu" and has_avx2()):
         raise NotConfigured("NEUSE_SCORER_PRECISION=int8 is for x86 CPUs with AVX2.")
     if name != "auto":
         return name
@@ -75,7 +82,7 @@ def choose_precision(device: torch.device, name: str) -> str:
         return "bfloat16" if torch.cuda.get_device_capability(device) >= (8, 0) else "float16"
     if device.type == "mps":
         return "bfloat16" if torch.backends.mps.is_macos_or_newer(14, 0) else "float32"
-    return "bfloat16" if _has_bfloat16() else "int8" if _has_avx2() else "float32"
+    return "bfloat16" if _has_bfloat16() else "int8" if has_avx2() else "float32"
 
 
 def _sum_in_one_order() -> None:
@@ -85,10 +92,10 @@ def _sum_in_one_order() -> None:
     torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = (False, False)
 
 
-def _has_avx2() -> bool:
-    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+def _packs_bfloat16(device: torch.device, dtype: torch.dtype) -> bool:
+    return device.type == "cpu" and dtype == torch.bfloat16 and _has_bfloat16()
 
 
 def _has_bfloat16() -> bool:
     # oneDNN also says yes where it can only emulate the format.
-    return bool(_has_avx2() and torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return bool(has_avx2() and torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported())

@@ -38,7 +38,7 @@ class Prompt:
         return self._markup(text.replace(self._architecture.placeholder, picture))
 
     def question(self, text: str) -> list[int]:
-        return self._words(text) + self._closing
+        return self._words(text.removesuffix(self._architecture.instruction)) + self._closing
 
     def answer_ids(self, word: str) -> list[int]:
         """Return the single tokens that spell a word, in any usual case and with or without a space."""

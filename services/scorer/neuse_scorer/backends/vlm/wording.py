@@ -38,6 +38,13 @@ def question(statement: str) -> str:
     return f"{verb.title()} {'' if _DEFINITE.match(subject) else 'there '}{subject} {rest}?"
 
 
+def video_question(statement: str) -> str:
+    """Return the question about several frames that span a video."""
+    if statement.endswith("?"):
+        return statement
+    return f"Does the video show that {statement[:1].lower()}{statement[1:].removesuffix('.')}? Answer yes or no."
+
+
 def _participle(stem: str) -> str:
     """Return the -ing form of a verb that has lost its final -s."""
     if re.fullmatch(r"[^aeiou]*[aeiou][^aeiouwxy]", stem):

@@ -1,0 +1,65 @@
+"""A loaded SigLIP model: pictures and statements to embeddings, and their products to log-odds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import astuple
+from functools import lru_cache
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+from torch import Tensor
+from transformers import AutoModel
+
+from neuse_common.models.checkpoints import Checkpoint
+from neuse_scorer.backend import Context, Identity, Picture
+from neuse_scorer.backends.vlm.loading import fit_to_hardware, load_model
+from neuse_scorer.cache import Key
+from neuse_scorer.settings import ScorerSettings
+
+STATEMENTS_KEPT = 1024
+
+
+class Matcher:
+    def __init__(self, checkpoint: Checkpoint, identity: Identity, settings: ScorerSettings) -> None:
+        whole = load_model(checkpoint, "auto", AutoModel)
+        self._identity = astuple(identity)
+        self._scale, self._bias = whole.logit_scale.exp().item(), whole.logit_bias.item()
+        self._vision, self._text = whole.vision_model, whole.text_model
+        # The vocabulary is half of the weights. It stays mapped from its file, so only the rows in use take memory.
+        self._text_embeddings, self._text.embeddings = self._text.embeddings, torch.nn.Identity()
+        for part in (self._vision, self._text):
+            self._device, self._dtype = fit_to_hardware(
+                part, settings.scorer_device, settings.scorer_precision, layers=part.encoder
+            )
+        length = self._text.config.max_position_embeddings  # it was trained on text padded to this length
+        self._tokenizer = Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json"))
+        self._tokenizer.enable_truncation(length)
+        self._tokenizer.enable_padding(length=length, pad_id=self._tokenizer.token_to_id("<pad>") or 0)
+        self._statement = lru_cache(STATEMENTS_KEPT)(self._embed_statement)
+
+    def log_odds(self, picture: Picture, statements: Sequence[str], context: Context) -> list[float]:
+        context.pause()
+        key: Key = ("features", *self._identity, picture.digest)
+        [known] = context.cache.get([key])
+        embedding = np.frombuffer(known, np.float32) if known else self._embed_picture(picture)
+        if not known:
+            context.cache.put({key: embedding.tobytes()})
+        return [float(self._statement(text) @ embedding) * self._scale + self._bias for text in statements]
+
+    @torch.inference_mode()
+    def _embed_picture(self, picture: Picture) -> NDArray[np.float32]:
+        pixels = torch.from_numpy(picture.pixels / np.float32(127.5) - 1).permute(2, 0, 1)[None]
+        return _unit(self._vision(pixel_values=pixels.to(self._device, self._dtype)).pooler_output)
+
+    @torch.inference_mode()
+    def _embed_statement(self, statement: str) -> NDArray[np.float32]:
+        ids = torch.tensor([self._tokenizer.encode(statement.lower()).ids])
+        states = self._text.encoder(self._text_embeddings(ids).to(self._device, self._dtype)).last_hidden_state
+        return _unit(self._text.head(self._text.final_layer_norm(states)[:, -1]))
+
+
+def _unit(embeddings: Tensor) -> NDArray[np.float32]:
+    return torch.nn.functional.normalize(embeddings[0].float(), dim=0).cpu().numpy()
