@@ -4,7 +4,8 @@ The limits in the editor were chosen on the folder `clips` of the shared materia
 are others, show how they carry over. Joins are placed at random, with a fixed seed.
 
 - Accepted joins: within one shot, between neighbouring frames, frames a quarter second apart, and frames two
-  seconds apart, which usually shows; between takes of one prompt; and between clips of different prompts, every ordered pair for `clips`.
+  seconds apart, which usually shows; between takes of one prompt; and between clips of different prompts, every ordered
+  pair for `clips`.
 - Cuts found inside footage: in whole clips, of which a few do hold a cut, and in clips spliced or dissolved into
   another prompt's.
 - Continuations recognised: a clip's own second part, rescaled, shifted in colour and recompressed.

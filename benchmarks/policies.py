@@ -3,7 +3,8 @@
 The loop, the policies and the checker are the product's; the generator and the scorer are simulated, as
 benchmarks/simulation.py describes. Half of the prompts have 3 events and half 4. Every policy gets at most 5
 generations and the same random numbers, and all stop on the default verdict. Cost is all billed seconds, those of
-failed jobs too, divided by the number of true successes. Its interval is a 95% bootstrap over the prompts.
+failed jobs too, divided by the number of true successes. Intervals are a 95% bootstrap over the prompts.
+The default policy was tuned on `--seed 1`.
 
 `append` is no policy of the product, but the strongest simple baseline: it keeps everything, and appends a clip that
 asks for the events from the first unmet one on.
@@ -29,12 +30,14 @@ from neuse_orchestrator.repair.policies import POLICIES
 from neuse_orchestrator.repair.policies.baselines import BestOfN
 
 MAX_GENERATIONS = 5
-OTHER_CONDITIONS = {
-    "auroc_0.88": Conditions(auroc=0.88),
-    "perfect_scorer": Conditions(auroc=1),
-    "weaker_continuations": Conditions(continuation_factor=0.75),
-    "new_scenes": Conditions(new_scenes=True),
+CONDITIONS = {
+    "default": Conditions(),
     "buying_on_doubt": Conditions(repair_unsure=True),
+    "doubts_settled": Conditions(second_opinion=True),
+    "perfect_scorer": Conditions(perfect_scorer=True),
+    "new_scenes": Conditions(new_scenes=True),
+    "weaker_continuations": Conditions(continuation_factor=0.75),
+    "any_length": Conditions(lengths=tuple(range(2, 11))),
 }
 
 
@@ -50,6 +53,7 @@ class Append(BestOfN):
 
 
 COMPARED = {**POLICIES, "append": Append()}
+CLOSEST_RIVALS = ("planned", "append", "best-of-n")  # all that run under the conditions other than the default
 
 
 def run_job(policy: str, conditions: Conditions, seed: int, trial: int) -> tuple[bool, float, bool, bool]:
@@ -72,43 +76,55 @@ def run_job(policy: str, conditions: Conditions, seed: int, trial: int) -> tuple
     return ports.shows_in_order(outcome.after.clips, events), outcome.spent.seconds, verdict.satisfied, verdict.unsure
 
 
-def measure(pool: ProcessPoolExecutor, policy: str, conditions: Conditions, seed: int, trials: int) -> dict:
+def run_jobs(pool: ProcessPoolExecutor, policy: str, conditions: Conditions, seed: int, trials: int) -> np.ndarray:
+    """Return a row for each value of `run_job`, and a column for each trial."""
     jobs = pool.map(partial(run_job, policy, conditions, seed), range(trials), chunksize=20)
-    success, billed, satisfied, unsure = np.array(list(jobs), float).T
-    draws = np.random.default_rng(seed).integers(trials, size=(1000, trials))
-    costs = billed[draws].sum(1) / np.maximum(success[draws].sum(1), 1)
+    return np.array(list(jobs), float).T
+
+
+def summary(jobs: np.ndarray, rerolled: np.ndarray) -> dict:
+    """`rerolled` holds the jobs of `best-of-n` on the same prompts."""
+    success, _, satisfied, unsure = jobs
+    draws = np.random.default_rng(0).integers(len(success), size=(1000, len(success)))
+    costs, baseline = (each[1, draws].sum(1) / np.maximum(each[0, draws].sum(1), 1) for each in (jobs, rerolled))
+    cost, baseline_cost = (each[1].sum() / max(each[0].sum(), 1) for each in (jobs, rerolled))
     return {
         "success": round(success.mean(), 3),
-        "billed_seconds_per_success": round(billed.sum() / success.sum(), 2) if success.any() else None,
+        "billed_seconds_per_success": round(cost, 2) if success.any() else None,
         "interval": np.percentile(costs, [2.5, 97.5]).round(1).tolist(),
+        "share_of_best_of_n": round(cost / baseline_cost, 2) if success.any() else None,
+        "share_interval": np.percentile(costs / baseline, [2.5, 97.5]).round(2).tolist(),
         "wrongly_satisfied": round((satisfied * (1 - success)).mean(), 3),
         "unsure": round(unsure.mean(), 3),
     }
 
 
+def measure(pool: ProcessPoolExecutor, name: str, seed: int, trials: int) -> dict:
+    policies = COMPARED if name == "default" else CLOSEST_RIVALS
+    jobs = {policy: run_jobs(pool, policy, CONDITIONS[name], seed, trials) for policy in policies}
+    return {policy: summary(own, jobs["best-of-n"]) for policy, own in jobs.items()}
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--trials", type=int, default=400, help="prompts for each policy and condition")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=CONDITIONS)
     arguments = parser.parse_args()
 
     with ProcessPoolExecutor() as pool:
-
-        def table(conditions: Conditions) -> dict:
-            return {policy: measure(pool, policy, conditions, arguments.seed, arguments.trials) for policy in COMPARED}
-
-        main_table = table(Conditions())
-        others = {name: table(conditions) for name, conditions in OTHER_CONDITIONS.items()}
+        tables = {name: measure(pool, name, arguments.seed, arguments.trials) for name in arguments.conditions}
     if arguments.json:
-        print(json.dumps({**main_table, "simulation": {"trials": arguments.trials, "auroc": 0.95, "also": others}}))
+        print(json.dumps({**tables.pop("default", {}), "simulation": {"trials": arguments.trials, "also": tables}}))
         return
-    for name, rows in {"auroc_0.95": main_table, **others}.items():
+    for name, rows in tables.items():
         print(f"Simulation: {name}")
         for policy, row in rows.items():
             cost = f"{row['billed_seconds_per_success']} s per success {row['interval']}"
-            errors = f"wrongly satisfied {row['wrongly_satisfied']:.0%}, unsure {row['unsure']:.0%}"
-            print(f"  {policy:<13} success {row['success']:.0%}, {cost}, {errors}")
+            share = f"{row['share_of_best_of_n']} of best-of-n {row['share_interval']}"
+            errors = f"wrongly satisfied {row['wrongly_satisfied']:.1%}, unsure {row['unsure']:.0%}"
+            print(f"  {policy:<13} success {row['success']:.0%}, {cost}, {share}, {errors}")
 
 
 if __name__ == "__main__":

@@ -1,47 +1,50 @@
 """A simulated generator and scorer around the product's own repair loop and checker.
 
-The generator. Clips last 5 s. A story's first, second and each later event is shown with chance 0.60, 0.67 and 0.45,
-given those requested before it (from StoryEval's published results for Kling 1.5 and Hailuo). The chance belongs to the
-event, so a hard one is no easier for opening a clip. A clip gives each requested event an equal share of its length,
-and an event that it shows fills the middle 80% of its share. Every join is believable.
+The generator. A story's first, second and each later event is shown with chance 0.60, 0.67 and 0.45, given those
+requested before it (from StoryEval's published results for Kling 1.5 and Hailuo). The chance belongs to the event, so
+a hard one is no easier for opening a clip. A clip gives each requested event an equal share of its length, and an event
+that it shows fills the middle 80% of its share. Every join is believable.
 
-The scorer. It samples twice a second. Its evidence is the truth times d' plus unit Gaussian noise, with d' set by the
-frame AUROC. Of the noise's variance, 80% is one draw for each scene and proposition, and 20% drifts with a
-correlation time of 1 s. A continuation starts on a frame that has been scored, so it is in that frame's scene.
-Confidences are calibrated for even odds, as `neuse calibrate` does with shuffled captions.
+The scorer is described in benchmarks/simulated_scorer.py. A continuation starts on a frame that has been scored, so it
+is in that frame's scene.
 
 Success is judged by the truth: the final edit list shows every event for at least half a second, in order.
 """
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
+from functools import lru_cache
 
 import numpy as np
 
+from benchmarks.simulated_scorer import FITTED, Span, sample_times, truth_at
 from neuse.v1 import checker_pb2, editor_pb2, generator_pb2, media_pb2, orchestrator_pb2, scorer_pb2
 from neuse_checker import calls
 
 CLIP_SECONDS = 5.0
 EVENT_CHANCES = (0.60, 0.67, 0.45)
-SAMPLE_SECONDS = 0.5
-LASTING_SHARE = 0.8
-DRIFT_SECONDS = 1.0
 VISIBLE_SECONDS = 0.5
 
-Truth = dict[str, list[tuple[float, float]]]  # when each proposition holds
+Truth = dict[str, list[Span]]  # when each proposition holds
 
 
 @dataclass(frozen=True)
 class Conditions:
-    auroc: float = 0.95  # 1 is a perfect scorer
-    continuation_factor: float = 1.0  # scales each event's chance in a clip that starts from a keyframe
     repair_unsure: bool = False  # buy on "cannot tell" too
+    second_opinion: bool = False  # "cannot tell" is settled by a second scorer that is always right
+    perfect_scorer: bool = False
     new_scenes: bool = False  # the scorer errs on a continuation as if it were another scene
+    continuation_factor: float = 1.0  # scales each event's chance in a clip that starts from a keyframe
+    lengths: tuple[float, ...] = (CLIP_SECONDS,)  # that the generator offers
+
+
+@lru_cache(maxsize=64)
+def _list_repairs(request: bytes) -> checker_pb2.ListRepairsResponse:
+    """The loop asks about every draft in every round. A job's own ports also remember their answers."""
+    return calls.list_repairs(checker_pb2.ListRepairsRequest.FromString(request))
 
 
 class CheckerPorts:
@@ -61,7 +64,7 @@ class CheckerPorts:
         return calls.verify(request).verdict
 
     async def list_repairs(self, request: checker_pb2.ListRepairsRequest) -> checker_pb2.ListRepairsResponse:
-        return calls.list_repairs(request)
+        return _list_repairs(request.SerializeToString(deterministic=True))
 
     async def rate_edits(self, request: checker_pb2.RateEditsRequest) -> checker_pb2.RateEditsResponse:
         return calls.rate_edits(request)
@@ -79,11 +82,12 @@ class SimulatedStudio(CheckerPorts):
         self.conditions = conditions
         self.seed = seed
         self.clips: dict[str, Truth] = {}
+        self.lengths: dict[str, float] = {}
         self.scenes: dict[str, int] = {}  # by clip: the number of the clip that began its scene
 
     async def describe(self, request: generator_pb2.DescribeRequest) -> generator_pb2.Capabilities:
-        offer = generator_pb2.Offer(seconds=CLIP_SECONDS, price=media_pb2.Cost(seconds=CLIP_SECONDS))
-        return generator_pb2.Capabilities(text_to_video=True, image_to_video=True, offers=[offer])
+        offers = [generator_pb2.Offer(seconds=each, price={"seconds": each}) for each in self.conditions.lengths]
+        return generator_pb2.Capabilities(text_to_video=True, image_to_video=True, offers=offers)
 
     async def quote(self, order: generator_pb2.Order) -> media_pb2.Cost:
         return media_pb2.Cost(seconds=order.seconds)
@@ -97,33 +101,35 @@ class SimulatedStudio(CheckerPorts):
         random = np.random.default_rng([*self.seed, number, 0])
         requested = re.findall(r"event \d+", order.prompt)
         factor = self.conditions.continuation_factor if order.first_frame else 1
-        share = CLIP_SECONDS / max(len(requested), 1)
+        share = order.seconds / max(len(requested), 1)
         truth: Truth = {}
         for place, event in enumerate(requested):
             if random.random() >= factor * EVENT_CHANCES[min(int(event.split()[1]) - 1, 2)]:
                 break
             truth[event] = [((place + 0.1) * share, (place + 0.9) * share)]
-        self.clips[str(number)] = truth
+        self.clips[str(number)], self.lengths[str(number)] = truth, order.seconds
         continued = plan.head and not self.conditions.new_scenes
         self.scenes[str(number)] = self.scenes[plan.head[-1].digest] if continued else number
         footage = media_pb2.Clip(
-            digest=str(number), end_seconds=CLIP_SECONDS, continues_previous=bool(order.first_frame)
+            digest=str(number), end_seconds=order.seconds, continues_previous=bool(order.first_frame)
         )
         return generator_pb2.TaskResult(footage=footage, billed=await self.quote(order))
 
     async def score(self, request: scorer_pb2.ScoreRequest) -> media_pb2.Scores:
         random = np.random.default_rng([*self.seed, int(request.digest), 1])
         scene = np.random.default_rng([*self.seed, self.scenes[request.digest], 2])
-        times = np.arange(0, CLIP_SECONDS, SAMPLE_SECONDS)
-        scores = media_pb2.Scores(times=times, duration_seconds=CLIP_SECONDS)
+        seconds, conditions = self.lengths[request.digest], self.conditions
+        times = sample_times(seconds)
+        scores = media_pb2.Scores(times=times, duration_seconds=seconds, has_second_opinion=conditions.second_opinion)
         for proposition in request.propositions:
-            spans = self.clips[request.digest].get(proposition, [])
-            holds = np.array([any(start <= time < end for start, end in spans) for time in times], float)
-            scores.tracks.add(proposition=proposition, confidences=self._confidences(holds, scene.normal(), random))
+            holds = truth_at(times, self.clips[request.digest].get(proposition, []))
+            is_right = conditions.perfect_scorer or request.second_opinion
+            confidences = holds if is_right else FITTED.confidences(holds, scene.normal(), random)
+            scores.tracks.add(proposition=proposition, confidences=confidences)
         return scores
 
     async def probe(self, digest: str) -> media_pb2.VideoInfo:
-        return media_pb2.VideoInfo(width=1280, height=720, duration_seconds=CLIP_SECONDS)
+        return media_pb2.VideoInfo(width=1280, height=720, duration_seconds=self.lengths[digest])
 
     async def extract_keyframe(self, request: editor_pb2.ExtractKeyframeRequest) -> str:
         return f"a frame of {request.clip.digest}"
@@ -140,14 +146,3 @@ class SimulatedStudio(CheckerPorts):
                 if remaining and event == remaining[0] and visible >= VISIBLE_SECONDS:
                     remaining.pop(0)
         return not remaining
-
-    def _confidences(self, holds: np.ndarray, lasting: float, random: np.random.Generator) -> np.ndarray:
-        if self.conditions.auroc == 1:
-            return holds
-        separation = math.sqrt(2) * NormalDist().inv_cdf(self.conditions.auroc)
-        memory = math.exp(-SAMPLE_SECONDS / DRIFT_SECONDS)
-        drift = random.normal(size=len(holds))
-        for index in range(1, len(drift)):
-            drift[index] = memory * drift[index - 1] + math.sqrt(1 - memory**2) * drift[index]
-        noise = math.sqrt(LASTING_SHARE) * lasting + math.sqrt(1 - LASTING_SHARE) * drift
-        return 1 / (1 + np.exp(-separation * (separation * (holds - 0.5) + noise)))

@@ -1,4 +1,7 @@
+import pytest
+
 from benchmarks.policies import run_job
+from benchmarks.simulated_scorer import FITTED, MEASURED_RATES, story_rates
 from benchmarks.simulation import Conditions
 from tests.orchestrator.repair.scripted_ports import ScriptedPorts, edit, story
 
@@ -35,6 +38,11 @@ async def test_the_paper_gets_one_round_for_each_proposition():
 
 
 def test_with_a_perfect_scorer_the_verdict_is_the_simulations_truth():
-    jobs = [run_job("planned", Conditions(auroc=1), 0, trial) for trial in range(12)]
+    jobs = [run_job("planned", Conditions(perfect_scorer=True), 0, trial) for trial in range(12)]
     assert all(success == satisfied for success, _, satisfied, _ in jobs)
     assert any(success for success, *_ in jobs)
+
+
+def test_the_simulated_scorer_errs_as_often_as_the_real_one_was_measured_to():
+    for kind, rates in story_rates(FITTED, stories=1500, seed=2).items():
+        assert rates == pytest.approx(MEASURED_RATES[kind], abs=0.04), kind

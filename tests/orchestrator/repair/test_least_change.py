@@ -3,6 +3,7 @@
 import pytest
 
 from neuse.v1.orchestrator_pb2 import PromptPart
+from neuse.v1.scorer_pb2 import ScoreRequest
 from neuse_orchestrator.repair import loop
 from tests.orchestrator.repair.scripted_ports import ScriptedPorts, edit, story
 
@@ -177,3 +178,21 @@ async def test_takes_are_tried_in_doubt_and_a_doubtful_take_is_named():
     assert edit((await Doubting().fix("aaBBB", AB, takes=["abb"])).after) == [("abb", 0, 3)]
     outcome = await Doubting(joins_show=True).fix(".....", AB, takes=["aaBB"])
     assert not outcome.after.verdict.satisfied and "cannot tell" in outcome.stop_reason
+
+
+async def test_a_second_scorer_is_asked_before_a_doubtful_step_is_bought_again():
+    asked = []
+
+    class SecondOpinion(Doubting):
+        async def score(self, request):
+            if request.second_opinion:
+                asked.extend(request.propositions)
+                return await ScriptedPorts().score(ScoreRequest(digest=request.digest.lower(), propositions=["a"]))
+            scores = await super().score(request)
+            scores.has_second_opinion = True
+            return scores
+
+    alone, helped = Doubting("abbcc"), SecondOpinion("bbccc")
+    for ports in (alone, helped):
+        assert (await ports.fix("AAAAC", ABC)).after.verdict.satisfied
+    assert (alone.orders[0].prompt, helped.orders[0].prompt, asked) == ("the whole prompt", "b c", ["a"])

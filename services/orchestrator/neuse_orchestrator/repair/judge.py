@@ -4,10 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from neuse.defaults import DEFAULT_THRESHOLD
 from neuse.errors import BadInput
-from neuse.v1.checker_pb2 import ANSWER_UNSURE, Answer, Edit, RateEditsRequest, Rating, Verdict, VerifyRequest
+from neuse.v1.checker_pb2 import (
+    ANSWER_FAIL,
+    ANSWER_UNSURE,
+    Answer,
+    Edit,
+    RateEditsRequest,
+    Rating,
+    Verdict,
+    VerifyRequest,
+)
 from neuse.v1.media_pb2 import Clip, Mark, Scores, Usage
 from neuse.v1.orchestrator_pb2 import Draft, Translation, Work
 from neuse.v1.scorer_pb2 import ScoreRequest
@@ -69,17 +79,22 @@ class Judge:
             ratings += (await self.ports.rate_edits(request)).ratings
         return ratings
 
-    async def draft(self, clips: Sequence[Clip]) -> Draft:
-        """Check an edit list whose sources have been scored."""
+    async def draft(self, clips: Sequence[Clip], before_buying: bool = False) -> Draft:
+        """Check an edit list whose sources have been scored.
+
+        A second scorer is asked if the verdict is "cannot tell". With `before_buying` it is also asked about the
+        doubtful steps ahead of the first failed one, because a step that stays in doubt is generated again.
+        """
         while True:
             scores = join_scores(clips, self.sources)
             verdict = await self.verify(scores, self.work.check.paper)
-            if not (verdict.unsure and await self._ask_second_scorer(clips, verdict)):
+            if not ((verdict.unsure or before_buying) and await self._ask_second_scorer(clips, verdict)):
                 return Draft(clips=clips, scores=scores, verdict=verdict)
 
     async def _ask_second_scorer(self, clips: Sequence[Clip], verdict: Verdict) -> bool:
         """Replace the tracks of the steps in doubt, each at most once. Return whether any was replaced."""
-        unsure = (step for step in verdict.steps if step.answer == ANSWER_UNSURE)
+        ahead = takewhile(lambda step: step.answer != ANSWER_FAIL, verdict.steps)
+        unsure = (step for step in ahead if step.answer == ANSWER_UNSURE)
         doubtful = dict.fromkeys(demand.proposition for step in unsure for demand in step.demands)
         asked_before = len(self._asked_again)
         for digest in dict.fromkeys(clip.digest for clip in clips):
