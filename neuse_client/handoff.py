@@ -86,7 +86,7 @@ class Handoff:
                 if digest:
                     client.media.download(digest, path)
                 else:
-                    path.unlink(missing_ok=True)  # an earlier round's frame would pass for this one's
+                    path.unlink(missing_ok=True)  # an earlier round's frame would be mistaken for this one's
         except OSError as error:
             raise NeuseError(f"Cannot write {folder}: {error.strerror}.") from None
         for path, text in texts.items():

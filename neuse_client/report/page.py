@@ -11,7 +11,7 @@ from neuse_client.report.html import data_url, write_html
 from neuse_client.report.story import Story
 from neuse_client.report.view import Preview, View
 
-MAX_PREVIEW_BYTES = 8_000_000  # two of them, as base64, still go through mail
+MAX_PREVIEW_BYTES = 8_000_000  # so that a page with two videos in base64 can be sent by mail
 PREVIEW_HEIGHTS = {480: 20, 360: 60, 240: 180, 144: 1200}  # pixels: the longest video, in seconds, tried at that height
 
 

@@ -78,7 +78,7 @@ def router(client: Client, shots: Shots) -> APIRouter:
 
     @routes.post("/shots/{shot_id}/jobs")
     def start_job(shot_id: ShotId, body: requests.PlanRequest, known_jobs: int) -> Json:
-        """The same work is the same job until the page has seen it listed, so no double click or reload buys twice."""
+        """Start a job. Repeated work returns the same job until the page has listed it, so a reload buys nothing."""
         work = body.work()
         fingerprint = hashlib.sha256(work.SerializeToString(deterministic=True)).hexdigest()
         job = client.jobs.submit(work, f"page-{shot_id}-{known_jobs}-{fingerprint}")

@@ -1,4 +1,4 @@
-"""Works out where a video could be cut, what new footage must then show, and how likely that is to do."""
+"""Works out where a video could be cut, what new footage must then show, and the result's probability."""
 
 from __future__ import annotations
 
@@ -17,17 +17,17 @@ from neuse_checker.planning.requirements import Demands, Requirements
 from neuse_checker.planning.scheduling import Layout, Stretch, schedule_steps
 from neuse_checker.planning.spec import Spec
 
-_SOUND = 0.5  # below this chance at best, a cut comes after a violation
+_LIKELY = 0.5  # a cut whose best repair is less probable than this comes after a violation
 _PLAUSIBLE = 0.15  # below this chance, a step does not count as possibly done
 _NEARLY_SURE = 0.9
-_WORTH_A_STEP = 0.01  # the least gain for which a repair may ask for more than another
+_WORTH_A_STEP = 0.01  # the least gain in probability that justifies asking for one more step
 _NOTABLE_CHANGE = 0.05
 _LEAST_SECONDS = 0.5  # of new footage, for each step
 _MAX_CHANGES = 24
 _MAX_MIDDLE_CHANGES = 8
 _MAX_SHORTER_USES = 4
 _MAX_COUNTS = 6  # of steps done, for each cut
-_USUAL_WORK = 20_000  # in confidences; past this, the bounds on changes shrink in proportion
+_USUAL_WORK = 20_000  # in samples times propositions; larger inputs get proportionally fewer cuts tried
 _STEP_WORK = 300  # planning one step for one segment length costs about as much as this many confidences
 _BATCH_GUESSES = 256
 
@@ -83,7 +83,7 @@ def list_options(spec: Spec, old: Confidences | None, bounds: Bounds) -> list[tu
             for option in options.get(layout, ())
             if _is_worth_buying(option, segment, bounds)
         ]
-        if old is None or any(option.probability >= _SOUND for option in found):
+        if old is None or any(option.probability >= _LIKELY for option in found):
             kept = _undominated(option for option in found if old is None or option.probability >= _PLAUSIBLE)
             result += [(segment, option) for option in kept]
     if old is None:  # a first clip is needed even if it cannot reach a late window
@@ -110,7 +110,7 @@ def best_cut(spec: Spec, old: Confidences, threshold: float) -> float:
         if guess.kept_steps or guess.requirements.can_be_violated
     ]
     guesses.sort(key=lambda guess: (guess.kept_steps, guess.layout.cut), reverse=True)
-    for batch in (guesses[:1], guesses[1:]):  # the first usually does
+    for batch in (guesses[:1], guesses[1:]):  # the first guess usually passes, which saves checking the rest
         for option in _try(spec, old, batch):
             if option.probability >= threshold:
                 return option.layout.cut
@@ -125,7 +125,7 @@ def _affordable(most: int, spec: Spec, old: Confidences, segments: int) -> int:
 
 
 def _changes(spec: Spec, old: Confidences, most: int) -> list[float]:
-    """Return the times at which the most changes. Those of the first violation always count."""
+    """Return the times of the largest changes in confidence, and that of the first violation."""
     confidences = old.confidences[:, 0]
     weights = abs(np.diff(confidences)).max(axis=0) + np.diff(confidences > 0.5).any(axis=0)
     order = np.argsort(-weights, kind="stable")[:most]
@@ -134,7 +134,7 @@ def _changes(spec: Spec, old: Confidences, most: int) -> list[float]:
         trace = spec.trace(old)
         for requirements in guarded:
             broken = share(violated(trace, requirements, reached(trace, requirements), with_margins=True))[:, 0]
-            times |= {float(trace.scores.starts[0, (broken > level).argmax()]) for level in (_PLAUSIBLE, _SOUND)}
+            times |= {float(trace.scores.starts[0, (broken > level).argmax()]) for level in (_PLAUSIBLE, _LIKELY)}
     return sorted(times - {0.0})
 
 
@@ -191,7 +191,7 @@ def _uses(
 def _guesses(
     spec: Spec, old: Confidences | None, layouts: list[Layout], counts: Callable[[Requirements, list[float]], list[int]]
 ) -> list[_Guess]:
-    """`counts` says how many steps to take as done, given each one's chance in falling order."""
+    """Guess which steps each layout's old footage shows. `counts` picks how many, from their sorted chances."""
     guesses = []
     blanks = [(layout, [Stretch((), layout.cut, layout.cut + layout.used)]) for layout in layouts]
     for numbers, scores in build_planned_videos(old, spec.propositions, len(spec.windows), blanks):
@@ -209,7 +209,7 @@ def _guesses(
                 ranked = sorted(events, key=before.__getitem__, reverse=True)
                 endings = [frozenset[int]()]
                 if layout.resume is not None:
-                    endings = [frozenset(n for n in events if after[n] >= level) for level in (_SOUND, _NEARLY_SURE)]
+                    endings = [frozenset(n for n in events if after[n] >= level) for level in (_LIKELY, _NEARLY_SURE)]
                 for count in counts(requirements, [before[number] for number in ranked]) if layout.cut else [0]:
                     kept = frozenset(ranked[:count])
                     guesses += [_Guess(layout, requirements, kept, ending - kept) for ending in dict.fromkeys(endings)]
@@ -225,15 +225,15 @@ def _chances(steps: list[Bits], cells: tuple[Indices, Indices]) -> list[list[flo
 
 
 def _likeliest_counts(requirements: Requirements, chances: list[float]) -> list[int]:
-    likely = sum(chance >= _SOUND for chance in chances)
+    likely = sum(chance >= _LIKELY for chance in chances)
     return [likely, likely - 1] if requirements.invariants and likely else [likely]
 
 
 def _plausible_counts(requirements: Requirements, chances: list[float]) -> list[int]:
     sure, likely, possible = (
-        sum(chance >= level for chance in chances) for level in (1 - _WORTH_A_STEP, _SOUND, _PLAUSIBLE)
+        sum(chance >= level for chance in chances) for level in (1 - _WORTH_A_STEP, _LIKELY, _PLAUSIBLE)
     )
-    # Even a step that is surely done may have to be done again, if what it began has lapsed.
+    # A step that was surely shown may have to be shown again, if a state that it began has since ended.
     fewest = max(sure - 1, 0) if requirements.invariants or sure == len(chances) else sure
     return sorted({fewest, *sorted(range(fewest, possible + 1), key=lambda count: abs(count - likely))[:_MAX_COUNTS]})
 
@@ -257,13 +257,13 @@ def _try(spec: Spec, old: Confidences | None, guesses: list[_Guess]) -> list[Opt
 
 
 def _is_worth_buying(option: Option, segment: float, bounds: Bounds) -> bool:
-    """Whether the footage used has time for its steps. A whole segment, or a whole video, has to do."""
+    """Whether the footage used has time for its steps. A whole segment, or the whole length allowed, always has."""
     used = option.layout.used + INSTANT_SECONDS
     return used >= min(_LEAST_SECONDS * len(option.steps), segment, bounds.max_length)
 
 
 def _undominated(options: Iterable[Option]) -> list[Option]:
-    """Drop a repair if one that uses at least as much footage asks for no more and is as likely to do."""
+    """Drop a repair if one that uses at least as much footage asks for no more and is as probable."""
     kept: list[Option] = []
     for option in sorted(options, key=lambda one: (-one.layout.used, len(one.steps), -one.probability)):
         if not any(

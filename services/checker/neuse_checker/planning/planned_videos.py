@@ -15,7 +15,7 @@ Plan = tuple[Layout, Sequence[Stretch]]
 def build_planned_videos(
     old: Confidences | None, propositions: Sequence[str], windows: int, plans: Sequence[Plan]
 ) -> Iterator[tuple[Indices, Confidences]]:
-    """Yield the repaired videos in batches, with the two sets of tracks that a Trace reads as bounds.
+    """Yield the repaired videos in batches, each with a lower and an upper bound on every track.
 
     New footage shows what is demanded of it for certain, and nothing else is assumed about it.
     """

@@ -181,7 +181,7 @@ class _Builder:
 
 
 def _priority(operand: Formula, operands: tuple[Formula, ...]) -> int:
-    """An UNTIL is planned before its fellow demands, unless one of them brings its goal about anyway."""
+    """Sort an UNTIL before the other operands of its AND, or after them if one of them contains its goal."""
     if not isinstance(operand, Until):
         return 1
     others = (part for other in operands if not isinstance(other, Until) for part in walk(other))
@@ -189,7 +189,7 @@ def _priority(operand: Formula, operands: tuple[Formula, ...]) -> int:
 
 
 def _steady(formula: Formula, negated: bool = False) -> list[Demands]:
-    """Return the sets of demands that make a formula true, or false, when they are kept up for good."""
+    """Return the sets of demands that make a formula true, or false, if they hold at every moment."""
     match formula:
         case Proposition():
             return [(replace(formula, absent=formula.absent != negated),)]

@@ -28,7 +28,7 @@ class Undecided(Exception):
     """The search ran out of budget, or cannot tell."""
 
 
-def telling_lengths(windows: Sequence[Window]) -> list[float]:
+def representative_lengths(windows: Sequence[Window]) -> list[float]:
     """Return a video length for each order in which the windows' edges can fall, usual lengths first."""
     edges = dict.fromkeys([_START, _END, *(edge for window in windows for edge in window)])
     pairs = (pair for pair in combinations(edges, 2) if pair[0].share != pair[1].share)
@@ -40,7 +40,7 @@ def telling_lengths(windows: Sequence[Window]) -> list[float]:
 def find_witness(program: Program, windows: Sequence[Window]) -> tuple[Requirements, float] | None:
     """Return requirements and a length that satisfy the program, or None if there are none. Raises Undecided."""
     search = _Search(program)
-    for length in telling_lengths(windows):
+    for length in representative_lengths(windows):
         if requirements := search.at_length(windows, length):
             return requirements, length
     if any(isinstance(label, Transition) and not positive for label, positive in program.literals):
@@ -111,7 +111,7 @@ class _Search:
                     branches.append((pending.union(now), done | {number}, later.union(then)))
 
     def urgency(self, number: int) -> tuple[bool, int]:
-        """What leaves no choice comes first, so that contradictions show before the search branches."""
+        """Sort nodes with no choice first, so that contradictions are found before the search branches."""
         node = self.program.nodes[number]
         return node.op in (Op.OR, Op.UNTIL), number
 

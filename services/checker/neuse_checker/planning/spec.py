@@ -16,7 +16,7 @@ from neuse_checker.model.confidences import Confidences
 from neuse_checker.model.trace import Trace
 from neuse_checker.planning.planned_videos import build_planned_videos
 from neuse_checker.planning.requirements import Demands, Requirements, alternatives_for
-from neuse_checker.planning.satisfiability import Undecided, find_witness, telling_lengths
+from neuse_checker.planning.satisfiability import Undecided, find_witness, representative_lengths
 from neuse_checker.planning.scheduling import Layout, Schedule, schedule_steps
 
 _MAX_ALTERNATIVES = 6
@@ -43,7 +43,7 @@ class Spec:
 
     @cached_property
     def alternatives(self) -> list[Requirements]:
-        """Those that are known to work from nothing or, failing that, guesses that kept footage may make good."""
+        """The ways to satisfy the formula: those that were verified or, if there are none, unverified guesses."""
         return list(self.schedules or alternatives_for(self.formula)[:_MAX_ALTERNATIVES])
 
     @property
@@ -59,11 +59,11 @@ class Spec:
     def schedules(self) -> dict[Requirements, Schedule] | None:
         """The ways to satisfy the formula from nothing. None if there can be none, and empty if none was found."""
         if found := self._verified_schedules(
-            alternatives_for(self.formula), telling_lengths(self.windows)[:_LENGTHS_TRIED]
+            alternatives_for(self.formula), representative_lengths(self.windows)[:_LENGTHS_TRIED]
         ):
             return found
         try:
-            # The search is exponential in the demands that it has to juggle, so unrelated ones are tried apart first.
+            # The search is exponential in the number of demands, so unrelated ones are tried apart first.
             parts = _unrelated_parts(self.formula)
             if len(parts) > 1 and not all(find_witness(lower(part), formula.windows(part)) for part in parts):
                 return None

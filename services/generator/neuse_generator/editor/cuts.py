@@ -28,10 +28,10 @@ _APART_SECONDS = 1.0  # findings that are closer are one transition
 
 
 def find_cuts(span: Span, at_seconds: float, checkpoint: Callable[[], None]) -> list[pb.Seam]:
-    """A continuation is searched from the copy of its keyframe on. Times are counted from `at_seconds`."""
+    """Return a clip's cuts and dissolves, timed from `at_seconds`. A continuation's dropped first frame counts."""
     first = max(span.first - span.continues_previous, 0)
     frames = miniatures(span.path, first, span.last, checkpoint)
-    # Leaving blank frames out makes a fade through black a cut, and a blackout none.
+    # Blank frames are left out, so black between two scenes counts as a cut, and black within one scene does not.
     numbers = [number for number, frame in enumerate(frames) if not is_blank(frame)]
     scenes, rate = [frames[number] for number in numbers], float(span.video.rate)
     found = dict.fromkeys(_cuts(scenes, rate), "") | dict.fromkeys(_dissolves(scenes, rate, checkpoint), "dissolve")

@@ -77,7 +77,7 @@ def estimate_drift(keyframe: Sample, copy: Sample, shown: Sample) -> Correction 
 
 
 def _fit(source: Sample, target: Sample) -> Correction:
-    """Fit by reweighted least squares, so that a part that moved or was edited has no say."""
+    """Fit by reweighted least squares, so that a part that moved or was edited is ignored."""
     change = (target - source).astype(np.float64)
     error = change - np.median(change, axis=1, keepdims=True)
     for _ in range(_ROUNDS):

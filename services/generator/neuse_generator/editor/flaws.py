@@ -1,7 +1,7 @@
 """What a viewer would notice where two pieces of footage meet, and its wording.
 
-Footage excuses as much change as it has itself in the quarter second on each side, place by place. So a join in a
-storm may change much, while a bird that moves in a still garden may not. `benchmarks/joins.py` measures the limits.
+The change across a join is compared, region by region, with the footage's own change in the quarter second on each
+side. So a join in a storm may change much, and one in a still garden may not. `benchmarks/joins.py` measures the rates.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ EXCUSING_SECONDS = 0.25
 _MOST_IN_A_REGION, _UNSEEN_IN_A_REGION = 2.5, 4.0
 _MOST_OVERALL, _UNSEEN_OVERALL = 1.8, 1.0
 _MOST_IN_COLOUR, _UNSEEN_IN_COLOUR = 2.0, 3.0
-_MOST_BETWEEN_UNLIKE = 1.5  # in a region, between unlike pictures. Wild motion would otherwise excuse another scene
+_MOST_BETWEEN_UNLIKE = 1.5  # in a region, if the patterns differ; fast motion would otherwise hide another scene
 _ROUGHNESS_OF_A_COPY = 2.0  # a generator's copy of a keyframe differs from it more than two frames of one video do
 _WHOLE_THING = 40  # levels by which a region changes when something that fills it comes or goes
 _UNLIKE, _SAME_SCENE = 0.5, 0.6  # of scene_likeness
@@ -62,12 +62,12 @@ def flaw_between(before: Sequence[Planes], after: Sequence[Planes], copied: bool
     in_a_region = float((change / (_excuse(excused, SLIGHT_MOTION) + unseen * _UNSEEN_IN_A_REGION)).max())
     overall = float(change.mean()) / (own_overall + unseen * _UNSEEN_OVERALL)
     in_colour = float(np.linalg.norm(colour_shift(before[0], after[0]))) / (own_colour + unseen * _UNSEEN_IN_COLOUR)
-    # A thing that moves on a plain background is unlike itself too, but leaves most of the picture as it was.
+    # Patterns also differ when a thing moves on a plain background, so they count only if most regions changed.
     likeness = scene_likeness(before[0][0], after[0][0]) if np.median(change) > _UNSEEN_OVERALL else 1
     most_in_a_region = _MOST_BETWEEN_UNLIKE if likeness < _UNLIKE else _MOST_IN_A_REGION
     if in_a_region > most_in_a_region or overall > _MOST_OVERALL or in_colour > _MOST_IN_COLOUR:
         return pb.FLAW_KIND_OTHER_SCENE if likeness < _SAME_SCENE else pb.FLAW_KIND_JUMP
-    # A moving subject would excuse its own vanishing, so large changes are compared again with its motion taken out.
+    # A subject that vanishes changes no more than one that moves fast, so compare again with motion taken out.
     if change.max() > _WHOLE_THING:
         lasting = unexplained_change(before[0], after[0], BRISK_MOTION)
         most = _MOST_IN_A_REGION * (_excuse(excused, BRISK_MOTION) + unseen * _UNSEEN_IN_A_REGION)

@@ -1,4 +1,4 @@
-"""Comparing two samples in ways that forgive a little motion and a change of light."""
+"""Comparing two samples while ignoring a little motion and a change of light."""
 
 from __future__ import annotations
 

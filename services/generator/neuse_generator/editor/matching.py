@@ -27,7 +27,7 @@ _MATCHING_REGIONS = 0.95  # the rest may hold a watermark
 _TIE = 1.02  # frames whose errors are within this factor match equally well
 _NEARLY_TIE = 1.1
 _REFINED_WITHIN, _FINER = 3, 4  # frames around the best match are compared again, at this many times the size
-_SUCCESSOR = 0.5  # of one frame's motion
+_SUCCESSOR = 0.5  # a frame that is ahead of its match by this share of one frame's motion is the next frame
 _ALIKE_CORRELATION = 0.75
 _STRETCHES = 16  # of each video, for each of which the best pair is given
 _MOST_COMPARED = 2000  # frames of each video
@@ -102,8 +102,8 @@ def alike_frames(video: Path, take: Path, checkpoint: Checkpoint) -> list[FrameP
 class _Framing:
     """A guess at how a generator fitted the video's frame into its own shape."""
 
-    box: tuple[float, float]  # the share of the copy's width and height, about its centre, that shows...
-    margins: tuple[int, int]  # ...all but so many cells of the video's miniature at each side, and at top and bottom
+    box: tuple[float, float]  # the central share of the copy's width and height that is not padding
+    margins: tuple[int, int]  # the cells of the video's miniature that were cropped off each side, and top and bottom
 
     @property
     def cells(self) -> tuple[slice, slice]:
@@ -146,7 +146,7 @@ def _in_detail(reader: Reader, index: int) -> Image.Image:
 
 
 def _fine_errors(video: Path, indices: list[int], copy: Image.Image, framing: _Framing) -> Floats:
-    """Where little moves, miniatures cannot tell a frame from its neighbours."""
+    """Compare frames at a larger size. In a slow shot, neighbouring frames have the same miniature."""
     shown = _Framing((1 - 2 * framing.margins[0] / SIDE, 1 - 2 * framing.margins[1] / SIDE), framing.margins)
     with Reader(video) as reader:
         frames = np.array([shown.of(_in_detail(reader, index), _FINER) for index in indices])

@@ -55,7 +55,7 @@ def _parts(
         if (sound := shot.span.video.sound) is None:
             continue
         lead = float(shot.span.start) - start
-        # Where the source's sound gives out sooner, the ramp must be over by then.
+        # If the source's sound ends sooner, the fade must be over by then.
         begins, ends = max(start - rise, max(sound.start, 0) - lead), min(end + fall, sound.end - lead)
         full = min(max(start + rise, begins + _DECLICK_SECONDS), (begins + ends) / 2)
         falling = max(min(end - fall, ends - _DECLICK_SECONDS), full)

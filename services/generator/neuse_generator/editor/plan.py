@@ -16,8 +16,8 @@ from neuse_common.video.planes import Size
 from neuse_common.video.writer import PictureFormat
 from neuse_generator.editor.spans import Span
 
-_MOST_PADDED = 12  # times the area; turning 16:9 into 9:16 and back takes 10
-_MOST_CROPPED = 0.1  # generators' near-16:9 sizes lose less than this share; beyond it, bars hide nothing
+_MOST_PADDED = 12  # the most that padding may multiply the area by; 16:9 to 9:16 and back needs 10
+_MOST_CROPPED = 0.1  # the share that may be cropped to avoid black bars; enough for near-16:9 sizes
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def even(length: float) -> int:
 def _covering(video: VideoProperties, size: Size) -> Size:
     spare = video.width - size[0], video.height - size[1]
     if min(spare) >= 0 and min(spare) <= 1:
-        return video.width, video.height  # dropping an odd row is kinder than scaling by a hair
+        return video.width, video.height  # dropping an odd row keeps the picture sharp; scaling would not
     scale = max(size[0] / video.width, size[1] / video.height)
     return max(even(video.width * scale), size[0]), max(even(video.height * scale), size[1])
 

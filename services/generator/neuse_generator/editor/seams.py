@@ -20,7 +20,7 @@ from neuse_generator.editor.sampling import Samples, Wanted, drift_corrections, 
 from neuse_generator.editor.spans import Span
 
 _WINDOW_FRAMES = 4  # on each side
-_UNSEEN_LEVELS = 1.5  # still footage is taken to change by this much, which nobody sees
+_UNSEEN_LEVELS = 1.5  # the least change that a jump is measured against; smaller changes are invisible
 _MEASURING_HEIGHT = 288
 _BARS_SHARE = 0.01  # of the picture's area
 _JOINS_AT_ONCE = 64  # bounds the samples held in memory

@@ -21,7 +21,7 @@ def policy_name(work: Work) -> str:
 
 
 def lacks_cap(options: RepairOptions, generator: Capabilities) -> bool:
-    """Whether money could be spent with no bound. Dollars bound nothing where no price is known."""
+    """Whether money could be spent with no limit. A budget in dollars is no limit if the price is unknown."""
     if not generator.paid or options.HasField("budget_seconds"):
         return False
     priced = generator.keyframe_edit_price.dollars or any(offer.price.dollars for offer in generator.offers)
@@ -101,7 +101,7 @@ def affordable_offers(state: RepairState) -> list[Offer]:
 
 
 def same_length(offered: float, chosen: float) -> bool:
-    """Lengths that follow from a frame count, such as 6.125 s, can be chosen as they are printed."""
+    """Compare to one decimal, so that an offer such as 6.125 s can be chosen as it is printed."""
     return abs(offered - chosen) < 0.051
 
 

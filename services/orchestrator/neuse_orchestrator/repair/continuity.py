@@ -88,7 +88,7 @@ class Continuity:
         return asked
 
     async def _ended_by_cut(self, clips: Sequence[Clip], seconds: float) -> list[Flaw]:
-        """A cut is no event. What was there just before it, and is never seen again, has not been seen to leave."""
+        """Return a flaw for each thing that should leave, but is there just before a cut and never after it."""
         if self._to_end is None:
             steps = (await self.judge.ports.parse(ParseRequest(spec=self.judge.translation.spec))).steps
             self._to_end = [demand.proposition for step in steps for demand in step.demands if demand.absent]

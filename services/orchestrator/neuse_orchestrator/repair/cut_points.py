@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from neuse.v1.media_pb2 import Scores
 
 SETTLED_SECONDS = 2.0  # how long a viewer needs to take in a shot, or the run-up to an event
-SHORTEST_PART_SECONDS = 1.0  # anything shorter reads as a flash
-SLIVER_SECONDS = 0.5
+SHORTEST_PART_SECONDS = 1.0  # a viewer sees anything shorter as a flash
+SLIVER_SECONDS = 0.5  # a cut must leave at least this much of an event, or none
 ONSET_SECONDS = 0.25  # a change is under way for about this long before the scorer sees it
 GRID_SECONDS = 0.5
 MAX_GRID_POINTS = 16
@@ -20,7 +20,7 @@ MAX_CHANGES = 6
 class CutPoints:
     """Offers a bounded number of places: both ends, a grid, and the largest changes.
 
-    None leaves a sliver of an event. A viewer would see it flash, while the checker would dismiss it as a glitch.
+    No place leaves only a few frames of an event: a viewer would see them flash, but the checker would ignore them.
     """
 
     def __init__(self, scores: Scores) -> None:

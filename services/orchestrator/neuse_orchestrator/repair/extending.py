@@ -1,4 +1,4 @@
-"""Putting footage that was made for a cut into the video, less whatever goes wrong at its end."""
+"""Joins a continuation to the video, and trims off any fault at the continuation's end."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from neuse_orchestrator.repair.state import RepairState
 
 async def extend(state: RepairState, head: list[Clip], footage: Clip, tail: list[Clip]) -> list[Clip]:
     """Return the edit list to check next: the longest that passes, and otherwise the whole."""
-    whole = excerpt([*head, footage, *tail], 0, state.max_length)  # footage meets the tail only when whole
+    whole = excerpt([*head, footage, *tail], 0, state.max_length)  # only the footage's last frame matches the tail
     flaws = await state.continuity.flaws(whole)
     usable = min([flaw.seconds - length(head) for flaw in flaws] + [length([footage])])
     ends = [end - footage.start_seconds for end in CutPoints(state.judge.sources[footage.digest]).ends()]

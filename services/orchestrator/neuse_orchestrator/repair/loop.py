@@ -89,7 +89,7 @@ async def run_round(state: RepairState, plan: Plan) -> None:
 
 
 async def _plan_by_hand(state: RepairState) -> Plan:
-    """The user asks for this plan and pays for nothing, so neither doubt nor a trim that would do stands in its way."""
+    """Plan a hand-off. It buys nothing, so it is planned even if neuse cannot tell, or if a trim would be enough."""
     if state.forced_cut is None:
         state.stop_if_satisfied()
     plan = await policy_for(state.work).plan(state)
@@ -98,7 +98,7 @@ async def _plan_by_hand(state: RepairState) -> Plan:
 
 
 async def _trim_if_enough(state: RepairState) -> None:
-    """The other policies are baselines, and look for no lesser change."""
+    """Add a trim that satisfies the formula, if there is one. Only `planned` trims; the others are baselines."""
     planned = budget.policy_name(state.work) == "planned"
     if planned and state.may_trim and (clips := await satisfying_trim(state, state.outcome.after)):
         await state.add_draft(clips)

@@ -63,7 +63,7 @@ async def check_usable(state: RepairState, footage_seconds: float, result_second
 
 
 async def _within_budget(state: RepairState, make_plan: MakePlan) -> Plan:
-    """A keyframe edit, a larger size or sound makes a quote dearer than its offer. A shorter clip may then fit."""
+    """Plan with ever shorter clips until the quote fits. Sound, size or a keyframe edit can raise a list price."""
     on_sale, offers = state.generator, budget.usable_offers(state)
     too_dear: Exception | None = None
     try:
@@ -91,11 +91,11 @@ async def _within_budget(state: RepairState, make_plan: MakePlan) -> Plan:
 
 
 def _stop_if_futile(state: RepairState, plan: Plan) -> None:
-    """The other policies are baselines, which repeat themselves by design."""
+    """Stop if the same plan was bought before and did not help. Baseline policies repeat themselves by design."""
     if not state.generator.paid or budget.policy_name(state.work) != "planned":
         return
     bought = [done for done in state.outcome.rounds if done.HasField("footage") or done.billed.dollars]
-    same = [done for done in bought if _essence(done.plan) == _essence(plan)]
+    same = [done for done in bought if _kept_and_asked(done.plan) == _kept_and_asked(plan)]
     # A first video is kept even if it shows nothing, and a generator may send the very same file again.
     helped = {done.footage.digest for done in same if done.kept and _shows_a_step(done)}
     tries = len(same) - len(helped)
@@ -112,13 +112,13 @@ def _shows_a_step(done: Round) -> bool:
     return any(step.answer == ANSWER_PASS for step in done.draft.verdict.steps)
 
 
-def _essence(plan: Plan) -> tuple[object, ...]:
-    """What is kept and what is asked for. The wording may vary by chance."""
+def _kept_and_asked(plan: Plan) -> tuple[object, ...]:
+    """Return what a plan keeps and asks for, without its prompt, whose wording may vary."""
     return list(plan.head), list(plan.tail), list(plan.repair.steps)
 
 
 async def _check_reachable(state: RepairState) -> None:
-    """A first clip is bought even if it cannot reach a late window, in the hope that later ones will."""
+    """Refuse a formula that no video within --max-length can satisfy. Planning a first clip does not check that."""
     longest = min(state.max_length, MAX_SECONDS)
     request = ListRepairsRequest(spec=state.spec, segment_seconds=[longest], max_length_seconds=longest)
     if not any(repair.probability for repair in (await state.ports.list_repairs(request)).repairs):
@@ -126,7 +126,7 @@ async def _check_reachable(state: RepairState) -> None:
 
 
 async def _check_steps(state: RepairState, first: Plan) -> None:
-    """Clips of the first steps alone are worth nothing, so this policy starts only if it can finish."""
+    """Refuse `step-by-step` unless the limits cover every step, since the first steps alone are of no use."""
     steps = len((await state.ports.parse(ParseRequest(spec=state.spec, paper=state.work.check.paper))).steps)
     if (missing := steps - budget.generations_left(state)) > 0:
         needed = steps - (not state.work.HasField("video"))

@@ -14,7 +14,7 @@ TIMING_STEPS, TIMING_STEP_SECONDS = 3, 0.25
 
 
 def merit(rating: Rating) -> float:
-    """Orders edits: by their chance, and where all are hopeless by how far they get."""
+    """Return a sort key: the probability, plus the share of steps done, which separates edits that all fail."""
     return rating.probability + rating.completion
 
 
@@ -43,6 +43,6 @@ async def timing_margins(judge: Judge, edits: Sequence[list[Clip]]) -> list[int]
 
 
 def _hastened(clips: list[Clip], steps: int) -> list[Clip]:
-    """Drop the opening and hold the ending, so that the length stays."""
+    """Make everything happen earlier at the same length, by dropping the opening and repeating the ending."""
     ending = excerpt(clips, length(clips) - TIMING_STEP_SECONDS)
     return excerpt(clips, steps * TIMING_STEP_SECONDS) + ending * steps

@@ -15,7 +15,7 @@ from neuse_orchestrator.repair.cut_points import SETTLED_SECONDS, SHORTEST_PART_
 from neuse_orchestrator.repair.ranking import best_rated, merit, timing_margins
 from neuse_orchestrator.repair.state import LEAST_KEPT_SHARE, MEANINGFUL_GAIN, RepairState
 
-EQUAL_APPEAL = 0.15
+EQUAL_APPEAL = 0.15  # among splices this close in `_appeal`, the smoothest seam wins
 JUDGED_AT_ONCE = 24
 MAX_JUDGED = 96  # of the splices at matching frames, and as many of the others
 MAX_MATCHES_PAIRED = 12  # for splices that enter the take at one match and leave it at another
@@ -174,7 +174,7 @@ async def _first_believable(state: RepairState, groups: list[list[Splice]]) -> S
 
 
 def _appeal(state: RepairState, splice: Splice) -> float:
-    """Rate how a splice will look to its owner, the formula aside."""
+    """Rate a splice apart from the formula: it should keep the user's footage and length, and have no short part."""
     first_video = state.drafts[0].clips
     full_length = length(first_video)
     own = length(clip for clip in splice.clips if clip.digest == first_video[0].digest)
@@ -188,9 +188,9 @@ def _appeal(state: RepairState, splice: Splice) -> float:
 
 
 def _margins(state: RepairState, splice: Splice) -> float:
-    """Return the seconds of the part before its first change and after its last, as far as they are of use.
+    """Return the seconds of the take's part before its first change and after its last, each up to SETTLED_SECONDS.
 
-    An event should be seen to happen and to have happened, not be cut to or cut away from.
+    A viewer needs to see the run-up to an event and its result, so no cut should be right beside it.
     """
     scores = join_scores([*splice.head, *splice.part], state.judge.sources)
     start, end = length(splice.head), scores.duration_seconds

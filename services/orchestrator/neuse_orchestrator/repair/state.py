@@ -69,13 +69,13 @@ class RepairState:
 
     @property
     def may_trim(self) -> bool:
-        """A search through trims would turn the scorer's doubt into a pass by chance, so it needs a clear fault."""
+        """Whether the video clearly fails. Of many trims of a doubtful video, one would pass by chance."""
         after = self.outcome.after
         return bool(after.clips) and not self.satisfied and not after.verdict.unsure
 
     @property
     def set_aside(self) -> list[str]:
-        """A word on the first edit that met the formula but had a flaw, if nothing has done since."""
+        """Sentences on the first edit that met the formula but had a flaw. Empty once the job is satisfied."""
         drafts = (done.draft for done in self.outcome.rounds if not self.satisfied)
         for draft in (draft for draft in drafts if draft.flaws and draft.verdict.probability >= self.judge.threshold):
             advice = ["--allow-cuts accepts that."] * all(flaw.startswith(NOTICED) for flaw in draft.flaws)
@@ -118,7 +118,7 @@ class RepairState:
         raise Stop("The video is satisfied.")
 
     def add_round(self, done: Round) -> Round:
-        """Return the outcome's own copy, to be filled in as the round goes on."""
+        """Append a round and add its bill. Return the stored copy, to be filled in as the round goes on."""
         spent = self.outcome.spent
         spent.seconds = round(spent.seconds + done.billed.seconds, 6)
         spent.dollars = round(spent.dollars + done.billed.dollars, 6)
@@ -127,7 +127,7 @@ class RepairState:
 
     async def add_draft(self, clips: Sequence[Clip], known_flaws: Sequence[Flaw] = ()) -> Draft:
         """Check an edit list, and make it the outcome's video if it is the best so far and has no flaw."""
-        draft = await self.judge.draft(clips)
+        draft = await self.judge.draft(clips, before_buying=bool(self.generator.offers))
         if flaws := [*known_flaws, *await self.continuity.flaws(clips)]:
             draft.flaws.extend(flaw.sentence for flaw in flaws)
             if draft.verdict.satisfied:

@@ -55,7 +55,7 @@ class _TakeSearch:
     state: RepairState
     digests: list[str]
     rounds: dict[str, Round] = field(default_factory=dict)  # one for each take that has been scored
-    unsure: dict[str, None] = field(default_factory=dict)  # the takes of which, whole, neuse cannot tell
+    unsure: dict[str, None] = field(default_factory=dict)  # the takes whose own verdict is "cannot tell"
 
     async def continuations(self) -> None:
         """Join each take that starts on a frame of the video, or of a take that was joined in this way."""
@@ -83,7 +83,7 @@ class _TakeSearch:
             await self.state.add_draft(clips)
 
     async def splices(self) -> None:
-        """Fit the most promising takes into the best video, and again after any gain, as others may fit only then."""
+        """Splice the most promising takes into the best video. Start again after each gain: more may fit then."""
         state, tried = self.state, set()
         while not state.satisfied and state.outcome.after.clips:
             video = list(state.outcome.after.clips)
@@ -175,7 +175,7 @@ class _TakeSearch:
 
 
 def _note(done: Round, splice: Splice, video_end: float, draft: Draft) -> None:
-    """Put into a take's round where it was fitted, and what came of that."""
+    """Record in a take's round where the take was spliced in, and the draft that resulted."""
     seconds = length(splice.part)
     repair = Repair(cut_seconds=length(splice.head), segment_seconds=seconds, used_seconds=seconds)
     if splice.tail:

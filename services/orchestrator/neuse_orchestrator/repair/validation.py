@@ -1,4 +1,4 @@
-"""Refuses work that is wrong on its face, before a job is made or a frame is scored."""
+"""Refuses invalid options and inputs, before a job is made or a frame is scored."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ async def admit(work: Work, ports: Ports, needs_cap: bool = True) -> bool:
 
 
 async def _check_engine(work: Work, ports: Ports) -> None:
-    """Only using an engine shows that it is there and loads."""
+    """Run the engine on a trivial formula, to find out whether it is installed and loads."""
     scores = Scores(times=[0], duration_seconds=1, tracks=[Track(proposition="a", confidences=[1])])
     request = VerifyRequest(
         spec='EVENTUALLY "a"', scores=scores, engine=work.check.engine, threshold=work.check.threshold

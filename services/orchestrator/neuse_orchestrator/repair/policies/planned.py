@@ -16,7 +16,7 @@ from neuse_orchestrator.repair.extending import extend
 from neuse_orchestrator.repair.policies.baselines import USUAL_CLIP_SECONDS
 from neuse_orchestrator.repair.state import RepairState, Stop
 
-STEP_CHANCE = 0.6  # that a generator shows the next event asked for; published figures lie between 0.4 and 0.7
+STEP_CHANCE = 0.6  # that a generator shows the next requested event; published figures lie between 0.4 and 0.7
 SECONDS_PER_STEP = 1.25
 # Doubt about the kept footage counts thrice: the footage has to be right, it has to be judged right once more, and
 # if it is wrong but passes, the user gets a false verdict, which is worse than a failure.

@@ -36,13 +36,14 @@ class CheckedClip:
 
     @property
     def rank(self) -> tuple[bool, bool, float]:
-        """All that pass are equal."""
+        """A sort key, higher for better clips. Clips that pass are not ordered by probability."""
         return self.passes, not self.flaws, self.check.verdict.probability if self.check and not self.passes else 0
 
 
 async def best_cut(state: RepairState, part: Part, plan: Plan, footage: Clip, earlier: Sequence[Clip]) -> CheckedClip:
-    """Footage that is longer than its place keeps its opening, or its ending if nothing depends on the opening.
+    """Cut footage to its part's length, and check it.
 
+    The opening is kept, or the ending if that checks better and the clip does not have to start on a given frame.
     `earlier` holds the pieces of the same beat that come before it.
     """
     options, spare = state.work.repair, length([footage]) - part.used_seconds
