@@ -58,6 +58,12 @@ async def test_a_join_is_judged_alike_before_and_after_rendering(after, editing)
     assert rendered.seams[0].flaw.endswith("at 1.0 s") == bool(kind)
 
 
+async def test_a_fast_subject_cannot_appear_in_a_still_scene(editing):
+    empty, crossing = shot(range(24), bird=lambda step: None), shot(range(12), bird=lambda step: 100 + 12 * step)
+    [seam] = await editing.seams((clip(await editing.video(empty), 0, 1), clip(await editing.video(crossing), 0, 0.5)))
+    assert seam.kind == pb.FLAW_KIND_JUMP
+
+
 def dissolved(one, other):
     shares = np.clip((np.arange(len(one)) - 12) / 12, 0, 1)
     return [(1 - share) * first + share * second for share, first, second in zip(shares, one, other, strict=True)]

@@ -95,6 +95,15 @@ async def test_nobody_leaves_by_a_cut(allow_cuts):
     assert "a cut is not an event" in outcome.stop_reason
 
 
+async def test_an_event_that_happens_in_a_join_is_a_jump_even_if_the_pictures_are_alike():
+    outcome = await ScriptedPorts().fix("aaaaa", AB, takes=["bbbb"])
+    assert edit(outcome.after) == [("aaaaa", 0, 5)]
+    assert 'in which "a" ends. --allow-cuts accepts that.' in outcome.stop_reason
+
+    after = (await ScriptedPorts().fix("aa...", AB, takes=["..bbb"])).after
+    assert after.verdict.satisfied and edit(after)[1][1] < 2
+
+
 async def test_a_continuation_counts_only_up_to_a_cut_inside_it():
     ports = ScriptedPorts("bb|cc", "ccccc")
     outcome = await ports.fix("aaaaa", ABC)

@@ -59,6 +59,7 @@ async def test_cuts_before_a_violation():
 async def test_trims_a_violation_off_the_new_footage():
     outcome = await ScriptedPorts("bbbxx").fix("aaaaa", '("a" THEN "b") AND ALWAYS NOT "x"')
     assert edit(outcome.after) == [("aaaaa", 0, 5), ("bbbxx#0", 0, 2.75)]
+    assert outcome.after.clips[1].continues_previous  # or its colours would not be corrected
 
 
 async def test_a_window_is_met_at_the_repaired_length():

@@ -19,7 +19,7 @@ async def test_the_event_is_seen_to_happen_and_the_length_stays():
 
 async def test_finds_the_event_deep_in_a_long_take():
     take = "." * 41 + "bbb" + "." * 16
-    outcome = await ScriptedPorts().fix("aaaaa", '"a" THEN "b"', takes=[take])
+    outcome = await ScriptedPorts().fix("aaaaa", '"a" THEN "b"', takes=[take], allow_cuts=True)
     assert story(outcome.after) == "ab"
     assert outcome.after.scores.duration_seconds <= 7
 
@@ -67,13 +67,13 @@ async def test_a_small_gain_is_not_worth_a_jump_cut():
 
 
 async def test_fills_a_missing_middle():
-    outcome = await ScriptedPorts().fix("aa..cc", ABC, takes=["..bb.."])
+    outcome = await ScriptedPorts().fix("aa..cc", ABC, takes=["..bb.."], allow_cuts=True)
     assert story(outcome.after) == "abc"
     assert outcome.after.clips[-1].digest == "aa..cc"
 
 
 async def test_takes_may_come_in_any_order():
-    outcome = await ScriptedPorts().fix("aaaaa", ABC, takes=["ccccc", "bbbbb"])
+    outcome = await ScriptedPorts().fix("aaaaa", ABC, takes=["ccccc", "bbbbb"], allow_cuts=True)
     assert story(outcome.after) == "abc"
     assert all(done.kept for done in outcome.rounds)
 
@@ -117,6 +117,6 @@ async def test_many_takes_are_each_scored_once_and_few_are_searched():
     matching = ports.find_matching_frames
     ports.find_matching_frames = lambda request: searched.add(request.take) or matching(request)
     takes = [f"aaaa#{number}" for number in range(99)]
-    outcome = await ports.fix("aaaaa", '"a" THEN "b"', takes=[*takes[:70], "..bb", *takes[70:]])
+    outcome = await ports.fix("aaaaa", '"a" THEN "b"', takes=[*takes[:70], "..bb", *takes[70:]], allow_cuts=True)
     assert story(outcome.after) == "ab"
     assert len(ports.scored) == 101 and len(searched) == 1

@@ -25,11 +25,15 @@ from neuse_generator.editor.likeness import (
 
 EXCUSING_SECONDS = 0.25
 
+_Pair = tuple[Planes, Planes]
+
 # Multiples of the footage's own change, to which a few levels are added that nobody sees.
 _MOST_IN_A_REGION, _UNSEEN_IN_A_REGION = 2.5, 4.0
 _MOST_OVERALL, _UNSEEN_OVERALL = 1.8, 1.0
 _MOST_IN_COLOUR, _UNSEEN_IN_COLOUR = 2.0, 3.0
 _MOST_BETWEEN_UNLIKE = 1.5  # in a region, if the patterns differ; fast motion would otherwise hide another scene
+_MOST_BESIDE_STILL = 8.0  # in a region, of the calmer side's change alone
+_REGIONS_CROSSED = 3  # how far a thing may have moved across a join
 _ROUGHNESS_OF_A_COPY = 2.0  # a generator's copy of a keyframe differs from it more than two frames of one video do
 _WHOLE_THING = 40  # levels by which a region changes when something that fills it comes or goes
 _UNLIKE, _SAME_SCENE = 0.5, 0.6  # of scene_likeness
@@ -59,7 +63,7 @@ def flaw_between(before: Sequence[Planes], after: Sequence[Planes], copied: bool
     unseen = _ROUGHNESS_OF_A_COPY if copied else 1
 
     change = unexplained_change(before[0], after[0])
-    in_a_region = float((change / (_excuse(excused, SLIGHT_MOTION) + unseen * _UNSEEN_IN_A_REGION)).max())
+    in_a_region = float((change / (_own_change(excused, SLIGHT_MOTION) + unseen * _UNSEEN_IN_A_REGION)).max())
     overall = float(change.mean()) / (own_overall + unseen * _UNSEEN_OVERALL)
     in_colour = float(np.linalg.norm(colour_shift(before[0], after[0]))) / (own_colour + unseen * _UNSEEN_IN_COLOUR)
     # Patterns also differ when a thing moves on a plain background, so they count only if most regions changed.
@@ -67,19 +71,30 @@ def flaw_between(before: Sequence[Planes], after: Sequence[Planes], copied: bool
     most_in_a_region = _MOST_BETWEEN_UNLIKE if likeness < _UNLIKE else _MOST_IN_A_REGION
     if in_a_region > most_in_a_region or overall > _MOST_OVERALL or in_colour > _MOST_IN_COLOUR:
         return pb.FLAW_KIND_OTHER_SCENE if likeness < _SAME_SCENE else pb.FLAW_KIND_JUMP
-    # A subject that vanishes changes no more than one that moves fast, so compare again with motion taken out.
-    if change.max() > _WHOLE_THING:
-        lasting = unexplained_change(before[0], after[0], BRISK_MOTION)
-        most = _MOST_IN_A_REGION * (_excuse(excused, BRISK_MOTION) + unseen * _UNSEEN_IN_A_REGION)
-        if (lasting > np.maximum(most, _WHOLE_THING)).any():
-            return pb.FLAW_KIND_JUMP
+    if change.max() > _WHOLE_THING and _comes_or_goes(before, after, excused, unseen * _UNSEEN_IN_A_REGION):
+        return pb.FLAW_KIND_JUMP
     return pb.FLAW_KIND_UNSPECIFIED
 
 
-def _excuse(pairs: Sequence[tuple[Planes, Planes]], reach: int) -> NDArray[np.float32]:
-    """Return for each region the most that the footage itself changes, there or in a neighbouring region."""
+def _comes_or_goes(before: Sequence[Planes], after: Sequence[Planes], own: Sequence[_Pair], unseen: float) -> bool:
+    """Whether a thing is on one side of a join only. The other tests miss that if it moves fast on its own side.
+
+    With motion taken out, it changes a region by more than the footage does, or where one side is all but still.
+    """
+    lasting = unexplained_change(before[0], after[0], BRISK_MOTION)
+    by_side = ([(side[0], other) for other in side[1:]] for side in (before, after))
+    calmer = np.min([_own_change(pairs or own, SLIGHT_MOTION, _REGIONS_CROSSED) for pairs in by_side], axis=0)
+    most = np.minimum(
+        _MOST_IN_A_REGION * (_own_change(own, BRISK_MOTION) + unseen), _MOST_BESIDE_STILL * (calmer + unseen)
+    )
+    return bool((lasting > np.maximum(most, _WHOLE_THING)).any())
+
+
+def _own_change(pairs: Sequence[_Pair], reach: int, regions: int = 1) -> NDArray[np.float32]:
+    """Return for each region the most that the footage itself changes, there or up to `regions` away."""
     own = np.max([unexplained_change(*pair, reach) for pair in pairs], axis=0)
-    return np.asarray(sliding_window_view(np.pad(own, 1, mode="edge"), (3, 3)).max(axis=(-2, -1)))
+    window = 2 * regions + 1
+    return np.asarray(sliding_window_view(np.pad(own, regions, mode="edge"), (window, window)).max(axis=(-2, -1)))
 
 
 def _has_black_frames(before: Sequence[Planes], after: Sequence[Planes]) -> bool:

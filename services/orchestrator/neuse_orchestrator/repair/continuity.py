@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from neuse.defaults import DEFAULT_THRESHOLD
 from neuse.v1 import editor_pb2
 from neuse.v1.checker_pb2 import ParseRequest
 from neuse.v1.editor_pb2 import FindCutsRequest, Join, MeasureSeamsRequest, Seam
 from neuse.v1.media_pb2 import Clip, Scores
+from neuse_common.answers import FAILING_BELOW
 from neuse_common.timeline import excerpt, join_scores, length
 from neuse_orchestrator.repair.judge import Judge
 
@@ -63,7 +65,7 @@ class Continuity:
             seam.at_seconds for seam, pair in zip(seams, pairwise(clips), strict=True) if not _is_generated(*pair)
         }
         for seconds in sorted(cuts - asked - refused):
-            flaws += await self._ended_by_cut(clips, seconds)
+            flaws += await self._changed_by_cut(clips, seconds)
         return sorted(flaws, key=lambda flaw: flaw.seconds)
 
     async def _inner_cuts(self, clips: Sequence[Clip]) -> list[Seam]:
@@ -87,22 +89,36 @@ class Continuity:
             asked.update(times[:1])
         return asked
 
-    async def _ended_by_cut(self, clips: Sequence[Clip], seconds: float) -> list[Flaw]:
-        """Return a flaw for each thing that should leave, but is there just before a cut and never after it."""
+    async def _changed_by_cut(self, clips: Sequence[Clip], seconds: float) -> list[Flaw]:
+        """Return a flaw for each statement that changes at a cut, where a viewer would not see it happen.
+
+        Where cuts are allowed, a new shot may show something new. But what should leave must still be seen to.
+        """
         if self._to_end is None:
             steps = (await self.judge.ports.parse(ParseRequest(spec=self.judge.translation.spec))).steps
             self._to_end = [demand.proposition for step in steps for demand in step.demands if demand.absent]
-        if not self._to_end:
-            return []
         before, after = (
             _confidences(join_scores(part, self.judge.sources))
             for part in (excerpt(clips, 0, seconds), excerpt(clips, seconds))
         )
-        return [
+        ended = [
             Flaw(seconds, f'"{proposition}" ends only by the cut at {seconds:.1f} s, and a cut is not an event.')
             for proposition in dict.fromkeys(self._to_end)
             if before and after and before[proposition][-1] > 0.5 > max(after[proposition])
         ]
+        if ended or self.judge.work.repair.allow_cuts:
+            return ended
+        return [
+            Flaw(seconds, f'{NOTICED} a jump at {seconds:.1f} s, in which "{proposition}" {how}.')
+            for proposition in before
+            if after and (how := _change(before[proposition][-1], after[proposition][0]))
+        ][:1]
+
+
+def _change(before: float, after: float) -> str:
+    if min(before, after) < FAILING_BELOW and max(before, after) >= DEFAULT_THRESHOLD:
+        return "begins" if after > before else "ends"
+    return ""
 
 
 def _joins(clips: Sequence[Clip]) -> Iterator[Join]:

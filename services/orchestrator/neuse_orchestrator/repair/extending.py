@@ -16,7 +16,7 @@ async def extend(state: RepairState, head: list[Clip], footage: Clip, tail: list
     usable = min([flaw.seconds - length(head) for flaw in flaws] + [length([footage])])
     ends = [end - footage.start_seconds for end in CutPoints(state.judge.sources[footage.digest]).ends()]
     lengths = sorted({end for end in [*ends, usable] if SHORTEST_PART_SECONDS <= end <= usable}, reverse=True)
-    shorter = [excerpt([*head, *excerpt([footage], 0, seconds)], 0, state.max_length) for seconds in lengths]
+    shorter = [excerpt([*head, footage], 0, min(length(head) + seconds, state.max_length)) for seconds in lengths]
     edits = [whole] * (not flaws) + [edit for edit in shorter if not state.drops_most(length(edit))]
     if not edits:
         return whole
