@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neuse.v1.media_pb2 import Clip, Scores, Track
-from neuse_common.timeline import excerpt, join_scores, length
+from neuse.v1.media_pb2 import Clip, Mark, Scores, Track
+from neuse_common.timeline import excerpt, join_scores, length, with_marks
 
 TIMES = [0, 0.5, 0.75, 1, 2, 3.5]
 SOURCES = {
@@ -39,3 +39,14 @@ def test_a_cut_loses_no_footage_and_a_first_clip_continues_nothing(edit, share):
     head, tail = excerpt(edit, 0, share * length(edit)), excerpt(edit, share * length(edit))
     assert length(head) + length(tail) == pytest.approx(length(edit), abs=1e-5)
     assert not any(part[0].continues_previous for part in (head, tail) if part)
+
+
+def test_what_was_estimated_stays_known_through_joins_and_marks():
+    guessed = Track(proposition="p", confidences=[0.1, 0.2], estimated=[False, True])
+    sources = SOURCES | {"z": Scores(times=[0, 1], duration_seconds=2, tracks=[guessed])}
+    joined = join_scores(
+        [Clip(digest=digest, end_seconds=end) for digest, end in (("x", 0.7), ("z", 2), ("y", 0.4))], sources
+    )
+    assert joined.tracks[0].estimated == [False, False, False, True, False]
+    marked = with_marks(sources["z"], [Mark(proposition="p", holds=True, start_seconds=1.5)])
+    assert marked.tracks[0].estimated == [False, True, False]

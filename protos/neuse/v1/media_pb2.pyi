@@ -324,18 +324,26 @@ class Track(google.protobuf.message.Message):
 
     PROPOSITION_FIELD_NUMBER: builtins.int
     CONFIDENCES_FIELD_NUMBER: builtins.int
+    ESTIMATED_FIELD_NUMBER: builtins.int
     proposition: builtins.str
     @property
     def confidences(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """One probability in [0, 1] for each time."""
+
+    @property
+    def estimated(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.bool]:
+        """For each time, whether the model was not shown that frame, so that the confidence
+        is inferred from the frames around it. Empty if it was shown them all.
+        """
 
     def __init__(
         self,
         *,
         proposition: builtins.str = ...,
         confidences: collections.abc.Iterable[builtins.float] | None = ...,
+        estimated: collections.abc.Iterable[builtins.bool] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["confidences", b"confidences", "proposition", b"proposition"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["confidences", b"confidences", "estimated", b"estimated", "proposition", b"proposition"]) -> None: ...
 
 global___Track = Track
 

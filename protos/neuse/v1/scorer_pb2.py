@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from neuse.v1 import media_pb2 as neuse_dot_v1_dot_media__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15neuse/v1/scorer.proto\x12\x08neuse.v1\x1a\x14neuse/v1/media.proto\"\x1a\n\x18ScorerServiceInfoRequest\"\xa2\x01\n\x19ScorerServiceInfoResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0f\n\x07\x62\x61\x63kend\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12\x10\n\x08revision\x18\x04 \x01(\t\x12\x13\n\x0b\x63\x61libration\x18\x05 \x01(\t\x12\x18\n\x10max_propositions\x18\x06 \x01(\x05\x12\x13\n\x0bmax_samples\x18\x07 \x01(\x05\"S\n\x0ePrepareRequest\x12\'\n\x07request\x18\x01 \x01(\x0b\x32\x16.neuse.v1.ScoreRequest\x12\x18\n\x10\x64uration_seconds\x18\x02 \x01(\x01\"7\n\x0fPrepareResponse\x12$\n\x08progress\x18\x01 \x01(\x0b\x32\x12.neuse.v1.Progress\"\x8e\x01\n\x0cScoreRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x14\n\x0cpropositions\x18\x02 \x03(\t\x12\x1a\n\x12samples_per_second\x18\x03 \x01(\x01\x12\x12\n\nfixed_grid\x18\x04 \x01(\x08\x12\x10\n\x08no_cache\x18\x05 \x01(\x08\x12\x16\n\x0esecond_opinion\x18\x06 \x01(\x08\"e\n\rScoreResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x12.neuse.v1.ProgressH\x00\x12\"\n\x06scores\x18\x02 \x01(\x0b\x32\x10.neuse.v1.ScoresH\x00\x42\x08\n\x06update2\xde\x01\n\rScorerService\x12O\n\x04Info\x12\".neuse.v1.ScorerServiceInfoRequest\x1a#.neuse.v1.ScorerServiceInfoResponse\x12@\n\x07Prepare\x12\x18.neuse.v1.PrepareRequest\x1a\x19.neuse.v1.PrepareResponse0\x01\x12:\n\x05Score\x12\x16.neuse.v1.ScoreRequest\x1a\x17.neuse.v1.ScoreResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15neuse/v1/scorer.proto\x12\x08neuse.v1\x1a\x14neuse/v1/media.proto\"\x1a\n\x18ScorerServiceInfoRequest\"\xa2\x01\n\x19ScorerServiceInfoResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0f\n\x07\x62\x61\x63kend\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12\x10\n\x08revision\x18\x04 \x01(\t\x12\x13\n\x0b\x63\x61libration\x18\x05 \x01(\t\x12\x18\n\x10max_propositions\x18\x06 \x01(\x05\x12\x13\n\x0bmax_samples\x18\x07 \x01(\x05\"S\n\x0ePrepareRequest\x12\'\n\x07request\x18\x01 \x01(\x0b\x32\x16.neuse.v1.ScoreRequest\x12\x18\n\x10\x64uration_seconds\x18\x02 \x01(\x01\"7\n\x0fPrepareResponse\x12$\n\x08progress\x18\x01 \x01(\x0b\x32\x12.neuse.v1.Progress\"\xa5\x01\n\x0cScoreRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x14\n\x0cpropositions\x18\x02 \x03(\t\x12\x1a\n\x12samples_per_second\x18\x03 \x01(\x01\x12\x12\n\nfixed_grid\x18\x04 \x01(\x08\x12\x10\n\x08no_cache\x18\x05 \x01(\x08\x12\x16\n\x0esecond_opinion\x18\x06 \x01(\x08\x12\x15\n\rverdict_steps\x18\x07 \x01(\x05\"e\n\rScoreResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x12.neuse.v1.ProgressH\x00\x12\"\n\x06scores\x18\x02 \x01(\x0b\x32\x10.neuse.v1.ScoresH\x00\x42\x08\n\x06update2\xde\x01\n\rScorerService\x12O\n\x04Info\x12\".neuse.v1.ScorerServiceInfoRequest\x1a#.neuse.v1.ScorerServiceInfoResponse\x12@\n\x07Prepare\x12\x18.neuse.v1.PrepareRequest\x1a\x19.neuse.v1.PrepareResponse0\x01\x12:\n\x05Score\x12\x16.neuse.v1.ScoreRequest\x1a\x17.neuse.v1.ScoreResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,9 +41,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PREPARERESPONSE']._serialized_start=335
   _globals['_PREPARERESPONSE']._serialized_end=390
   _globals['_SCOREREQUEST']._serialized_start=393
-  _globals['_SCOREREQUEST']._serialized_end=535
-  _globals['_SCORERESPONSE']._serialized_start=537
-  _globals['_SCORERESPONSE']._serialized_end=638
-  _globals['_SCORERSERVICE']._serialized_start=641
-  _globals['_SCORERSERVICE']._serialized_end=863
+  _globals['_SCOREREQUEST']._serialized_end=558
+  _globals['_SCORERESPONSE']._serialized_start=560
+  _globals['_SCORERESPONSE']._serialized_end=661
+  _globals['_SCORERSERVICE']._serialized_start=664
+  _globals['_SCORERSERVICE']._serialized_end=886
 # @@protoc_insertion_point(module_scope)

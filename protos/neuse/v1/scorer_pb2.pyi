@@ -112,6 +112,7 @@ class ScoreRequest(google.protobuf.message.Message):
     FIXED_GRID_FIELD_NUMBER: builtins.int
     NO_CACHE_FIELD_NUMBER: builtins.int
     SECOND_OPINION_FIELD_NUMBER: builtins.int
+    VERDICT_STEPS_FIELD_NUMBER: builtins.int
     digest: builtins.str
     samples_per_second: builtins.float
     """Zero means 2, which is also the least unless fixed_grid is set."""
@@ -124,6 +125,11 @@ class ScoreRequest(google.protobuf.message.Message):
     """Neither read nor write the cache."""
     second_opinion: builtins.bool
     """Ask the operator's second scorer. FAILED_PRECONDITION if there is none."""
+    verdict_steps: builtins.int
+    """Zero asks for whole tracks. Otherwise the scores are for a verdict on a formula of
+    this many steps, and the scorer may show its model only the frames that such a
+    verdict needs; see Track.estimated. Ignored with samples_per_second or fixed_grid.
+    """
     @property
     def propositions(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Statements about a picture, such as "a dog is visible"."""
@@ -137,8 +143,9 @@ class ScoreRequest(google.protobuf.message.Message):
         fixed_grid: builtins.bool = ...,
         no_cache: builtins.bool = ...,
         second_opinion: builtins.bool = ...,
+        verdict_steps: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["digest", b"digest", "fixed_grid", b"fixed_grid", "no_cache", b"no_cache", "propositions", b"propositions", "samples_per_second", b"samples_per_second", "second_opinion", b"second_opinion"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["digest", b"digest", "fixed_grid", b"fixed_grid", "no_cache", b"no_cache", "propositions", b"propositions", "samples_per_second", b"samples_per_second", "second_opinion", b"second_opinion", "verdict_steps", b"verdict_steps"]) -> None: ...
 
 global___ScoreRequest = ScoreRequest
 

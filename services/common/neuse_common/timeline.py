@@ -39,20 +39,23 @@ def excerpt(clips: Iterable[Clip], start: float = 0, end: float = math.inf) -> l
 def join_scores(clips: Iterable[Clip], sources: Mapping[str, Scores]) -> Scores:
     """Return an edit list's scores, given those of its whole sources, which have the same tracks in one order."""
     times: list[float] = []
-    confidences: dict[str, list[float]] = {}
+    tracks: dict[str, Track] = {}
     warnings: dict[str, None] = {}
     offset = 0.0
     for clip in clips:
-        source = sources[clip.digest]
+        source, earlier = sources[clip.digest], len(times)
         first = bisect_right(source.times, clip.start_seconds + INSTANT_SECONDS) - 1
         last = bisect_left(source.times, clip.end_seconds - INSTANT_SECONDS)
         times += [offset + max(time - clip.start_seconds, 0) for time in source.times[first:last]]
         for track in source.tracks:
-            confidences.setdefault(track.proposition, []).extend(track.confidences[first:last])
+            joined = tracks.setdefault(track.proposition, Track(proposition=track.proposition))
+            joined.confidences.extend(track.confidences[first:last])
+            if joined.estimated or track.estimated:
+                joined.estimated.extend([False] * (earlier - len(joined.estimated)))
+                joined.estimated.extend(track.estimated[first:last] or [False] * (len(times) - earlier))
         warnings |= dict.fromkeys(source.warnings)
         offset += clip.end_seconds - clip.start_seconds
-    tracks = [Track(proposition=proposition, confidences=values) for proposition, values in confidences.items()]
-    return Scores(times=times, duration_seconds=offset, tracks=tracks, warnings=warnings)
+    return Scores(times=times, duration_seconds=offset, tracks=tracks.values(), warnings=warnings)
 
 
 def with_tracks(scores: Scores, replacements: Scores) -> Scores:
@@ -60,7 +63,7 @@ def with_tracks(scores: Scores, replacements: Scores) -> Scores:
     result, new = _resampled(scores, replacements.times), _resampled(replacements, scores.times)
     tracks = {track.proposition: track for track in new.tracks}
     for track in result.tracks:
-        track.confidences[:] = tracks.get(track.proposition, track).confidences[:]
+        track.CopyFrom(tracks.get(track.proposition, track))
     result.warnings[:] = list(dict.fromkeys([*scores.warnings, *replacements.warnings]))
     result.usage.extend(replacements.usage)
     return result
@@ -76,6 +79,8 @@ def with_marks(scores: Scores, marks: Iterable[Mark]) -> Scores:
         for track in result.tracks:
             if track.proposition == mark.proposition:
                 track.confidences[first:last] = [float(mark.holds)] * (last - first)
+                if track.estimated:
+                    track.estimated[first:last] = [False] * (last - first)
     return result
 
 
@@ -97,4 +102,6 @@ def _resampled(scores: Scores, added_times: Iterable[float]) -> Scores:
     result.times[:] = times
     for track in result.tracks:
         track.confidences[:] = [track.confidences[sample] for sample in samples]
+        if track.estimated:
+            track.estimated[:] = [track.estimated[sample] for sample in samples]
     return result

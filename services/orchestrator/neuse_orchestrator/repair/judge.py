@@ -113,6 +113,7 @@ class Judge:
             fixed_grid=self.work.check.paper,  # the paper's score grows with every added sample
             no_cache=self.work.check.no_cache,
             second_opinion=second_opinion,
+            verdict_steps=len(self.translation.propositions),
         )
 
     def _keep(self, digest: str, scores: Scores) -> None:
