@@ -57,7 +57,7 @@ class CheckResult:
         fields = translation_json(self.translation)
         if self.draft.clips:
             fields |= scores_json(self.draft.scores) | verdict_json(self.draft.verdict)
-            fields["warnings"] += self.translation.warnings
+            fields["warnings"] = [*self.draft.scores.warnings, *self.draft.verdict.warnings, *self.translation.warnings]
         if self.plan or self.work.HasField("repair"):
             fields |= {"most": self.most and cost_json(self.most), "needs_budget": self.needs_budget}
             fields |= {"plan": plan_json(self.plan) if self.plan else None, "stop_reason": self.stop_reason}
@@ -140,7 +140,11 @@ class JobResult:
             "seams": [seam_json(seam) for seam in outcome.video.seams],
             "error": self.job.error.message or None,
             **translation_json(outcome.translation),
-            "warnings": [*outcome.after.scores.warnings, *outcome.translation.warnings],
+            "warnings": [
+                *outcome.after.scores.warnings,
+                *outcome.after.verdict.warnings,
+                *outcome.translation.warnings,
+            ],
         }
 
 
@@ -166,6 +170,7 @@ def verdict_json(verdict: checker_pb2.Verdict) -> Json:
         "weakest": verdict.weakest or None,
         "cut_seconds": verdict.cut_seconds if verdict.HasField("cut_seconds") else None,
         "summary": verdict.summary,
+        "warnings": list(verdict.warnings),
         "steps": [step_json(step) for step in verdict.steps],
         "problems": [
             {

@@ -72,6 +72,7 @@ def show_timeline(scores: Scores, cuts: tuple[float, ...] = ()) -> None:
 
 
 def show_verdict(verdict: Verdict, flaws: Sequence[str] = ()) -> None:
+    show_notes(verdict.warnings)
     if len(verdict.steps) > 1:
         for number, step in enumerate(verdict.steps, 1):
             word, colour = _STEP_ANSWERS[step.answer]

@@ -1,5 +1,6 @@
 """The contract that every engine plugin passes."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
@@ -8,6 +9,7 @@ import stormpy
 
 from neuse import plugins
 from neuse.v1.checker_pb2 import VerifyRequest
+from neuse.v1.media_pb2 import Scores, Track
 from neuse_checker import calls
 from tests.checker import brute_force
 from tests.checker.brute_force import random_formula, random_scores, text
@@ -103,3 +105,13 @@ def test_storm_loads_the_exported_automaton(tmp_path, formula, paper):
     result = stormpy.model_checking(model, stormpy.parse_property(response.property))
     assert 0 < response.verdict.probability < 1
     assert result.get_value(model.initial_states[0]) == pytest.approx(response.verdict.probability, abs=1e-9)
+
+
+def test_without_storm_the_other_engine_checks_and_says_so(monkeypatch):
+    scores = Scores(times=[0, 1], duration_seconds=2, tracks=[Track(proposition="a", confidences=[0.1, 0.9])])
+    request = VerifyRequest(spec='EVENTUALLY "a"', scores=scores)
+    monkeypatch.setitem(sys.modules, "stormpy", None)
+    verdict = calls.verify(request).verdict
+    assert verdict.probability == pytest.approx(0.9) and "STORM is not installed" in verdict.warnings[0]
+    request.engine = "fast"
+    assert not calls.verify(request).verdict.warnings

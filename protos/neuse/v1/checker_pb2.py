@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from neuse.v1 import media_pb2 as neuse_dot_v1_dot_media__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16neuse/v1/checker.proto\x12\x08neuse.v1\x1a\x14neuse/v1/media.proto\"\x1b\n\x19\x43heckerServiceInfoRequest\"\x82\x01\n\x1a\x43heckerServiceInfoResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0f\n\x07\x65ngines\x18\x02 \x03(\t\x12\x18\n\x10max_propositions\x18\x03 \x01(\x05\x12\x13\n\x0bmax_samples\x18\x04 \x01(\x05\x12\x13\n\x0bmax_nesting\x18\x05 \x01(\x05\"+\n\x0cParseRequest\x12\x0c\n\x04spec\x18\x01 \x01(\t\x12\r\n\x05paper\x18\x02 \x01(\x08\"x\n\rParseResponse\x12\x0c\n\x04spec\x18\x01 \x01(\t\x12\x14\n\x0cpropositions\x18\x02 \x03(\t\x12\x1d\n\x05steps\x18\x03 \x03(\x0b\x32\x0e.neuse.v1.Step\x12$\n\nthroughout\x18\x04 \x03(\x0b\x32\x10.neuse.v1.Demand\"\x9e\x01\n\rVerifyRequest\x12\x0c\n\x04spec\x18\x01 \x01(\t\x12 \n\x06scores\x18\x02 \x01(\x0b\x32\x10.neuse.v1.Scores\x12\x0e\n\x06\x65ngine\x18\x03 \x01(\t\x12\r\n\x05paper\x18\x04 \x01(\x08\x12\x16\n\tthreshold\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x10\x65xport_automaton\x18\x06 \x01(\x08\x42\x0c\n\n_threshold\"Y\n\x0eVerifyResponse\x12\"\n\x07verdict\x18\x01 \x01(\x0b\x32\x11.neuse.v1.Verdict\x12\x11\n\tautomaton\x18\x02 \x01(\t\x12\x10\n\x08property\x18\x03 \x01(\t\"\xea\x01\n\x07Verdict\x12\x11\n\tsatisfied\x18\x01 \x01(\x08\x12\x13\n\x0bprobability\x18\x02 \x01(\x01\x12\x11\n\tthreshold\x18\x03 \x01(\x01\x12\x0e\n\x06unsure\x18\x04 \x01(\x08\x12\x0f\n\x07weakest\x18\x05 \x01(\t\x12\x18\n\x0b\x63ut_seconds\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12#\n\x08problems\x18\x07 \x03(\x0b\x32\x11.neuse.v1.Problem\x12\x0f\n\x07summary\x18\x08 \x01(\t\x12#\n\x05steps\x18\t \x03(\x0b\x32\x14.neuse.v1.StepResultB\x0e\n\x0c_cut_seconds\"\x8e\x01\n\nStepResult\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12!\n\x07\x64\x65mands\x18\x02 \x03(\x0b\x32\x10.neuse.v1.Demand\x12 \n\x06\x61nswer\x18\x03 \x01(\x0e\x32\x10.neuse.v1.Answer\x12\x12\n\nconfidence\x18\x04 \x01(\x01\x12\x12\n\nat_seconds\x18\x05 \x01(\x01\"\x84\x01\n\x07Problem\x12#\n\x04kind\x18\x01 \x01(\x0e\x32\x15.neuse.v1.ProblemKind\x12\x13\n\x0bproposition\x18\x02 \x01(\t\x12\x15\n\rstart_seconds\x18\x03 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x04 \x01(\x01\x12\x13\n\x0b\x64\x65scription\x18\x05 \x01(\t\"-\n\x06\x44\x65mand\x12\x13\n\x0bproposition\x18\x01 \x01(\t\x12\x0e\n\x06\x61\x62sent\x18\x02 \x01(\x08\"\x81\x01\n\x04Step\x12!\n\x07\x64\x65mands\x18\x01 \x03(\x0b\x32\x10.neuse.v1.Demand\x12\x1a\n\rstart_seconds\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x0b\x65nd_seconds\x18\x03 \x01(\x01H\x01\x88\x01\x01\x42\x10\n\x0e_start_secondsB\x0e\n\x0c_end_seconds\"\xb8\x01\n\x12ListRepairsRequest\x12\x0c\n\x04spec\x18\x01 \x01(\t\x12 \n\x06scores\x18\x02 \x01(\x0b\x32\x10.neuse.v1.Scores\x12\x17\n\x0fsegment_seconds\x18\x03 \x03(\x01\x12\x1a\n\x12max_length_seconds\x18\x04 \x01(\x01\x12\x13\n\x0bkeep_ending\x18\x05 \x01(\x08\x12\x18\n\x0b\x63ut_seconds\x18\x06 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_cut_seconds\"8\n\x13ListRepairsResponse\x12!\n\x07repairs\x18\x01 \x03(\x0b\x32\x10.neuse.v1.Repair\"\xd6\x01\n\x06Repair\x12\x13\n\x0b\x63ut_seconds\x18\x01 \x01(\x01\x12\x1b\n\x0eresume_seconds\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\x0fsegment_seconds\x18\x03 \x01(\x01\x12\x14\n\x0cused_seconds\x18\x04 \x01(\x01\x12\x1d\n\x05steps\x18\x05 \x03(\x0b\x32\x0e.neuse.v1.Step\x12$\n\nthroughout\x18\x06 \x03(\x0b\x32\x10.neuse.v1.Demand\x12\x13\n\x0bprobability\x18\x07 \x01(\x01\x42\x11\n\x0f_resume_seconds\"\xbb\x01\n\x10RateEditsRequest\x12\x0c\n\x04spec\x18\x01 \x01(\t\x12\x38\n\x07sources\x18\x02 \x03(\x0b\x32\'.neuse.v1.RateEditsRequest.SourcesEntry\x12\x1d\n\x05\x65\x64its\x18\x03 \x03(\x0b\x32\x0e.neuse.v1.Edit\x1a@\n\x0cSourcesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x1f\n\x05value\x18\x02 \x01(\x0b\x32\x10.neuse.v1.Scores:\x02\x38\x01\"%\n\x04\x45\x64it\x12\x1d\n\x05\x63lips\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Clip\"6\n\x11RateEditsResponse\x12!\n\x07ratings\x18\x01 \x03(\x0b\x32\x10.neuse.v1.Rating\"1\n\x06Rating\x12\x13\n\x0bprobability\x18\x01 \x01(\x01\x12\x12\n\ncompletion\x18\x02 \x01(\x01*U\n\x06\x41nswer\x12\x16\n\x12\x41NSWER_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x41NSWER_PASS\x10\x01\x12\x0f\n\x0b\x41NSWER_FAIL\x10\x02\x12\x11\n\rANSWER_UNSURE\x10\x03*\xbe\x01\n\x0bProblemKind\x12\x1c\n\x18PROBLEM_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14PROBLEM_KIND_MISSING\x10\x01\x12\x1d\n\x19PROBLEM_KIND_OUT_OF_ORDER\x10\x02\x12\x1a\n\x16PROBLEM_KIND_TOO_EARLY\x10\x03\x12\x19\n\x15PROBLEM_KIND_TOO_LATE\x10\x04\x12!\n\x1dPROBLEM_KIND_SHOULD_BE_ABSENT\x10\x05\x32\xec\x02\n\x0e\x43heckerService\x12Q\n\x04Info\x12#.neuse.v1.CheckerServiceInfoRequest\x1a$.neuse.v1.CheckerServiceInfoResponse\x12\x38\n\x05Parse\x12\x16.neuse.v1.ParseRequest\x1a\x17.neuse.v1.ParseResponse\x12;\n\x06Verify\x12\x17.neuse.v1.VerifyRequest\x1a\x18.neuse.v1.VerifyResponse\x12J\n\x0bListRepairs\x12\x1c.neuse.v1.ListRepairsRequest\x1a\x1d.neuse.v1.ListRepairsResponse\x12\x44\n\tRateEdits\x12\x1a.neuse.v1.RateEditsRequest\x1a\x1b.neuse.v1.RateEditsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16neuse/v1/checker.proto\x12\x08neuse.v1\x1a\x14neuse/v1/media.proto\"\x1b\n\x19\x43heckerServiceInfoRequest\"\x82\x01\n\x1a\x43heckerServiceInfoResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0f\n\x07\x65ngines\x18\x02 \x03(\t\x12\x18\n\x10max_propositions\x18\x03 \x01(\x05\x12\x13\n\x0bmax_samples\x18\x04 \x01(\x05\x12\x13\n\x0bmax_nesting\x18\x05 \x01(\x05\"+\n\x0cParseRequest\x12\x0c\n\x04spec\x18\x01 \x01(\t\x12\r\n\x05paper\x18\x02 \x01(\x08\"x\n\rParseResponse\x12\x0c\n\x04spec\x18\x01 \x01(\t\x12\x14\n\x0cpropositions\x18\x02 \x03(\t\x12\x1d\n\x05steps\x18\x03 \x03(\x0b\x32\x0e.neuse.v1.Step\x12$\n\nthroughout\x18\x04 \x03(\x0b\x32\x10.neuse.v1.Demand\"\x9e\x01\n\rVerifyRequest\x12\x0c\n\x04spec\x18\x01 \x01(\t\x12 \n\x06scores\x18\x02 \x01(\x0b\x32\x10.neuse.v1.Scores\x12\x0e\n\x06\x65ngine\x18\x03 \x01(\t\x12\r\n\x05paper\x18\x04 \x01(\x08\x12\x16\n\tthreshold\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x10\x65xport_automaton\x18\x06 \x01(\x08\x42\x0c\n\n_threshold\"Y\n\x0eVerifyResponse\x12\"\n\x07verdict\x18\x01 \x01(\x0b\x32\x11.neuse.v1.Verdict\x12\x11\n\tautomaton\x18\x02 \x01(\t\x12\x10\n\x08property\x18\x03 \x01(\t\"\xfc\x01\n\x07Verdict\x12\x11\n\tsatisfied\x18\x01 \x01(\x08\x12\x13\n\x0bprobability\x18\x02 \x01(\x01\x12\x11\n\tthreshold\x18\x03 \x01(\x01\x12\x0e\n\x06unsure\x18\x04 \x01(\x08\x12\x0f\n\x07weakest\x18\x05 \x01(\t\x12\x18\n\x0b\x63ut_seconds\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12#\n\x08problems\x18\x07 \x03(\x0b\x32\x11.neuse.v1.Problem\x12\x0f\n\x07summary\x18\x08 \x01(\t\x12#\n\x05steps\x18\t \x03(\x0b\x32\x14.neuse.v1.StepResult\x12\x10\n\x08warnings\x18\n \x03(\tB\x0e\n\x0c_cut_seconds\"\x8e\x01\n\nStepResult\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12!\n\x07\x64\x65mands\x18\x02 \x03(\x0b\x32\x10.neuse.v1.Demand\x12 \n\x06\x61nswer\x18\x03 \x01(\x0e\x32\x10.neuse.v1.Answer\x12\x12\n\nconfidence\x18\x04 \x01(\x01\x12\x12\n\nat_seconds\x18\x05 \x01(\x01\"\x84\x01\n\x07Problem\x12#\n\x04kind\x18\x01 \x01(\x0e\x32\x15.neuse.v1.ProblemKind\x12\x13\n\x0bproposition\x18\x02 \x01(\t\x12\x15\n\rstart_seconds\x18\x03 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x04 \x01(\x01\x12\x13\n\x0b\x64\x65scription\x18\x05 \x01(\t\"-\n\x06\x44\x65mand\x12\x13\n\x0bproposition\x18\x01 \x01(\t\x12\x0e\n\x06\x61\x62sent\x18\x02 \x01(\x08\"\x81\x01\n\x04Step\x12!\n\x07\x64\x65mands\x18\x01 \x03(\x0b\x32\x10.neuse.v1.Demand\x12\x1a\n\rstart_seconds\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x0b\x65nd_seconds\x18\x03 \x01(\x01H\x01\x88\x01\x01\x42\x10\n\x0e_start_secondsB\x0e\n\x0c_end_seconds\"\xb8\x01\n\x12ListRepairsRequest\x12\x0c\n\x04spec\x18\x01 \x01(\t\x12 \n\x06scores\x18\x02 \x01(\x0b\x32\x10.neuse.v1.Scores\x12\x17\n\x0fsegment_seconds\x18\x03 \x03(\x01\x12\x1a\n\x12max_length_seconds\x18\x04 \x01(\x01\x12\x13\n\x0bkeep_ending\x18\x05 \x01(\x08\x12\x18\n\x0b\x63ut_seconds\x18\x06 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_cut_seconds\"8\n\x13ListRepairsResponse\x12!\n\x07repairs\x18\x01 \x03(\x0b\x32\x10.neuse.v1.Repair\"\xd6\x01\n\x06Repair\x12\x13\n\x0b\x63ut_seconds\x18\x01 \x01(\x01\x12\x1b\n\x0eresume_seconds\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\x0fsegment_seconds\x18\x03 \x01(\x01\x12\x14\n\x0cused_seconds\x18\x04 \x01(\x01\x12\x1d\n\x05steps\x18\x05 \x03(\x0b\x32\x0e.neuse.v1.Step\x12$\n\nthroughout\x18\x06 \x03(\x0b\x32\x10.neuse.v1.Demand\x12\x13\n\x0bprobability\x18\x07 \x01(\x01\x42\x11\n\x0f_resume_seconds\"\xbb\x01\n\x10RateEditsRequest\x12\x0c\n\x04spec\x18\x01 \x01(\t\x12\x38\n\x07sources\x18\x02 \x03(\x0b\x32\'.neuse.v1.RateEditsRequest.SourcesEntry\x12\x1d\n\x05\x65\x64its\x18\x03 \x03(\x0b\x32\x0e.neuse.v1.Edit\x1a@\n\x0cSourcesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x1f\n\x05value\x18\x02 \x01(\x0b\x32\x10.neuse.v1.Scores:\x02\x38\x01\"%\n\x04\x45\x64it\x12\x1d\n\x05\x63lips\x18\x01 \x03(\x0b\x32\x0e.neuse.v1.Clip\"6\n\x11RateEditsResponse\x12!\n\x07ratings\x18\x01 \x03(\x0b\x32\x10.neuse.v1.Rating\"1\n\x06Rating\x12\x13\n\x0bprobability\x18\x01 \x01(\x01\x12\x12\n\ncompletion\x18\x02 \x01(\x01*U\n\x06\x41nswer\x12\x16\n\x12\x41NSWER_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x41NSWER_PASS\x10\x01\x12\x0f\n\x0b\x41NSWER_FAIL\x10\x02\x12\x11\n\rANSWER_UNSURE\x10\x03*\xbe\x01\n\x0bProblemKind\x12\x1c\n\x18PROBLEM_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14PROBLEM_KIND_MISSING\x10\x01\x12\x1d\n\x19PROBLEM_KIND_OUT_OF_ORDER\x10\x02\x12\x1a\n\x16PROBLEM_KIND_TOO_EARLY\x10\x03\x12\x19\n\x15PROBLEM_KIND_TOO_LATE\x10\x04\x12!\n\x1dPROBLEM_KIND_SHOULD_BE_ABSENT\x10\x05\x32\xec\x02\n\x0e\x43heckerService\x12Q\n\x04Info\x12#.neuse.v1.CheckerServiceInfoRequest\x1a$.neuse.v1.CheckerServiceInfoResponse\x12\x38\n\x05Parse\x12\x16.neuse.v1.ParseRequest\x1a\x17.neuse.v1.ParseResponse\x12;\n\x06Verify\x12\x17.neuse.v1.VerifyRequest\x1a\x18.neuse.v1.VerifyResponse\x12J\n\x0bListRepairs\x12\x1c.neuse.v1.ListRepairsRequest\x1a\x1d.neuse.v1.ListRepairsResponse\x12\x44\n\tRateEdits\x12\x1a.neuse.v1.RateEditsRequest\x1a\x1b.neuse.v1.RateEditsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,10 +34,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_RATEEDITSREQUEST_SOURCESENTRY']._loaded_options = None
   _globals['_RATEEDITSREQUEST_SOURCESENTRY']._serialized_options = b'8\001'
-  _globals['_ANSWER']._serialized_start=2133
-  _globals['_ANSWER']._serialized_end=2218
-  _globals['_PROBLEMKIND']._serialized_start=2221
-  _globals['_PROBLEMKIND']._serialized_end=2411
+  _globals['_ANSWER']._serialized_start=2151
+  _globals['_ANSWER']._serialized_end=2236
+  _globals['_PROBLEMKIND']._serialized_start=2239
+  _globals['_PROBLEMKIND']._serialized_end=2429
   _globals['_CHECKERSERVICEINFOREQUEST']._serialized_start=58
   _globals['_CHECKERSERVICEINFOREQUEST']._serialized_end=85
   _globals['_CHECKERSERVICEINFORESPONSE']._serialized_start=88
@@ -51,31 +51,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_VERIFYRESPONSE']._serialized_start=548
   _globals['_VERIFYRESPONSE']._serialized_end=637
   _globals['_VERDICT']._serialized_start=640
-  _globals['_VERDICT']._serialized_end=874
-  _globals['_STEPRESULT']._serialized_start=877
-  _globals['_STEPRESULT']._serialized_end=1019
-  _globals['_PROBLEM']._serialized_start=1022
-  _globals['_PROBLEM']._serialized_end=1154
-  _globals['_DEMAND']._serialized_start=1156
-  _globals['_DEMAND']._serialized_end=1201
-  _globals['_STEP']._serialized_start=1204
-  _globals['_STEP']._serialized_end=1333
-  _globals['_LISTREPAIRSREQUEST']._serialized_start=1336
-  _globals['_LISTREPAIRSREQUEST']._serialized_end=1520
-  _globals['_LISTREPAIRSRESPONSE']._serialized_start=1522
-  _globals['_LISTREPAIRSRESPONSE']._serialized_end=1578
-  _globals['_REPAIR']._serialized_start=1581
-  _globals['_REPAIR']._serialized_end=1795
-  _globals['_RATEEDITSREQUEST']._serialized_start=1798
-  _globals['_RATEEDITSREQUEST']._serialized_end=1985
-  _globals['_RATEEDITSREQUEST_SOURCESENTRY']._serialized_start=1921
-  _globals['_RATEEDITSREQUEST_SOURCESENTRY']._serialized_end=1985
-  _globals['_EDIT']._serialized_start=1987
-  _globals['_EDIT']._serialized_end=2024
-  _globals['_RATEEDITSRESPONSE']._serialized_start=2026
-  _globals['_RATEEDITSRESPONSE']._serialized_end=2080
-  _globals['_RATING']._serialized_start=2082
-  _globals['_RATING']._serialized_end=2131
-  _globals['_CHECKERSERVICE']._serialized_start=2414
-  _globals['_CHECKERSERVICE']._serialized_end=2778
+  _globals['_VERDICT']._serialized_end=892
+  _globals['_STEPRESULT']._serialized_start=895
+  _globals['_STEPRESULT']._serialized_end=1037
+  _globals['_PROBLEM']._serialized_start=1040
+  _globals['_PROBLEM']._serialized_end=1172
+  _globals['_DEMAND']._serialized_start=1174
+  _globals['_DEMAND']._serialized_end=1219
+  _globals['_STEP']._serialized_start=1222
+  _globals['_STEP']._serialized_end=1351
+  _globals['_LISTREPAIRSREQUEST']._serialized_start=1354
+  _globals['_LISTREPAIRSREQUEST']._serialized_end=1538
+  _globals['_LISTREPAIRSRESPONSE']._serialized_start=1540
+  _globals['_LISTREPAIRSRESPONSE']._serialized_end=1596
+  _globals['_REPAIR']._serialized_start=1599
+  _globals['_REPAIR']._serialized_end=1813
+  _globals['_RATEEDITSREQUEST']._serialized_start=1816
+  _globals['_RATEEDITSREQUEST']._serialized_end=2003
+  _globals['_RATEEDITSREQUEST_SOURCESENTRY']._serialized_start=1939
+  _globals['_RATEEDITSREQUEST_SOURCESENTRY']._serialized_end=2003
+  _globals['_EDIT']._serialized_start=2005
+  _globals['_EDIT']._serialized_end=2042
+  _globals['_RATEEDITSRESPONSE']._serialized_start=2044
+  _globals['_RATEEDITSRESPONSE']._serialized_end=2098
+  _globals['_RATING']._serialized_start=2100
+  _globals['_RATING']._serialized_end=2149
+  _globals['_CHECKERSERVICE']._serialized_start=2432
+  _globals['_CHECKERSERVICE']._serialized_end=2796
 # @@protoc_insertion_point(module_scope)

@@ -230,6 +230,7 @@ class Verdict(google.protobuf.message.Message):
     PROBLEMS_FIELD_NUMBER: builtins.int
     SUMMARY_FIELD_NUMBER: builtins.int
     STEPS_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
     satisfied: builtins.bool
     probability: builtins.float
     """The confidence of the weakest step; with paper, the chance that the formula holds."""
@@ -252,6 +253,10 @@ class Verdict(google.protobuf.message.Message):
     def steps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___StepResult]:
         """One for each demand of the formula, in its order, whether met or not. None with paper."""
 
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """How it was checked, where that is not the usual way, such as without STORM."""
+
     def __init__(
         self,
         *,
@@ -264,9 +269,10 @@ class Verdict(google.protobuf.message.Message):
         problems: collections.abc.Iterable[global___Problem] | None = ...,
         summary: builtins.str = ...,
         steps: collections.abc.Iterable[global___StepResult] | None = ...,
+        warnings: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_cut_seconds", b"_cut_seconds", "cut_seconds", b"cut_seconds"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_cut_seconds", b"_cut_seconds", "cut_seconds", b"cut_seconds", "probability", b"probability", "problems", b"problems", "satisfied", b"satisfied", "steps", b"steps", "summary", b"summary", "threshold", b"threshold", "unsure", b"unsure", "weakest", b"weakest"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_cut_seconds", b"_cut_seconds", "cut_seconds", b"cut_seconds", "probability", b"probability", "problems", b"problems", "satisfied", b"satisfied", "steps", b"steps", "summary", b"summary", "threshold", b"threshold", "unsure", b"unsure", "warnings", b"warnings", "weakest", b"weakest"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_cut_seconds", b"_cut_seconds"]) -> typing.Literal["cut_seconds"] | None: ...
 
 global___Verdict = Verdict

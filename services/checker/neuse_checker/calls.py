@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from functools import cache
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -40,7 +41,7 @@ from neuse_checker.planning.requirements import Demands
 from neuse_checker.planning.spec import Spec, read_spec
 from neuse_checker.verdict import default_verdict, paper_verdict
 
-DEFAULT_ENGINE = "storm"
+_WITHOUT_STORM = "STORM is not installed, so this was checked with the engine fast, which gives the same numbers."
 
 
 def parse(request: ParseRequest) -> ParseResponse:
@@ -57,7 +58,8 @@ def parse(request: ParseRequest) -> ParseResponse:
 
 
 def verify(request: VerifyRequest) -> VerifyResponse:
-    spec, engine = read_spec(request.spec), load_engine(request.engine or DEFAULT_ENGINE)
+    lacks_storm = not request.engine and find_spec("stormpy") is None
+    spec, engine = read_spec(request.spec), load_engine(request.engine or ("fast" if lacks_storm else "storm"))
     threshold = paper.THRESHOLD if request.paper else DEFAULT_THRESHOLD
     if request.HasField("threshold"):
         threshold = request.threshold
@@ -68,6 +70,8 @@ def verify(request: VerifyRequest) -> VerifyResponse:
         scores = without_glitches(scores)
     response = _export(spec, scores, request.paper) if request.export_automaton else VerifyResponse()
     response.verdict.CopyFrom((paper_verdict if request.paper else default_verdict)(spec, scores, engine, threshold))
+    if lacks_storm:
+        response.verdict.warnings.append(_WITHOUT_STORM)
     return response
 
 
