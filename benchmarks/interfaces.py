@@ -2,9 +2,10 @@
 
 Each feature runs through the command, the Python client, raw gRPC and HTTP, against the local daemon and against four
 separate services, on a small input and on one ten times larger: 5 s and 50 s of 640x360 video, 2 and 20 events, 20
-and 200 suite rows, 10 and 100 takes, 1,000 and 10,000 noisy samples of 32 statements. The figure is the median of three runs after one that warms up. The scorer and the generator are
-instant doubles and the score cache is off, so this is neuse's own time: decoding, checking, planning, jobs, encoding.
-Raw gRPC and HTTP send requests that were built beforehand, about files already uploaded, and download nothing.
+and 200 suite rows, 10 and 100 takes, 1,000 and 10,000 noisy samples of 32 statements. The figure is the median of three
+runs after one that warms up. The scorer and the generator are instant doubles and the score cache is off, so this is
+neuse's own time: decoding, checking, planning, jobs, encoding. Raw gRPC and HTTP send requests that were built
+beforehand, about files already uploaded, and download nothing.
 
 With --model it also times the default model on the demo's footage: from a cold start to the first scored frame, a
 whole check, a repeated one, a new proposition, and the daemon's peak memory.

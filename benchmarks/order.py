@@ -5,8 +5,9 @@ then played backwards, and frozen at its middle frame, against its own story. Th
 their prompts. Prompts go through the default translator, clips through the scorer's pipeline, and both through STORM.
 
 The groups are dealt into five folds, and each is judged under an `over_time` calibration fitted to the other four.
-`--save` writes the profile fitted to all, which is how the shipped one is made. `--frames N` plays each clip of
-`--order` from N of its frames, which all five cases then share. Answers and translations are kept in `--cache`.
+`--save` writes the profile fitted to all, which is how the shipped one is made. `--whole-tracks` shows the model
+every frame of the grid, as `neuse score` does, and `--every N` takes only each Nth group. Answers and translations are
+kept in `--cache`.
 """
 
 import argparse
@@ -29,8 +30,9 @@ from neuse_scorer.calibration.fitting import FOLDS, sweep
 from neuse_scorer.calibration.over_time import Example, fit_over_time
 from neuse_scorer.calibration.profile import find_profile
 from neuse_scorer.claims import Claim, claims
-from neuse_scorer.pipeline import Pipeline, Sampling
+from neuse_scorer.pipeline import Pipeline
 from neuse_scorer.settings import ScorerSettings
+from neuse_scorer.video_answers import Sampling
 
 
 def wanted(translation):
@@ -64,12 +66,12 @@ def measure(pipeline, arguments):
     base = find_profile(pipeline.model.identity(context), arguments.cache)
     stories = [json.loads(line) for line in (arguments.order / "order.jsonl").read_text().splitlines()]
     copies = arguments.cache / "copies"
-    cases = list(order_cases(stories, arguments.order, copies, pipeline.backend.picture_size, arguments.frames))
+    cases = list(order_cases(stories, arguments.order, copies, pipeline.backend.picture_size))
     cases += clip_cases(arguments.clips)
     formulas = translations([case.prompt for case in cases], arguments.cache / "translations.json")
 
     def answers_to(path, statements):
-        return pipeline.answers(path, digest_of(path), statements, Sampling(), base, context)
+        return pipeline.answers(path, digest_of(path), statements, Sampling(verdict_steps=1), base, context)
 
     paths = [case.path for case in cases if case.kind == "true"]
     examples = [each for pair in zip(stories, paths, strict=True) for each in examples_of(*pair, formulas, answers_to)]
@@ -80,13 +82,14 @@ def measure(pipeline, arguments):
         fitted_on = f"{len(kept)} model-labelled steps of {len(stories)} clips"
         return base.model_copy(update={"over_time": fit_over_time(kept, base.over_time.companion_revision, fitted_on)})
 
-    verdicts, wrong = defaultdict(list), []
+    verdicts, wrong, judged = defaultdict(list), [], list(fold_of)[:: arguments.every]
     for fold in range(FOLDS):
         profile(fold).save(pipeline.settings.scorer_profile)
-        for case in (case for case in cases if fold_of[case.group] == fold):
+        for case in (case for case in cases if fold_of[case.group] == fold and case.group in judged):
             print(case.kind, case.path.name, file=sys.stderr)
             formula = formulas[case.prompt]
-            scores = pipeline.score(case.path, digest_of(case.path), formula["propositions"], Sampling(), context)
+            sampling = Sampling(verdict_steps=0 if arguments.whole_tracks else len(formula["propositions"]))
+            scores = pipeline.score(case.path, digest_of(case.path), formula["propositions"], sampling, context)
             verdicts[case.kind].append(
                 verdict := calls.verify(VerifyRequest(spec=formula["spec"], scores=scores)).verdict
             )
@@ -106,12 +109,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--order", type=Path, default=CLIPS.with_name("order"))
     parser.add_argument("--clips", type=Path, default=CLIPS)
-    parser.add_argument("--frames", type=int, default=0)
+    parser.add_argument("--whole-tracks", action="store_true")
+    parser.add_argument("--every", type=int, default=1)
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "neuse-benchmarks")
     parser.add_argument("--save", type=Path)
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
-    settings = ScorerSettings(scorer_profile=arguments.cache / "held-out-profile.json")
+    settings = ScorerSettings(scorer_cache_bytes=4 << 30, scorer_profile=arguments.cache / "held-out-profile.json")
     with closing(Pipeline(settings, arguments.cache)) as pipeline:
         results = measure(pipeline, arguments)
     if arguments.json:

@@ -26,18 +26,15 @@ class Case(NamedTuple):
     true: bool
 
 
-def order_cases(stories, folder, copies, picture_size, frames):
-    """With `frames`, every case is played from that many evenly spaced frames of its clip, each held in turn."""
+def order_cases(stories, folder, copies, picture_size):
     for story in stories:
         path, group = folder / story["file"], story["group"]
-        count = len(video.probe(path).frame_times)
-        shown = [round(place * (count - 1) / (frames - 1)) for place in range(frames)] or list(range(count))
-        forwards = _copy(path, shown, copies, picture_size) if frames else path
-        yield Case("true", group, forwards, story["prompt"], True)
-        yield Case("swapped", group, forwards, story["swapped"], False)
-        yield Case("backwards", group, _copy(path, shown[::-1], copies, picture_size), story["prompt"], False)
-        yield Case("missing", group, forwards, story["missing"], False)
-        frozen = [shown[len(shown) // 2]] * 8
+        frames = list(range(len(video.probe(path).frame_times)))
+        yield Case("true", group, path, story["prompt"], True)
+        yield Case("swapped", group, path, story["swapped"], False)
+        yield Case("backwards", group, _copy(path, frames[::-1], copies, picture_size), story["prompt"], False)
+        yield Case("missing", group, path, story["missing"], False)
+        frozen = [frames[len(frames) // 2]] * 8
         yield Case("frozen", group, _copy(path, frozen, copies, picture_size), story["prompt"], False)
 
 
@@ -48,7 +45,7 @@ def clip_cases(folder):
 
 
 def _copy(path, shown, copies, picture_size):
-    """Write the given frames without loss and at the model's size, so that the copies share the model's answers."""
+    """Write the given frames without loss and at the model's size, so that a copy differs only in its order."""
     target = copies / f"{path.stem}-{hashlib.sha256(repr(shown).encode()).hexdigest()[:8]}.mkv"
     if target.exists():
         return target
@@ -58,8 +55,12 @@ def _copy(path, shown, copies, picture_size):
     pictures = {frame.index: frame.rgb(*size) for frame in video.frames_at(path, times)}
     copies.mkdir(parents=True, exist_ok=True)
     with av.open(unfinished := target.with_suffix(".part"), "w", format="matroska") as container:
-        stream = container.add_stream("ffv1", Fraction(len(shown) / properties.duration).limit_denominator(1000))
-        (stream.width, stream.height), stream.pix_fmt = size, "bgr0"
+        stream = container.add_stream(
+            "libx264rgb",
+            Fraction(len(shown) / properties.duration).limit_denominator(1000),
+            {"qp": "0", "preset": "ultrafast"},
+        )
+        (stream.width, stream.height), stream.pix_fmt = size, "rgb24"
         for index in shown:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pictures[index], format="rgb24")))
         container.mux(stream.encode())

@@ -18,8 +18,9 @@ from neuse_scorer.backend import Context
 from neuse_scorer.calibration.fitting import figures, fit, sweep
 from neuse_scorer.calibration.profile import Profile
 from neuse_scorer.claims import Claim, claims
-from neuse_scorer.pipeline import Pipeline, Sampling
+from neuse_scorer.pipeline import Pipeline
 from neuse_scorer.settings import ScorerSettings
+from neuse_scorer.video_answers import Sampling
 
 GRID = Sampling(2, fixed_grid=True)
 

@@ -18,8 +18,9 @@ import av
 import numpy as np
 
 from neuse_scorer.backend import Context
-from neuse_scorer.pipeline import Pipeline, Sampling
+from neuse_scorer.pipeline import Pipeline
 from neuse_scorer.settings import ScorerSettings
+from neuse_scorer.video_answers import Sampling
 from tests.support.plugins.colours_scorer import Colours
 
 RATE, LOOP_FRAMES = 24, 288

@@ -35,8 +35,9 @@ from neuse_scorer.backends.vlm.architectures import architecture_of
 from neuse_scorer.backends.vlm.wording import question
 from neuse_scorer.cache import DiskCache
 from neuse_scorer.calibration.fitting import sweep
-from neuse_scorer.pipeline import Pipeline, Sampling
+from neuse_scorer.pipeline import Pipeline
 from neuse_scorer.settings import ScorerSettings
+from neuse_scorer.video_answers import Sampling
 from tests.support.vlm import MARKUP, SeparatePasses, write_all_but_weights
 
 PROPOSITIONS = 4

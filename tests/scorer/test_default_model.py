@@ -6,8 +6,9 @@ from neuse.v1.checker_pb2 import VerifyRequest
 from neuse_checker import calls
 from neuse_common import video
 from neuse_scorer.backend import Context, Picture, Query
-from neuse_scorer.pipeline import Pipeline, Sampling
+from neuse_scorer.pipeline import Pipeline
 from neuse_scorer.settings import ScorerSettings
+from neuse_scorer.video_answers import Sampling
 from tests.scorer.contract import PROPOSITIONS
 from tests.support.shared import SHARED, needs_shared
 

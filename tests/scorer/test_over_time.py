@@ -1,5 +1,6 @@
 """Profiles that read a whole video: the question about it, the companion, and their fit."""
 
+import av
 import numpy as np
 import pytest
 import torch
@@ -11,9 +12,10 @@ from neuse_scorer.backend import Context, Identity, Picture, Query
 from neuse_scorer.backends.siglip import SiglipScorer
 from neuse_scorer.calibration.over_time import Example, fit_over_time, held_out_figures
 from neuse_scorer.calibration.profile import OverTime, Profile, saved_path
-from neuse_scorer.pipeline import Pipeline, Sampling
+from neuse_scorer.pipeline import Pipeline
 from neuse_scorer.settings import ScorerSettings
 from neuse_scorer.tracks import Answers
+from neuse_scorer.video_answers import Sampling
 from neuse_scorer.whole_video import frames_to_show
 from tests.support.plugins.colours_scorer import Colours
 
@@ -53,6 +55,21 @@ def test_the_whole_video_sets_the_peak_and_the_changes_say_when(clean, tmp_path)
     assert (green.max(), pink.max()) == pytest.approx((0.881, 0.119), abs=1e-3)
 
 
+def test_scores_for_a_verdict_say_which_samples_are_estimates(tmp_path):
+    path, pipeline = tmp_path / "noise.mkv", vague_pipeline(tmp_path)
+    with av.open(path, "w") as container:
+        stream = container.add_stream("ffv1", 2, width=64, height=64)
+        for pixels in np.random.default_rng(0).integers(0, 256, (10, 64, 64, 3), np.uint8):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels)))
+        container.mux(stream.encode())
+    coarse, whole = (
+        pipeline.score(path, "", ["a dog is jumping"], Sampling(verdict_steps=n), Context()) for n in (1, 0)
+    )
+    assert coarse.tracks[0].estimated == [False, True, True] * 3 + [False]
+    assert not whole.tracks[0].estimated
+    assert coarse.tracks[0].confidences == pytest.approx(whole.tracks[0].confidences)
+
+
 def test_on_a_fixed_grid_each_frame_is_judged_by_itself(clean, tmp_path):
     scores = vague_pipeline(tmp_path).score(clean, "", ["the picture is green"], Sampling(1, True), Context())
     assert scores.tracks[0].confidences == pytest.approx([0.269] * 3, abs=1e-3)
@@ -72,11 +89,11 @@ def test_another_companion_is_refused_before_any_video(tmp_path):
 
 @pytest.mark.parametrize(
     ("count", "peak", "expected"),
-    [(1, 0, (0,)), (13, 4, (0, 4, 8, 12)), (13, 5, (0, 5, 8, 12)), (73, 40, (36, 40, 48, 54))],
+    [(1, 0, (0,)), (13, 4, (0, 4, 8, 12)), (13, 5, (0, 5, 8, 12)), (73, 40, (36, 40, 44, 48))],
 )
 def test_the_frames_shown_span_the_video_and_hold_a_brief_event(count, peak, expected):
     track = {frame: 3.0 * (frame == peak) for frame in range(count)}
-    assert frames_to_show(range(count), [frame / 2 for frame in range(count)], track) == expected
+    assert frames_to_show(range(0, count, 4), track) == expected
 
 
 @pytest.mark.parametrize(("separation", "least_passing"), [(1, 0.4), (8, 0.99)])

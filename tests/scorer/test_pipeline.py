@@ -11,8 +11,9 @@ from neuse.errors import BadInput, Unavailable
 from neuse_scorer import pipeline as module
 from neuse_scorer.backend import Context, Picture
 from neuse_scorer.calibration.profile import Profile, saved_path
-from neuse_scorer.pipeline import Pipeline, Sampling
+from neuse_scorer.pipeline import Pipeline
 from neuse_scorer.settings import ScorerSettings
+from neuse_scorer.video_answers import Sampling
 from tests.scorer.contract import PROPOSITIONS, BackendContract
 
 

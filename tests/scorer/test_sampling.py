@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from neuse_scorer.backend import Picture
-from neuse_scorer.sampling import Sampler, View
+from neuse_scorer.sampling import Sampler
+from neuse_scorer.views import View
 
 SECONDS = 4
 RATES = st.sampled_from([8, 12, 16, 24, 25, 30_000 / 1001, 30, 50, 60, 120])

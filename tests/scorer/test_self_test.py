@@ -6,8 +6,9 @@ import pytest
 from neuse.errors import NotConfigured
 from neuse_scorer.backend import Backend, Context, Identity
 from neuse_scorer.calibration.profile import Profile, saved_path
-from neuse_scorer.pipeline import Pipeline, Sampling
+from neuse_scorer.pipeline import Pipeline
 from neuse_scorer.settings import ScorerSettings
+from neuse_scorer.video_answers import Sampling
 from tests.support.plugins.colours_scorer import leading_colour
 from tests.support.vlm import write_tiny_checkpoint
 

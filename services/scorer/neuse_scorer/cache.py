@@ -45,6 +45,28 @@ class Cache:
         pass
 
 
+class MemoryCache(Cache):
+    """Keeps the latest few entries, so that a call that may not use the disk still encodes each picture once."""
+
+    keeps = True
+    MOST_BYTES = 64 << 20
+
+    def __init__(self) -> None:
+        self._entries: dict[Key, bytes] = {}
+        self._bytes = 0
+        self._lock = threading.Lock()
+
+    def get(self, keys: Sequence[Key]) -> list[bytes | None]:
+        return [self._entries.get(key) for key in keys]
+
+    def put(self, entries: Mapping[Key, bytes]) -> None:
+        with self._lock:
+            self._bytes += sum(len(value) for key, value in entries.items() if key not in self._entries)
+            self._entries |= entries
+            while self._bytes > self.MOST_BYTES:
+                self._bytes -= len(self._entries.pop(next(iter(self._entries))))
+
+
 class DiskCache(Cache):
     """Safe for threads and processes. A full disk or a damaged file costs time, never a result."""
 

@@ -7,21 +7,20 @@ scores = pipeline.score(path, digest, ["a dog is visible"], Sampling(), Context(
 from __future__ import annotations
 
 import json
-import math
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, replace
 from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from neuse import __version__, plugins
 from neuse.errors import BadInput, NotConfigured
 from neuse.v1 import media_pb2
 from neuse_common import video
 from neuse_common.progress import Report
-from neuse_scorer.backend import Backend, Context, Identity, Picture
+from neuse_scorer.backend import Backend, Context, Identity, Picture, Query
 from neuse_scorer.cache import DiskCache, Key
 from neuse_scorer.calibration.fitting import sigmoid
 from neuse_scorer.calibration.profile import SELF_TESTED, UNCALIBRATED, Profile, find_profile
@@ -29,34 +28,18 @@ from neuse_scorer.calibration.self_test import self_tested_profile
 from neuse_scorer.claims import claims, is_about_visibility
 from neuse_scorer.model import SharedModel
 from neuse_scorer.motion import window_offsets
-from neuse_scorer.sampling import GRID_PER_SECOND, Sampler, Track, View
+from neuse_scorer.sampling import Sampler
 from neuse_scorer.settings import ScorerSettings
 from neuse_scorer.tracks import Answers, on_common_times
-from neuse_scorer.whole_video import ask_whole_video
+from neuse_scorer.video_answers import Samplers, Sampling, ask_about_video
+from neuse_scorer.views import ViewReader
 
 MAX_PROPOSITIONS = 64
 MAX_PROPOSITION_CHARACTERS = 500
-MAX_SAMPLES = 20_000  # on the grid
 _WARNINGS = {
     UNCALIBRATED: "is uncalibrated, so its confidences may lean to yes or to no",
     SELF_TESTED: "is calibrated only on its self-test's drawings, so its confidences may lean to yes or to no",
 }
-
-
-@dataclass(frozen=True)
-class Sampling:
-    per_second: float = GRID_PER_SECOND
-    fixed_grid: bool = False
-
-    def times(self, duration: float) -> list[float]:
-        if not 0 < self.per_second < math.inf:
-            raise BadInput("The number of samples a second must be above zero.")
-        rate = self.per_second if self.fixed_grid else max(self.per_second, GRID_PER_SECOND)
-        if duration * rate > MAX_SAMPLES:
-            raise BadInput(
-                f"Scoring {duration:,.0f} s at {rate:g} samples a second passes the limit of {MAX_SAMPLES:,} samples."
-            )
-        return [step / rate for step in range(max(math.ceil((duration - 1e-6) * rate), 1))]
 
 
 class Pipeline:
@@ -104,9 +87,9 @@ class Pipeline:
         tracks = {}
         for text, answers in self.answers(path, digest, statements, sampling, profile, context).items():
             if over_time and not is_about_visibility(text):
-                tracks[text] = answers.times, sigmoid(over_time.log_odds(answers, duration))
+                tracks[text] = answers, sigmoid(over_time.log_odds(answers, duration))
             else:
-                tracks[text] = answers.times, np.array([profile.confidence(value) for value in answers.own])
+                tracks[text] = answers, np.array([profile.confidence(value) for value in answers.own])
         scores = on_common_times(propositions, tracks, duration)
         scores.usage.extend(context.usage)
         if warning := _WARNINGS.get(profile.name):
@@ -123,6 +106,8 @@ class Pipeline:
         over_time = profile.over_time is not None and not sampling.fixed_grid
         companion = self._companion_for(profile, context) if over_time else None
         whole_video = over_time and self.backend.reads_whole_video
+        if not companion:
+            sampling = replace(sampling, verdict_steps=0)
         models = [self.model, companion] if companion else [self.model]
         identities = [part for model in models for part in astuple(model.identity(context))]
         method = (__version__, *identities, profile.slope, profile.intercept, whole_video, *astuple(sampling))
@@ -133,19 +118,25 @@ class Pipeline:
         cached = zip(keys, context.cache.get(list(keys.values())), strict=True)
         known = {text: Answers(*json.loads(value)) for text, value in cached if value}
 
-        progress = _Progress(context.report)
+        advance, still = _Progress(context.report).advance, (0.0,)
 
-        def sampler(model: SharedModel, offsets: Sequence[float]) -> Sampler:
-            read = partial(_views, model.backend, path, offsets, context)
-            ask = partial(model.log_odds, context=context)
+        def sampler(model: SharedModel, ask: Callable[..., list[list[float]]], reader: ViewReader) -> Sampler:
+            asking = partial(ask, model, context=context)
             return Sampler(
-                properties.frame_times, read, ask, model.backend.batch_size, progress.advance, profile.confidence
+                properties.frame_times, reader.read, asking, model.backend.batch_size, advance, profile.confidence
             )
 
         for offsets in sorted({windows[text] for text in keys if text not in known}):
             texts = [text for text in keys if text not in known and windows[text] == offsets]
-            others = sampler(companion, [0]) if companion else None, sampler(self.model, [0]) if whole_video else None
-            new = _sample(sampler(self.model, offsets), *others, properties, texts, sampling)
+            readers = {each: ViewReader(self.backend, path, each, context) for each in {offsets, still}}
+            samplers = Samplers(
+                sampler(self.model, SharedModel.log_odds, readers[offsets]),
+                sampler(companion, _ask_resized, readers[still]) if companion else None,
+                sampler(self.model, SharedModel.log_odds, readers[still]) if whole_video else None,
+            )
+            actions = [text for text in texts if not is_about_visibility(text)]
+            own_sampling = sampling if offsets == still else replace(sampling, verdict_steps=0)
+            new = ask_about_video(samplers, properties, texts, actions, own_sampling)
             context.cache.put({keys[text]: json.dumps(new[text]).encode() for text in new})
             known |= new
         return known
@@ -155,9 +146,6 @@ class Pipeline:
         if companion := vars(self).get("companion"):
             companion.close()
         self.cache.close()
-
-    def views(self, path: Path, offsets: Sequence[float], context: Context, frames: Sequence[int]) -> Iterator[View]:
-        return _views(self.backend, path, offsets, context, frames)
 
     def _tested_profile(self, context: Context) -> Profile:
         identity = self.model.identity(context)
@@ -179,17 +167,14 @@ class Pipeline:
         return self.companion
 
 
-def _views(
-    backend: Backend, path: Path, offsets: Sequence[float], context: Context, frames: Sequence[int]
-) -> Iterator[View]:
-    """Yield what a model is shown for each of some rising frame numbers."""
-    properties = video.probe(path)
-    size = backend.picture_size(properties.width, properties.height)
-    starts, last = [properties.frame_times[frame] for frame in frames], properties.frame_times[-1]
-    streams = [video.frames_at(path, [min(max(t + offset, 0), last) for t in starts]) for offset in offsets]
-    for frame, window in zip(frames, zip(*streams, strict=True), strict=True):
-        context.pause()
-        yield View(frame, tuple(Picture(decoded.rgb(*size)) for decoded in window))
+def _ask_resized(model: SharedModel, queries: Sequence[Query], context: Context) -> list[list[float]]:
+    """Show a model pictures that were decoded for another, which saves decoding the video twice."""
+
+    def resized(picture: Picture) -> Picture:
+        image = Image.fromarray(picture.pixels)
+        return Picture(np.array(image.resize(model.backend.picture_size(*image.size), Image.Resampling.BILINEAR)))
+
+    return model.log_odds([replace(query, pictures=tuple(map(resized, query.pictures))) for query in queries], context)
 
 
 class _Progress:
@@ -210,39 +195,3 @@ def _check(propositions: Sequence[str]) -> None:
         raise BadInput("A proposition is empty.")
     if max(map(len, propositions)) > MAX_PROPOSITION_CHARACTERS:
         raise BadInput(f"A proposition is longer than the limit of {MAX_PROPOSITION_CHARACTERS} characters.")
-
-
-def _sample(
-    sampler: Sampler,
-    companion: Sampler | None,
-    whole_video: Sampler | None,
-    properties: video.VideoProperties,
-    texts: Sequence[str],
-    sampling: Sampling,
-) -> dict[str, Answers]:
-    times = sampling.times(properties.duration)
-    frames = [properties.index_at(seconds) for seconds in times]
-    if sampling.fixed_grid:
-        tracks = sampler.on_grid(sorted(set(frames)), texts)
-        return {text: Answers(times, [tracks[text][frame] for frame in frames], [0] * len(times)) for text in texts}
-    grid = sorted({*frames, len(properties.frame_times) - 1})
-    tracks = sampler.on_grid(grid, texts)
-    sampler.refine(tracks)
-    seen = companion.on_grid(grid, texts) if companion else {text: dict.fromkeys(grid, 0.0) for text in texts}
-    overall = ask_whole_video(whole_video, grid, tracks) if whole_video else dict.fromkeys(texts, 0.0)
-    return {
-        text: Answers(
-            [properties.frame_times[frame] for frame in sorted(track)],
-            [track[frame] for frame in sorted(track)],
-            [seen[text][_nearest_in_answer(frame, grid, track)] for frame in sorted(track)],
-            overall[text],
-        )
-        for text, track in tracks.items()
-    }
-
-
-def _nearest_in_answer(frame: int, grid: Sequence[int], track: Track) -> int:
-    """Return the frame of the grid that stands for this one: of its neighbours, that with the more similar answer."""
-    after = bisect_left(grid, frame)
-    neighbours = [frame] if grid[after] == frame else grid[after - 1 : after + 1]
-    return min(neighbours, key=lambda neighbour: abs(track[neighbour] - track[frame]))

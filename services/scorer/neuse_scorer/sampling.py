@@ -7,15 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import islice, pairwise
 from typing import TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
-
-from neuse_scorer.backend import Picture, Query
+from neuse_scorer.backend import Query
+from neuse_scorer.views import View
 
 Item = TypeVar("Item")
 Track = dict[int, float]  # frame number -> the answer that holds from there on
@@ -23,29 +19,7 @@ Track = dict[int, float]  # frame number -> the answer that holds from there on
 GRID_PER_SECOND = 2.0  # no half-second event fits between two samples
 MAX_LAG_SECONDS = 0.1001  # a change is reported at most this late, so a glitch under 0.2 s holds under 0.3 s
 FINEST_STEP_SECONDS = 0.03  # frames closer than this are not told apart, which bounds memory at any frame rate
-THUMBNAIL_SIDE = 48
-UNCHANGED_LEVELS = 8  # of 255, in the thumbnail's most changed cell: above codec noise, below a small object
 CUT_RATIO = 3  # a frame this many times nearer to one neighbour than to the other is of the same shot
-
-
-@dataclass(frozen=True)
-class View:
-    """What the model would be shown for one frame."""
-
-    frame: int
-    pictures: tuple[Picture, ...]
-
-    @cached_property
-    def thumbnail(self) -> NDArray[np.int16]:
-        size = (THUMBNAIL_SIDE, THUMBNAIL_SIDE)
-        small = [Image.fromarray(picture.pixels).resize(size, Image.Resampling.BOX) for picture in self.pictures]
-        return np.array(small, dtype=np.int16)
-
-    def looks_like(self, other: View) -> bool:
-        return bool(np.abs(self.thumbnail - other.thumbnail).max() <= UNCHANGED_LEVELS)
-
-    def distance(self, other: View) -> float:
-        return float(np.abs(self.thumbnail - other.thumbnail).mean())
 
 
 @dataclass
@@ -86,10 +60,10 @@ class Sampler:
             (start, end): changing
             for start, end in pairwise(next(iter(tracks.values())))
             if end > start + 1
-            and (changing := [text for text, track in tracks.items() if self._differ(track[start], track[end])])
+            and (changing := [text for text, track in tracks.items() if self.differ(track[start], track[end])])
         }
         self.advance(0, len(changes))
-        candidates = {span: self._candidates(*span) for span in changes}
+        candidates = {span: self.candidates(*span) for span in changes}
         stream = self.read([frame for frames in candidates.values() for frame in frames])
         for spans in batched(changes, self.batch_size):
             views = {span: list(islice(stream, len(candidates[span]))) for span in spans}
@@ -98,7 +72,8 @@ class Sampler:
                 gaps = self._halve(gaps, tracks)
             self.advance(len(spans), 0)
 
-    def _candidates(self, start: int, end: int) -> list[int]:
+    def candidates(self, start: int, end: int) -> list[int]:
+        """Return the frames at which a change between two frames may be placed, with those two."""
         frames = [start]
         for frame in range(start + 1, end):
             if frame == start + 1 or self.frame_times[frame] - self.frame_times[frames[-1]] >= FINEST_STEP_SECONDS:
@@ -128,17 +103,14 @@ class Sampler:
                 for text, answer in zip(texts, row, strict=True):
                     tracks[text][view.frame] = answer
         return [
-            (text, run) for text, run in halves if self._differ(tracks[text][run[0].frame], tracks[text][run[-1].frame])
+            (text, run) for text, run in halves if self.differ(tracks[text][run[0].frame], tracks[text][run[-1].frame])
         ]
 
-    def _differ(self, before: float, after: float) -> bool:
-        return differ(self.confidence(before), self.confidence(after))
-
-
-def differ(before: float, after: float) -> bool:
-    """Whether two confidences are different answers, rather than one answer and the model's jitter."""
-    crosses = (before >= 0.5) != (after >= 0.5)
-    return abs(after - before) >= (0.15 if crosses else 0.35)
+    def differ(self, before: float, after: float) -> bool:
+        """Whether two answers are different, rather than one answer and the model's jitter."""
+        before, after = self.confidence(before), self.confidence(after)
+        crosses = (before >= 0.5) != (after >= 0.5)
+        return abs(after - before) >= (0.15 if crosses else 0.35)
 
 
 def _start_of_shot(views: Sequence[View]) -> View:

@@ -18,11 +18,12 @@ from neuse_common.progress import Report, with_progress
 from neuse_common.serving.service import Host, Service
 from neuse_scorer import metrics
 from neuse_scorer.backend import Context
-from neuse_scorer.cache import Cache
+from neuse_scorer.cache import MemoryCache
 from neuse_scorer.calibration.profile import SELF_TESTED, UNCALIBRATED
-from neuse_scorer.pipeline import MAX_PROPOSITIONS, MAX_SAMPLES, Pipeline, Sampling
+from neuse_scorer.pipeline import MAX_PROPOSITIONS, Pipeline
 from neuse_scorer.sampling import GRID_PER_SECOND
 from neuse_scorer.settings import ScorerSettings
+from neuse_scorer.video_answers import MAX_SAMPLES, Sampling
 
 log = structlog.get_logger()
 Result = TypeVar("Result")
@@ -100,10 +101,11 @@ class Scorer(Service, scorer_pb2_grpc.ScorerServiceServicer):
     async def _score(self, request: scorer_pb2.ScoreRequest, report: Report) -> media_pb2.Scores:
         path = await self.host.store.path(request.digest)
         pipeline = self._second_pipeline if request.second_opinion else self._pipeline
-        sampling = Sampling(request.samples_per_second or GRID_PER_SECOND, request.fixed_grid)
+        steps = 0 if request.samples_per_second else min(max(request.verdict_steps, 0), MAX_PROPOSITIONS)
+        sampling = Sampling(request.samples_per_second or GRID_PER_SECOND, request.fixed_grid, steps)
         scores = await self._run(
             lambda context: pipeline.score(path, request.digest, list(request.propositions), sampling, context),
-            Context(report, Cache() if request.no_cache else pipeline.cache),
+            Context(report, MemoryCache() if request.no_cache else pipeline.cache),
         )
         scores.has_second_opinion = self._settings.second is not None
         return scores

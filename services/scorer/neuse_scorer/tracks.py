@@ -21,6 +21,7 @@ class Answers(NamedTuple):
     own: list[float]
     companion: list[float]  # zeros if none was asked
     whole_video: float = 0  # that the video shows the statement at all, if that was asked
+    estimated: Sequence[bool] = ()  # by time: the model was not shown that frame
 
     @property
     def presence(self) -> Numbers:
@@ -35,14 +36,20 @@ class Answers(NamedTuple):
 
 
 def on_common_times(
-    propositions: Sequence[str], tracks: Mapping[str, tuple[Sequence[float], Numbers]], duration: float
+    propositions: Sequence[str], tracks: Mapping[str, tuple[Answers, Numbers]], duration: float
 ) -> Scores:
-    """`tracks` holds the times and confidences of each statement that the propositions claim."""
-    times = sorted({seconds for own_times, _ in tracks.values() for seconds in own_times})
-    held = {text: values[np.searchsorted(own, times, side="right") - 1] for text, (own, values) in tracks.items()}
+    """`tracks` holds the answers and the confidences of each statement that the propositions claim."""
+    times = sorted({seconds for answers, _ in tracks.values() for seconds in answers.times})
+    held, estimated = {}, {}
+    for text, (answers, confidences) in tracks.items():
+        samples = np.searchsorted(answers.times, times, side="right") - 1
+        held[text] = confidences[samples]
+        estimated[text] = np.array(answers.estimated or [False] * len(answers.times))[samples]
     scores = Scores(times=times, duration_seconds=duration)
     for text in propositions:
         parts = claims(text)
         moments = ({part.statement: held[part.statement][place] for part in parts} for place in range(len(times)))
-        scores.tracks.add(proposition=text, confidences=[confidence(parts, moment) for moment in moments])
+        track = scores.tracks.add(proposition=text, confidences=[confidence(parts, moment) for moment in moments])
+        if (flags := np.any([estimated[part.statement] for part in parts], axis=0)).any():
+            track.estimated.extend(flags.tolist())
     return scores

@@ -39,6 +39,7 @@ class TransformersScorer(Backend):
         if not self._checkpoint:
             return Identity(self._name, revision="", wording="")
         variant = f"{self.settings.scorer_device} {self.settings.scorer_precision} {bool(self._gpu_bytes)}"
+        variant += f" {self._architecture.picture_layers}"
         return Identity(self._name, self._checkpoint.revision, WORDING + self._architecture.instruction, variant)
 
     def companion(self) -> Backend:

@@ -33,7 +33,7 @@ class SiglipCheckpoint(Checkpoint):
 
 
 class SiglipScorer(Backend):
-    batch_size = 4
+    batch_size = 8
     _checkpoint: SiglipCheckpoint | None = None
     _matcher: Matcher
 
@@ -56,7 +56,7 @@ class SiglipScorer(Backend):
         self._matcher = Matcher(self._checkpoint, self.identity(), self.settings)
 
     def log_odds(self, queries: Sequence[Query], context: Context) -> list[list[float]]:
-        return [self._matcher.log_odds(query.pictures[-1], query.propositions, context) for query in queries]
+        return self._matcher.log_odds(queries, context)
 
     @property
     def _name(self) -> str:

@@ -18,8 +18,10 @@ from neuse_scorer.calibration.labelled import Labelled, Source, naming
 from neuse_scorer.calibration.over_time import Example
 from neuse_scorer.calibration.profile import Profile
 from neuse_scorer.motion import window_offsets
-from neuse_scorer.pipeline import MAX_PROPOSITIONS, Pipeline, Sampling
+from neuse_scorer.pipeline import MAX_PROPOSITIONS, Pipeline
 from neuse_scorer.sampling import batched
+from neuse_scorer.video_answers import Sampling
+from neuse_scorer.views import ViewReader
 
 Places = dict[str, list[int]]  # statement -> the numbers of the pairs that it answers
 
@@ -53,7 +55,7 @@ def ask_over_time(data: Labelled, pipeline: Pipeline, profile: Profile, context:
         with naming(source.path), source.path.open("rb") as file:
             digest, duration = hashlib.file_digest(file, "sha256").hexdigest(), video.probe(source.path).duration
             statements, quiet = [each.statement for each in source.known], replace(context, report=lambda _: None)
-            answers = pipeline.answers(source.path, digest, statements, Sampling(), profile, quiet)
+            answers = pipeline.answers(source.path, digest, statements, Sampling(verdict_steps=1), profile, quiet)
         examples += [
             Example(answers[each.statement], duration, bool(each.true), source.group, each.true, each.false)
             for each in source.known
@@ -83,7 +85,7 @@ def _frames(
     source: Source, offsets: tuple[float, ...], frames: list[int], pipeline: Pipeline, context: Context
 ) -> Iterator[tuple[int, tuple[Picture, ...]]]:
     with naming(source.path):
-        for view in pipeline.views(source.path, offsets, context, frames):
+        for view in ViewReader(pipeline.backend, source.path, offsets, context).read(frames):
             yield view.frame, view.pictures
 
 

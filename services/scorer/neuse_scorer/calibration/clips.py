@@ -15,7 +15,7 @@ from neuse.errors import BadInput
 from neuse_common import video
 from neuse_scorer.calibration.labelled import Labelled, Pair, Source, Spans, Text, check_present, chosen, naming
 from neuse_scorer.claims import claims
-from neuse_scorer.pipeline import Sampling
+from neuse_scorer.video_answers import Sampling
 
 OVERRUN_SECONDS = 1.0  # a span may end this long after its clip, as people round
 

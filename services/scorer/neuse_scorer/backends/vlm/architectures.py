@@ -21,6 +21,7 @@ class Architecture:
     decoder: str  # the attribute of `model` that holds the language model
     instruction = " Answer yes or no."  # follows each question
     plain_vision_attention = False  # every patch of a picture sees every other, with no mask
+    picture_layers = 0  # how many of the decoder's layers need the picture's tokens; zero means all
 
     def __init__(self, config: dict[str, Any]) -> None:
         self.vision = config["vision_config"]
@@ -59,6 +60,13 @@ class SmolVlm(Architecture):
     placeholder, decoder = "<image>", "text_model"
     instruction = ""  # it answers so unasked, and is more often right
     plain_vision_attention = True
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        super().__init__(config)
+        decoder = config["text_config"]
+        # The 500M model has read the picture by then: with 18 its answers are as good as with all 32, with 14 not.
+        if (decoder.get("hidden_size"), decoder.get("num_hidden_layers", 32)) == (960, 32):
+            self.picture_layers = 18
 
     def picture_size(self, width: int, height: int) -> Size:
         patch = self.vision["patch_size"]

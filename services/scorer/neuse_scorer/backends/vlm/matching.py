@@ -14,12 +14,14 @@ from torch import Tensor
 from transformers import AutoModel
 
 from neuse_common.models.checkpoints import Checkpoint
-from neuse_scorer.backend import Context, Identity, Picture
+from neuse_scorer.backend import Context, Identity, Picture, Query
+from neuse_scorer.backends.vlm.lanes import open_lanes
 from neuse_scorer.backends.vlm.loading import fit_to_hardware, load_model
 from neuse_scorer.cache import Key
 from neuse_scorer.settings import ScorerSettings
 
 STATEMENTS_KEPT = 1024
+CPU_LANES = 2
 
 
 class Matcher:
@@ -39,15 +41,26 @@ class Matcher:
         self._tokenizer.enable_truncation(length)
         self._tokenizer.enable_padding(length=length, pad_id=self._tokenizer.token_to_id("<pad>") or 0)
         self._statement = lru_cache(STATEMENTS_KEPT)(self._embed_statement)
+        self._lanes = open_lanes(min(CPU_LANES, torch.get_num_threads()) if self._device.type == "cpu" else 1)
 
-    def log_odds(self, picture: Picture, statements: Sequence[str], context: Context) -> list[float]:
+    def log_odds(self, queries: Sequence[Query], context: Context) -> list[list[float]]:
+        texts = list(dict.fromkeys(text for query in queries for text in query.propositions))
+        statements = self._lanes.map(self._statement, texts)
+        pictures = self._lanes.map(lambda query: self._picture(query.pictures[-1], context), queries)
+        embedded = dict(zip(texts, statements, strict=True))
+        return [
+            [float(embedded[text] @ picture) * self._scale + self._bias for text in query.propositions]
+            for query, picture in zip(queries, pictures, strict=True)
+        ]
+
+    def _picture(self, picture: Picture, context: Context) -> NDArray[np.float32]:
         context.pause()
         key: Key = ("features", *self._identity, picture.digest)
         [known] = context.cache.get([key])
         embedding = np.frombuffer(known, np.float32) if known else self._embed_picture(picture)
         if not known:
             context.cache.put({key: embedding.tobytes()})
-        return [float(self._statement(text) @ embedding) * self._scale + self._bias for text in statements]
+        return embedding
 
     @torch.inference_mode()
     def _embed_picture(self, picture: Picture) -> NDArray[np.float32]:

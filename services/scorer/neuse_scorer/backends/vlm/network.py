@@ -71,14 +71,29 @@ class Network:
         positions = torch.cat([shared, own.expand(*shared.shape[:-1], -1)], dim=-1).to(self.device)
 
         with self._kernels():
-            states = self._decoder(
-                inputs_embeds=embeddings,
-                position_ids=positions.expand(*positions.shape[:-2], rows, -1),
-                use_cache=False,
-                ends=ends,
-                **self._architecture.decoder_inputs(features[..., width:], is_picture),
-            ).last_hidden_state
+            if self._architecture.picture_layers:
+                states, ends = self._decode_dropping_pictures(embeddings, positions, is_picture[0], ends)
+            else:
+                states = self._decoder(
+                    inputs_embeds=embeddings,
+                    position_ids=positions.expand(*positions.shape[:-2], rows, -1),
+                    use_cache=False,
+                    ends=ends,
+                    **self._architecture.decoder_inputs(features[..., width:], is_picture),
+                ).last_hidden_state
         last = states[:, [end - 1 for end in ends[1:]], None].float().cpu().double()
         yes, no = ((last * words).sum(dim=-1).logsumexp(dim=-1) for words in (self._yes, self._no))
         answers: list[list[float]] = (yes - no).tolist()
         return answers
+
+    def _decode_dropping_pictures(
+        self, states: Tensor, positions: Tensor, is_picture: Tensor, ends: list[int]
+    ) -> tuple[Tensor, list[int]]:
+        """Run the later layers on the text alone. Return its states, and where its parts end without the pictures."""
+        rotation = self._decoder.rotary_emb(states, positions)
+        for depth, layer in enumerate(self._decoder.layers):
+            if depth == self._architecture.picture_layers:
+                states, *rotation = (each[:, ~is_picture] for each in (states, *rotation))
+                ends = [end - int(is_picture.sum()) for end in ends]
+            states = layer(states, position_embeddings=rotation, ends=ends)
+        return self._decoder.norm(states), ends
