@@ -1,4 +1,4 @@
-"""The paper's model: a fresh coin for each proposition in each frame. See docs/paper.md."""
+"""The paper's model: each proposition in each frame is an independent random variable. See docs/paper.md."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from neuse_checker.language.lowering import Clock, Mark, Program
+from neuse_checker.language.lowering import Clock, Mark, Program, UnknownOperator
 from neuse_checker.model.automaton import Automaton
 from neuse_checker.model.confidences import Floats
 
@@ -21,7 +21,7 @@ class Frames:
     clocks: dict[Clock, NDArray[np.bool_]]  # by frame
 
     def letter_probabilities(self) -> Floats:
-        """Return, by frame, the chance of each combination of truth values. Bit i of a letter is proposition i."""
+        """Return, by frame, the probability of each letter: a bit mask in which bit i is the truth of proposition i."""
         chances = np.ones((self.confidences.shape[1], 1))
         for track in self.confidences[:, :, None]:
             chances = np.concatenate([chances * (1 - track), chances * track], axis=1)
@@ -32,6 +32,7 @@ class Frames:
         return Frames(self.propositions, self.confidences[:, :count], clocks)
 
     def forcing(self, track: int, frames: slice | int) -> Frames:
+        """Return a copy in which one proposition is certainly true in the given frames."""
         confidences = self.confidences.copy()
         confidences[track, frames] = 1
         return replace(self, confidences=confidences)
@@ -50,6 +51,10 @@ def layered_automaton(frames: Frames, program: Program) -> Automaton:
     for row, label in zip(labels, program.labels, strict=True):
         if isinstance(label, str):
             row[1:-1] = letter >> frames.propositions.index(label) & 1
+        elif isinstance(label, Clock):
+            row[1:-1] = frames.clocks[label][frame]
+        elif label is Mark.FRAME:
+            row[1:-1] = True
         else:
-            row[1:-1] = frames.clocks[label][frame] if isinstance(label, Clock) else label is Mark.FRAME
+            raise UnknownOperator(label)
     return Automaton(sources, targets, np.concatenate([[0], chances[frame, letter], [1]])[targets], labels)

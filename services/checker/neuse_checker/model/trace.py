@@ -1,4 +1,4 @@
-"""What is true when, in every world at once, and the evaluation of a program over that."""
+"""A video's truth values over time, in all worlds at once, and the evaluation of a program on them."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from neuse_checker.language.lowering import (
     Clock,
     Gap,
     Label,
+    Mark,
     Op,
     Phase,
     Program,
@@ -28,8 +29,8 @@ from neuse_checker.model.confidences import INSTANT_SECONDS, Confidences, Floats
 from neuse_checker.model.order import transition_confidences
 from neuse_checker.model.worlds import WORLDS, Bits, share, worlds_below, worlds_where_true
 
-GAP_SECONDS = 0.75  # UNTIL forgives one sample at two a second, and not two
-MARGIN_SECONDS = 0.2  # what only grazes the edge of a window is not in it
+GAP_SECONDS = 0.75  # UNTIL tolerates a gap this long: one sample at two a second, but not two
+MARGIN_SECONDS = 0.2  # cut from each edge of a window, so that an event which barely overlaps it does not count
 _WIDE_WORDS = 256  # from here on, one pass over the cells in Python beats several in numpy
 
 
@@ -54,11 +55,13 @@ def _core(start: Floats, end: Floats, lengths: Floats) -> tuple[Floats, Floats]:
 
 
 class Trace:
-    """Every array is indexed by cell, video and world.
+    """The labels of a batch of videos. Every array is indexed by cell, video and world.
 
-    With twice as many tracks as propositions, the first half is how sure it is that each is true, and the second how
-    possible. Where they differ, as in footage that is only planned, neither a proposition nor its negation holds.
-    With a `bar` there is a single world, in which a demand holds if it is at least that sure.
+    For footage that is only planned, `scores` has two tracks for each proposition: the first half of the tracks are
+    lower bounds on the confidences, and the second half upper bounds. Where the bounds differ, neither the proposition
+    nor its negation holds.
+
+    With a `bar` there is a single world, in which a demand holds if its confidence is at least the bar.
     """
 
     def __init__(
@@ -74,7 +77,10 @@ class Trace:
         self.everywhere = self._worlds(np.ones_like(self.scores.starts))
 
     def label(self, label: Label, positive: bool = True) -> Bits:
-        """Return where a label holds or, if not `positive`, where its denial does. That is not always the rest."""
+        """Return where a label holds or, if not `positive`, where its negation does.
+
+        The two are not complements: a confidence of 0.5 makes both true under a low bar, and neither under a high one.
+        """
         if (label, positive) not in self._known:
             stop_if_cancelled()
             self._known[label, positive] = self._label(label, positive)
@@ -86,7 +92,7 @@ class Trace:
         if isinstance(label, Transition):
             steps = self.confidence(label.earlier), self.confidence(label.later)
             confidences = transition_confidences(*steps, self.scores.ends - self.scores.starts, label.recurs)
-            # Nothing says that planned footage will keep from changing.
+            # Planned footage may or may not contain the change, so the negation never holds in it.
             return self._worlds(confidences if positive else (1 - confidences) * (not self._is_planned))
         if isinstance(label, Gap):
             held = self.moment(label.condition) if positive else ~self.moment(denial(label.condition))
@@ -94,8 +100,10 @@ class Trace:
         elif isinstance(label, Clock):
             spans = self._cores if label.phase in (Phase.INSIDE, Phase.NOT_BEGUN) else self.spans
             bits = self._clock(label.phase, *spans[label.window])
-        else:
+        elif label is Mark.CHANGE:
             bits = self._scene_ends()
+        else:
+            raise UnknownOperator(label)
         return bits if positive else ~bits
 
     def inside(self, window: Window, with_margins: bool = False) -> Bits:
@@ -113,6 +121,7 @@ class Trace:
         return (worlds_below(confidences.T) / WORLDS >= self.bar)[..., None]
 
     def _scene_ends(self) -> Bits:
+        """Mark the last cell of each scene: a stretch in which no proposition's confidence crosses 0.5."""
         likely = self.scores.confidences > 0.5
         ends = np.ones_like(likely[0])
         ends[:, :-1] = (likely[..., 1:] != likely[..., :-1]).any(axis=0)
@@ -139,16 +148,15 @@ class Trace:
         return result
 
     def gap_after(self, held: Bits) -> Bits:
-        """Mark the cells that are over within GAP_SECONDS of `held` ceasing to hold."""
+        """Mark the cells in which `held` is false, and which end within GAP_SECONDS of its last being true."""
         ends = self.scores.ends
         videos, cells = ends.shape
         axis = (ends + np.arange(videos)[:, None] * (ends.max() + 1)).ravel()
         reach = np.arange(axis.size) - np.searchsorted(axis, axis - GAP_SECONDS - INSTANT_SECONDS) + 1
         reach = reach.reshape(videos, cells).T  # how many cells to look at, this one and those before it
         recent, block, size = np.zeros_like(held), held.copy(), 1
-        while (
-            size <= reach.max()
-        ):  # `block` covers the last `size` cells, and two blocks cover any reach below twice it
+        # `block` is the OR of the last `size` cells. Two overlapping blocks cover any reach below twice that size.
+        while size <= reach.max():
             cell, video = ((reach >= size) & (reach < 2 * size)).nonzero()
             recent[cell, video] = block[cell, video] | block[cell - reach[cell, video] + size, video]
             block[size:] |= block[:-size]
@@ -187,7 +195,7 @@ class Trace:
 
 
 def until(held: Bits | None, goal: Bits) -> Bits:
-    """Return where `goal` comes now or later, with `held`, if given, true up to then."""
+    """Return where `goal` holds now or later, with `held` true up to then. None stands for always true."""
     if goal[0].size >= _WIDE_WORDS:
         result = goal.copy()
         for cell in reversed(range(len(goal) - 1)):
