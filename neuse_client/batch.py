@@ -95,7 +95,7 @@ def check_all(
     check: Callable[[Work, OnProgress], CheckResult],
     on_progress: OnProgress | None = None,
 ) -> Iterator[CheckedVideo]:
-    """Yield results as they come. `works` is read only as room comes free, and closing the iterator ends the checks."""
+    """Yield results as they finish. `works` is read only when a slot is free. Closing the iterator stops them all."""
     closed = threading.Event()
 
     def report(progress: Progress) -> None:

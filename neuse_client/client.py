@@ -27,7 +27,7 @@ OnUpdate = Callable[[Job], None]
 
 
 class JobFailed(NeuseError):
-    """A job ended in an error. Its best video, if it has one, was written all the same, but over no other file."""
+    """A job ended in an error. Its best video, if it has one, was still written, but never over an existing file."""
 
     def __init__(self, result: JobResult, cause: NeuseError) -> None:
         super().__init__(naming_job(str(cause), result.job.id), reason=result.job.error.reason)
@@ -297,6 +297,6 @@ def _check_options(options: CheckOptions | None) -> orchestrator_pb2.CheckOption
 
 
 def _several(videos: Iterable[Any]) -> Iterable[Any]:
-    """One path, file or bytes object is a batch of one. Iterating over it would give letters, lines or numbers."""
+    """Wrap a single path, file or bytes object in a list. Iterating over it would give characters, lines or numbers."""
     is_one = path_of(videos) or isinstance(videos, bytes | bytearray | memoryview) or hasattr(videos, "read")
     return [videos] if is_one else videos

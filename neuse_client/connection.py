@@ -24,8 +24,8 @@ OnProgress = Callable[[Progress], None]
 
 _RECHECK_SECONDS = 1  # after a longer pause the daemon may have exited
 _RECONNECT_SECONDS = 10
-# No setting changes the answer to these, so whatever daemon runs may serve them. A terminal that lacks a provider's
-# key can thus follow, fetch and cancel a job that another terminal started.
+# These requests depend on no setting, so a running daemon serves them even if its environment differs from ours. A
+# terminal that lacks a provider's key can thus follow, fetch and cancel a job that another terminal started.
 _FOR_ANY_DAEMON = {
     *("GetJobRequest", "ListJobsRequest", "WatchJobRequest", "CancelJobRequest", "AcknowledgeJobRequest"),
     *("DownloadRequest", "ProbeRequest", "RenderRequest", "RenderComparisonRequest", "ExtractThumbnailsRequest"),
@@ -49,7 +49,7 @@ class Connection:
         self.endpoint = Endpoint.from_environment(server) if isinstance(server, str) else server
         self.timeout = timeout
         self.channel = self.endpoint.channel()
-        self._daemon_checked_at = dict.fromkeys([False, True], float("-inf"))  # by whether any daemon would do
+        self._daemon_checked_at = dict.fromkeys([False, True], float("-inf"))  # keyed by `any_settings`
         self._lost = self._closed = False
 
     def call(self, method: Callable[..., Response], request: Any, timeout: float | None = None) -> Response:

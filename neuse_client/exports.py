@@ -28,7 +28,7 @@ class Exports:
 
     @property
     def paths(self) -> list[Path]:
-        """The files that may be written into folders that exist."""
+        """The files that `write` may replace. The hand-off's are listed only if its folder exists."""
         in_folder = [self.handoff / name for name in FILES] if self.handoff and self.handoff.is_dir() else []
         return [path for path in (self.report, self.compare, self.otio, *in_folder) if path]
 

@@ -55,7 +55,7 @@ class JobsClient:
         return self.resume(job.id, buy_again=False, confirmed=work.goal.confirmed, **budget)
 
     def acknowledge(self, job_id: str) -> None:
-        """Say that the user has a done job's result, so that `start` takes the same work for a wish to buy more."""
+        """Record that the user has received a job's result. `start` then begins a new job for the same work."""
         with suppress(NeuseError):  # at worst, the next command delivers this result again
             self._connection.call(self._stub.AcknowledgeJob, orchestrator_pb2.AcknowledgeJobRequest(id=job_id))
 
@@ -159,7 +159,7 @@ class JobsClient:
 
 
 def naming_job(message: str, job_id: str) -> str:
-    """The id is the way back to what a job has paid for, so every error about it gives the id."""
+    """Put the job's id in an error message, since the user needs it to resume the job or fetch its footage."""
     return message if job_id in message else f"Job {job_id}: {message}"
 
 

@@ -48,7 +48,11 @@ class LocalDaemon:
                 return None
 
     def start(self, any_settings: bool = False) -> daemon_pb2.StatusResponse:
-        """Return a daemon that matches this process, replacing an idle one that does not, or else any that runs."""
+        """Return the status of a daemon with this process's version and settings, starting one if need be.
+
+        An idle daemon that differs is replaced, and a busy one raises NotConfigured. With `any_settings`, any running
+        daemon is accepted.
+        """
         status = self.status()
         if status and (any_settings or status.fingerprint == fingerprint()):
             return status
@@ -84,7 +88,7 @@ class LocalDaemon:
         return paused
 
     def run(self) -> None:
-        """Be the daemon."""
+        """Run the daemon in this process, until it stops."""
         with self._lock("daemon", 1, NotConfigured(f"A daemon is already running for {self.home}.")):
             plugins.load("runtime", "daemon")(
                 self.endpoint.address, os.environ.pop("_NEUSE_FINGERPRINT", fingerprint())
@@ -152,6 +156,7 @@ class LocalDaemon:
 
 
 def fingerprint() -> str:
+    """Return a hash of the installation and the settings. A command and its daemon must have the same one."""
     installation = neuse.__version__, neuse.__file__, sys.prefix
     return hashlib.sha256(repr((installation, _settings(), _folder_of_relative_settings())).encode()).hexdigest()
 
@@ -167,7 +172,7 @@ def _settings() -> dict[str, str]:
 
 
 def _folder_of_relative_settings() -> Path | None:
-    """Return the working folder if a setting, such as the model, names something in it."""
+    """Return the working folder if a setting is a relative path to something in it, and otherwise None."""
     values = [*_settings().values(), os.environ.get("PYTHONPATH", "")]
     parts = (part for value in values for part in re.split("[,=:]", value))
     relative = (part for part in parts if part and not Path(part).is_absolute())

@@ -11,7 +11,7 @@ from neuse_client.sources import FileSource, path_of
 
 @dataclass(frozen=True)
 class Mark:
-    """The user's own word that a statement of the formula holds, or does not, for a stretch of the video."""
+    """Overrules the scorer: the user says that a statement of the formula holds, or does not, between two times."""
 
     statement: str
     holds: bool

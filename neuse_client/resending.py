@@ -1,4 +1,4 @@
-"""Repeating a call that is safe to repeat, when its server has just gone."""
+"""Retrying an idempotent call for a few seconds, when its server cannot be reached."""
 
 from __future__ import annotations
 

@@ -30,7 +30,7 @@ def save_video(media: MediaClient, editor: EditorClient, job: Job, output: Path)
         if digest_of(output) == digest:
             return output
         if _unchanged(job) and job.state == JOB_STATE_DONE and JobResult(job).satisfied:
-            # Passing in silence would let a script take the old file for this video.
+            # Without an error, a script would take the old file for this job's result.
             raise BadInput(
                 f"The video needs no repair, so {output}, which holds another one, was not replaced; "
                 "remove it, or choose another name."
@@ -60,7 +60,7 @@ def digest_of(path: Path) -> str:
 
 
 def _succeeded(job: Job) -> bool:
-    """Whether the job ended with a better video than it was given, or than its own first if that fell short."""
+    """Whether a job may replace files: it finished, and either changed the video or generated a satisfying one."""
     made_right = not job.work.HasField("video") and JobResult(job).satisfied
     return job.state == JOB_STATE_DONE and (made_right or job.outcome.after.clips != job.outcome.before.clips)
 

@@ -1,4 +1,4 @@
-"""Asking the user before anything is bought. Every command that spends asks in the same way."""
+"""Asking the user, on a terminal only, before a job or a suite spends money or paid footage is deleted."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ yes_option = click.option(
 
 
 def can_ask() -> bool:
-    """A script must neither wait for an answer, nor give one by accident with the lines of its input."""
+    """Whether stdin is a terminal. A script must not hang on a question, nor answer it with its piped input."""
     return bool(sys.stdin and sys.stdin.isatty())
 
 

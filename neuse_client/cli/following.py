@@ -65,7 +65,7 @@ def follow(
 def write_files(
     client: Client, result: JobResult, output: Path | None, exports: Exports
 ) -> tuple[Path | None, list[Path]]:
-    """Return where the video and the exports went, which is beside any file that the job may not replace."""
+    """Write the video and the exports, and return their paths. `saving.place_for` decides what may be replaced."""
     video = output and client.save(result.job, output)
     if not exports.paths:
         return video, []

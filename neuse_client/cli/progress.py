@@ -16,7 +16,7 @@ SECONDS_BETWEEN_LINES = 5
 
 @contextmanager
 def live_progress(file: Path | None = None) -> Iterator[OnProgress]:
-    """`file` is the video that is being worked on."""
+    """Yield a callback that shows progress. The name of `file`, if given, goes before each stage."""
     prefix = f"{file.name}: " if file else ""
     if not sys.stderr.isatty():
         yield ProgressLines(prefix)
@@ -61,5 +61,5 @@ class ProgressLines:
 
 
 def printable(text: str) -> str:
-    """Control characters in a prompt or a file name must not reach the terminal as commands."""
+    """Replace control characters with spaces, so that a prompt or a file name cannot send terminal escape codes."""
     return "".join(character if character.isprintable() else " " for character in text)

@@ -9,7 +9,7 @@ from pathlib import Path
 from neuse.v1.media_pb2 import Cost
 from neuse_client.cli.display import describe_cost, say, show_notes, show_usage
 from neuse_client.evaluation.analysis import Analysis
-from neuse_client.evaluation.preflight import Outlook
+from neuse_client.evaluation.preflight import Estimate
 from neuse_client.evaluation.records import ORIGINAL
 from neuse_client.evaluation.spending import Amounts
 from neuse_client.report.wording import counted, dollars
@@ -28,18 +28,18 @@ def describe_budget(budget: Amounts) -> str:
     return f"{' and '.join(caps)} for the whole suite" if caps else "none, so a real run asks first"
 
 
-def outlook_lines(outlook: Outlook) -> Iterator[tuple[str, str]]:
+def estimate_lines(estimate: Estimate) -> Iterator[tuple[str, str]]:
     """Yield a label and a sentence for each thing that the user should know before anything is bought."""
-    unreadable = [f"{each.row.place}: {each.unreadable}" for each in outlook.rows if each.unreadable]
+    unreadable = [f"{each.row.place}: {each.unreadable}" for each in estimate.rows if each.unreadable]
     yield from (("Skipped", line) for line in _first_few(unreadable))
-    doubtful = [f"{row.place}: {reading.spec} ({' '.join(reading.warnings)})" for row, reading in outlook.doubtful]
+    doubtful = [f"{row.place}: {reading.spec} ({' '.join(reading.warnings)})" for row, reading in estimate.doubtful]
     yield from (("Doubtful", line) for line in _first_few(doubtful))
-    if outlook.first_price:
-        generated = f"Generate {counted(outlook.generations, 'video')}" if outlook.generations else ""
-        repaired = f"run up to {counted(outlook.repairs, 'repair job')}" if outlook.repairs else ""
+    if estimate.first_price:
+        generated = f"Generate {counted(estimate.generations, 'video')}" if estimate.generations else ""
+        repaired = f"run up to {counted(estimate.repairs, 'repair job')}" if estimate.repairs else ""
         yield "Plan", f"{', and '.join(filter(None, [generated, repaired])).capitalize()}."
-        yield "Price", f"{describe_cost(outlook.first_price)}, for the first generation"
-        yield "At most", describe_amounts(outlook.most)
+        yield "Price", f"{describe_cost(estimate.first_price)}, for the first generation"
+        yield "At most", describe_amounts(estimate.most)
 
 
 def show_results(analysis: Analysis, paths: Sequence[Path]) -> None:

@@ -1,5 +1,7 @@
 """The paper's analyses of an evaluation, as values for the page and for `--json`.
 
+A set is one video for each row: the originals, or the results of one arm.
+
 Sets are compared on the same rows: those whose repairs every arm got to run. A row whose repair ended in an error
 keeps the best video that it had. A row with no video has no score: it is left out of the means, and counts as not
 passed.
@@ -16,7 +18,7 @@ from statistics import fmean
 from unicodedata import normalize
 
 from neuse_client.evaluation.folder import Evaluation
-from neuse_client.evaluation.records import ORIGINAL, Entry, VideoResult
+from neuse_client.evaluation.records import ORIGINAL, ManifestRow, VideoResult
 from neuse_client.evaluation.spending import Amounts, key_of, read_orders, read_usage, total
 from neuse_client.evaluation.statistics import Interval, change, mean_of, share_of
 
@@ -38,7 +40,7 @@ class Comparison:
     """One measure over some rows."""
 
     label: str
-    count: int  # of the rows, compared or not
+    count: int  # rows in the group, including those left out of the comparison
     means: dict[str, Interval]  # by set
     changes: dict[str, Interval]  # by arm, from the original
     passed: dict[str, Interval]  # by set
@@ -71,12 +73,12 @@ class Analysis:
         self.idle_arms = [name for name in self.arms if to_repair and self.not_run[name] == to_repair]
         self.left_out = set[int]().union(*(self.not_run[name] for name in self.arms if name not in self.idle_arms))
         self.overall = self._compare("Overall", self.scores, range(len(self.rows)))
-        self.best = max(self.finals, key=self._merit)
+        self.best = max(self.finals, key=self._rank_key)
 
     def values(self, field: str) -> Values:
         return {name: [getattr(result, field) for result in results] for name, results in self.results.items()}
 
-    def bill(self, row: Entry, name: str | None = None) -> Amounts:
+    def bill(self, row: ManifestRow, name: str | None = None) -> Amounts:
         """What a row cost in one set or in all, with the attempts that failed."""
         keys = (key_of(row.number, each) for each in ([name] if name else self.results))
         return total(self._orders[key].billed for key in keys if key in self._orders)
@@ -91,12 +93,12 @@ class Analysis:
         order, results = ["fail", "", "unsure", "pass"], self.results[self.best]
         return sorted(range(len(self.rows)), key=lambda index: order.index(results[index].answer))
 
-    def not_passed(self) -> list[tuple[Entry, VideoResult]]:
+    def not_passed(self) -> list[tuple[ManifestRow, VideoResult]]:
         pairs = ((self.rows[index], self.results[self.best][index]) for index in self.worst_first())
         return [(row, result) for row, result in pairs if not result.satisfied]
 
     @property
-    def failures(self) -> list[tuple[Entry, str, str]]:
+    def failures(self) -> list[tuple[ManifestRow, str, str]]:
         """Each error once, with its row and its set."""
         return [
             (row, name, results[index].error)
@@ -186,7 +188,7 @@ class Analysis:
         }
         return self.imported | {VBENCH: means}
 
-    def _merit(self, name: str) -> tuple[bool, float, float, float]:
+    def _rank_key(self, name: str) -> tuple[bool, float, float, float]:
         """The best arm passes the most rows. Ties go to the higher match, and then to the lower cost."""
         passed, match = self.overall.passed[name].mean, self.overall.means[name].mean
         return name not in self.idle_arms, passed or 0, round(match or 0, 3), -(self.mean("dollars", name).mean or 0)

@@ -21,7 +21,7 @@ from neuse.errors import BadInput
 from neuse.v1.editor_pb2 import RenderRequest
 from neuse_client.client import Client
 from neuse_client.evaluation.folder import Evaluation
-from neuse_client.evaluation.records import Entry
+from neuse_client.evaluation.records import ManifestRow
 from neuse_client.evaluation.suite_files import read_text
 from neuse_client.files import atomic_write
 from neuse_client.report.draft_files import whole
@@ -29,7 +29,7 @@ from neuse_client.report.draft_files import whole
 LAYOUTS = ("vbench", "t2v-compbench")
 UNCATEGORISED = "other"
 
-Scores = dict[str, dict[str, dict[str, float]]]  # by measure, then set, then row number
+ImportedScores = dict[str, dict[str, dict[str, float]]]  # by measure, then set, then row number
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def import_scores(evaluation: Evaluation, path: Path) -> None:
         evaluation.journal.put("scores", measure, (evaluation.journal.get("scores", measure) or {}) | sets)
 
 
-def _by_category(rows: list[Entry]) -> dict[str, list[Entry]]:
+def _by_category(rows: list[ManifestRow]) -> dict[str, list[ManifestRow]]:
     groups = defaultdict(list)
     for row in rows:
         theme = row.theme.casefold().replace("_", " ")
@@ -94,8 +94,8 @@ def _copy_as_mp4(client: Client, source: Path, target: Path) -> None:
         client.media.download(client.editor.render(request).digest, target)
 
 
-def _vbench(evaluation: Evaluation, path: Path) -> Scores:
-    scores: Scores = defaultdict(lambda: defaultdict(dict))
+def _vbench(evaluation: Evaluation, path: Path) -> ImportedScores:
+    scores: ImportedScores = defaultdict(lambda: defaultdict(dict))
     try:
         for dimension, (_, videos) in json.loads(read_text(path)).items():
             scale = 100 if dimension == "imaging_quality" else 1  # only its total is scaled by VBench
@@ -113,7 +113,7 @@ def _vbench(evaluation: Evaluation, path: Path) -> Scores:
     return scores
 
 
-def _compbench(evaluation: Evaluation, path: Path) -> Scores:
+def _compbench(evaluation: Evaluation, path: Path) -> ImportedScores:
     category = next((kind for kind in CATEGORIES if path.name.endswith(kind.file_ending)), None)
     if not category or (name := path.name.removesuffix(category.file_ending)) not in evaluation.sets:
         raise BadInput(

@@ -12,7 +12,7 @@ MAX_BILLED_FAILURES = 2
 
 
 class Breaker:
-    """Each kind of work is counted alone, so that good first videos do not hide that every repair fails."""
+    """Counts failures separately for each kind of work, so that good originals do not hide that every repair fails."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()

@@ -20,8 +20,8 @@ from neuse_client.evaluation.records import OUT_OF_BUDGET
 from neuse_client.evaluation.spending import (
     UNITS,
     Amounts,
+    JobOrder,
     NextStep,
-    Order,
     less,
     read_orders,
     save_order,
@@ -50,12 +50,12 @@ class Buyer:
         self._id = evaluation.manifest.id
         self._changed = threading.Condition()
         self._running = 0
-        self._orders: dict[str, Order] = {}
+        self._orders: dict[str, JobOrder] = {}
         self._open: set[str] = set()  # the keys of the jobs that have not ended
         self._held_by_ended = dict.fromkeys(UNITS, 0.0)
         self.budget: Amounts = {}  # for all runs together; empty if nothing costs money
         for key, order in read_orders(self._journal).items():
-            self._book(key, order)
+            self._update_totals(key, order)
 
     def held(self, unit: str) -> float:
         """Return what has been spent, and what jobs under way may still spend."""
@@ -78,7 +78,7 @@ class Buyer:
             self._wait(key)
 
     def run(self, key: str, work: Work, preview: CheckResult | None) -> JobResult | None:
-        """Return the ended job for `key`. None means that a job which was not to be repeated is no longer kept."""
+        """Run the job for `key` to its end. Return None if the server has removed it, and it must not be repeated."""
         with self._changed:
             if preview:
                 self._reserve(key, work, preview)
@@ -98,23 +98,28 @@ class Buyer:
         return result
 
     def _reserve(self, key: str, work: Work, preview: CheckResult) -> None:
-        """A job with no plan gets a cap of nothing. It may still repair its video, by a trim or from takes."""
+        """Reserve a job's cap out of the budget, and store it.
+
+        A job with no plan gets a cap of 0. It may still repair its video with a trim or from takes.
+        """
         earlier, most = self._orders.get(key), cost_json(preview.most or Cost())
         if earlier and earlier.next_step == NextStep.RESUME:
             spent = earlier.spent_by_resumable_job
-            more = self._allot({}, less(most, spent))
+            more = self._wait_for_cap({}, less(most, spent))
             cap = {unit: spent[unit] + amount for unit, amount in more.items()}
             self._save(key, replace(earlier, cap=cap, spent=None, spent_when_last_seen=spent))
         else:
             # With less than the planned price, a row would get a shorter clip than the others.
-            cap = self._allot(cost_json(preview.price), most)
-            self._save(key, (earlier or Order(0, {})).next_attempt(cap, work.goal.spec))
+            cap = self._wait_for_cap(cost_json(preview.price), most)
+            self._save(key, (earlier or JobOrder(0, {})).next_attempt(cap, work.goal.spec))
 
-    def _allot(self, least: Amounts, most: Amounts) -> dict[str, float]:
+    def _wait_for_cap(self, least: Amounts, most: Amounts) -> dict[str, float]:
+        """Return a cap of up to `most`. Raises OVER_BUDGET if not even `least` is left."""
+
         def free(unit: str) -> float:
             return max(self.budget[unit] - self.held(unit), 0)
 
-        # Running jobs hand back what they do not use, so after waiting for them no job goes short while money remains.
+        # Running jobs release what they do not spend, so wait for them before settling for a smaller cap.
         self._changed.wait_for(
             lambda: not self._running or all(free(unit) + _ROUNDING >= most[unit] for unit in self.budget)
         )
@@ -127,7 +132,7 @@ class Buyer:
         budget: Budget = {f"budget_{unit}": amount for unit, amount in order.cap.items()}
         if order.job:
             if order.next_step == NextStep.RESUME:
-                # It is refused if the fate of a purchase is unknown. The job's own error then says what to do.
+                # The resume is refused if a purchase's outcome is unknown. The job's own error then says what to do.
                 with suppress(NotConfigured, NotFound):
                     self._client.jobs.resume(order.job, **budget)  # type: ignore[arg-type]
             return
@@ -142,7 +147,7 @@ class Buyer:
 
     def _wait(self, key: str) -> JobResult | None:
         def note_spending(job: Job) -> None:
-            """So that an interrupted run knows the bill so far."""
+            """Store the spending so far, so that an interrupted run can report it."""
             order, spent = self._orders[key], cost_json(job.outcome.spent)
             if order.spent is None and spent != total([order.spent_when_last_seen]):
                 self._save(key, replace(order, spent_when_last_seen=spent))
@@ -157,13 +162,13 @@ class Buyer:
         self._save(key, replace(self._orders[key], spent=spent, next_step=_next_step(result)))
         return result
 
-    def _save(self, key: str, order: Order) -> None:
+    def _save(self, key: str, order: JobOrder) -> None:
         with self._changed:
             if order != self._orders.get(key):
                 save_order(self._journal, key, order)
-                self._book(key, order)
+                self._update_totals(key, order)
 
-    def _book(self, key: str, order: Order) -> None:
+    def _update_totals(self, key: str, order: JobOrder) -> None:
         for sign, each in ((-1, self._orders.get(key)), (1, order)):
             if each and each.spent is not None:
                 for unit in UNITS:
@@ -184,5 +189,5 @@ def _next_step(result: JobResult) -> NextStep:
         return NextStep.FETCH
     if not bought:
         return NextStep.RESTART
-    billed_in_vain = last and last.HasField("failure") and any(cost_json(last.billed).values())
-    return NextStep.NOTHING if billed_in_vain else NextStep.RESUME
+    failed_but_billed = last and last.HasField("failure") and any(cost_json(last.billed).values())
+    return NextStep.NOTHING if failed_but_billed else NextStep.RESUME

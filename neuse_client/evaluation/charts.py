@@ -18,7 +18,7 @@ HISTOGRAM_BINS = 10
 
 @dataclass(frozen=True)
 class Violin:
-    """Across runs from -1 to 1 at its widest; up is the value itself."""
+    """The shapes of a violin plot, as (x, y). x runs from -1 to 1 at the widest point, and y is the value."""
 
     outline: list[tuple[float, float]]
     points: list[tuple[float, float]]

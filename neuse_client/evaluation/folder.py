@@ -50,7 +50,7 @@ def holds_evaluation(folder: Path) -> bool:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Two commands in one folder would each spend its budget."""
+    """Lock the folder, since two commands in it would each spend the whole budget."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / ".lock").acquire(timeout=0)
@@ -77,7 +77,7 @@ def begin(folder: Path, wanted: Manifest, dry_run: bool = False) -> Evaluation:
 
 
 def _amend(evaluation: Evaluation, wanted: Manifest) -> None:
-    """Take over the wanted manifest. Anything may change that no video in the folder, or on its way, depends on."""
+    """Replace the stored manifest with `wanted`. Refuses a change that affects a video already made or ordered."""
     stored, orders = evaluation.manifest, read_orders(evaluation.journal)
     footage_awaited = {key for key, order in orders.items() if order.awaits_footage}
     in_use = set()  # of row numbers and set names

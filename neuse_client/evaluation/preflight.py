@@ -11,7 +11,7 @@ from neuse.errors import BadInput
 from neuse.v1.media_pb2 import Cost, Usage
 from neuse.v1.orchestrator_pb2 import Translation, Video, Work
 from neuse_client.evaluation.folder import Evaluation
-from neuse_client.evaluation.preparation import Prepared, refuse_faults
+from neuse_client.evaluation.preparation import PreparedSuite, refuse_faults
 from neuse_client.evaluation.records import ORIGINAL, Arm
 from neuse_client.evaluation.spending import Amounts, key_of, less, read_orders, total
 from neuse_client.evaluation.suite import Row
@@ -20,7 +20,7 @@ from neuse_client.results import CheckResult, Json, cost_json, translation_json,
 
 
 @dataclass
-class RowOutlook:
+class RowEstimate:
     row: Row
     first: CheckResult | None = None  # the check of its given video, or the plan for its original
     generates: bool = False  # its original is still to be generated
@@ -33,8 +33,8 @@ class RowOutlook:
 
 
 @dataclass(frozen=True)
-class Outlook:
-    rows: list[RowOutlook]
+class Estimate:
+    rows: list[RowEstimate]
     paid: bool
 
     @property
@@ -78,13 +78,13 @@ class Outlook:
         }
 
     def unit_to_cap(self, budget: Amounts) -> str:
-        """Return the unit in which a cap is missing, if one is. Dollars bound nothing where no price is known."""
+        """Return the unit in which the suite still needs a budget, or "". It is seconds where no price is known."""
         unit = "dollars" if self.most["dollars"] else "seconds"
         return unit if self.paid and not {unit, "seconds"} & budget.keys() else ""
 
 
 class Preflight:
-    def __init__(self, prepared: Prepared, evaluation: Evaluation) -> None:
+    def __init__(self, prepared: PreparedSuite, evaluation: Evaluation) -> None:
         self._prepared, self._client, self._evaluation = prepared, prepared.client, evaluation
         self._orders = read_orders(evaluation.journal)
         self._arms = [] if prepared.generator.supplies_takes else evaluation.manifest.arms
@@ -93,66 +93,69 @@ class Preflight:
         if not self._arms:  # nothing is generated, so one row is enough to try the options
             self.rows = self.rows[:1]
 
-    def run(self, parallel: int, on_row: Callable[[], None] = lambda: None) -> Outlook:
+    def run(self, parallel: int, on_row: Callable[[], None] = lambda: None) -> Estimate:
         """Raise BadInput for the faults of all rows. Given videos are scored; nothing is bought or saved."""
-        outlooks = {row.number: RowOutlook(row) for row in self.rows}
-        for_each_row(self.rows, lambda row: self._fill(outlooks[row.number]), parallel, on_row, self._client.close)
-        refuse_faults(self._prepared.suite, ((each.row, each.fault) for each in outlooks.values() if each.fault))
-        return Outlook(list(outlooks.values()), self._is_paid)
+        estimates = {row.number: RowEstimate(row) for row in self.rows}
+        for_each_row(self.rows, lambda row: self._fill(estimates[row.number]), parallel, on_row, self._client.close)
+        refuse_faults(self._prepared.suite, ((each.row, each.fault) for each in estimates.values() if each.fault))
+        return Estimate(list(estimates.values()), self._is_paid)
 
-    def _fill(self, outlook: RowOutlook) -> None:
-        row = outlook.row
+    def _fill(self, estimate: RowEstimate) -> None:
+        row = estimate.row
         original = self._evaluation.result(row.number, ORIGINAL)
         if not original.error:
             for arm in self._open_arms(row) if not original.satisfied else ():
                 video = self._prepared.upload(self._evaluation.folder / original.file)
                 try:
-                    self._add_repair(outlook, arm, video, original.spec)
+                    self._add_repair(estimate, arm, video, original.spec)
                 except BadInput:  # the suite has begun, so this fails the one repair, when its turn comes
                     continue
             return
         try:
-            self._add_original(outlook, has_footage=bool(original.file))
+            self._add_original(estimate, has_footage=bool(original.file))
         except BadInput as error:
             try:
                 self._client.spec(row.prompt, spec=row.spec, translator=self._prepared.settings.translator)
             except BadInput:
-                outlook.unreadable = str(error)
+                estimate.unreadable = str(error)
             else:
-                outlook.fault = str(error)
+                estimate.fault = str(error)
 
-    def _add_original(self, outlook: RowOutlook, has_footage: bool) -> None:
-        row = outlook.row
-        first = outlook.first = self._prepared.first_preview(row, partial(self._preview, outlook))
+    def _add_original(self, estimate: RowEstimate, has_footage: bool) -> None:
+        row = estimate.row
+        first = estimate.first = self._prepared.first_preview(row, partial(self._preview, estimate))
         if not row.video and not has_footage and self._may_buy(row, ORIGINAL):
-            outlook.generates = self._add_job(outlook, ORIGINAL, first, first.most)
+            estimate.generates = self._add_job(estimate, ORIGINAL, first, first.most)
         for arm in self._open_arms(row) if not first.satisfied else ():
-            self._add_repair(outlook, arm, first.work.video if row.video else None, first.translation.spec)
+            self._add_repair(estimate, arm, first.work.video if row.video else None, first.translation.spec)
 
-    def _add_repair(self, outlook: RowOutlook, arm: Arm, video: Video | None, spec: str) -> None:
-        work = self._prepared.repair_work(outlook.row, arm, video, spec)
+    def _add_repair(self, estimate: RowEstimate, arm: Arm, video: Video | None, spec: str) -> None:
+        work = self._prepared.repair_work(estimate.row, arm, video, spec)
         if video is None and arm.policy == "step-by-step":
             self._check_step_count(work)
-        preview = self._preview(outlook, work)
+        preview = self._preview(estimate, work)
         most = preview.most
         if video is None and preview.plan and most:
             # With no original yet, the job is planned from nothing. All that follows its first video is the repair.
             most = Cost(**less(cost_json(most), cost_json(preview.plan.price)))
-        outlook.repairs += self._add_job(outlook, arm.name, preview, most)
+        estimate.repairs += self._add_job(estimate, arm.name, preview, most)
 
-    def _add_job(self, outlook: RowOutlook, name: str, preview: CheckResult, most: Cost | None) -> bool:
+    def _add_job(self, estimate: RowEstimate, name: str, preview: CheckResult, most: Cost | None) -> bool:
         if not preview.plan or not most:
             return False
-        order = self._orders.get(key_of(outlook.row.number, name))
+        order = self._orders.get(key_of(estimate.row.number, name))
         remaining = less(cost_json(most), order.spent_by_resumable_job if order else {})
         if not any(remaining.values()):
             return False
-        outlook.first_price = outlook.first_price or preview.plan.price
-        outlook.most.append(remaining)
+        estimate.first_price = estimate.first_price or preview.plan.price
+        estimate.most.append(remaining)
         return True
 
     def _check_step_count(self, work: Work) -> None:
-        """The server counts the first video as one of the steps, but a repair has no first video to make."""
+        """Check that `step-by-step` has a repair for each step.
+
+        The server's dry run starts from no video and counts the first generation as a step, which a real repair cannot.
+        """
         steps = len(self._client.checker.parse(work.goal.spec).steps)
         if steps > (work.repair.max_repairs if work.repair.HasField("max_repairs") else DEFAULT_REPAIRS):
             raise BadInput(f"The step-by-step policy needs {steps} generations here; give --max-repairs {steps}.")
@@ -166,9 +169,9 @@ class Preflight:
         order = self._orders.get(key_of(row.number, name))
         return order is None or order.may_buy
 
-    def _preview(self, outlook: RowOutlook, work: Work) -> CheckResult:
+    def _preview(self, estimate: RowEstimate, work: Work) -> CheckResult:
         preview = self._client.preview(work)
-        outlook.usage += preview.usage
+        estimate.usage += preview.usage
         if preview.needs_budget:  # a keyframe editor may cost money where the generator does not
             self._is_paid = True
         return preview

@@ -19,19 +19,19 @@ from neuse.errors import BadInput
 from neuse.v1.generator_pb2 import Capabilities
 from neuse.v1.orchestrator_pb2 import Video, Work
 from neuse_client.client import Client
-from neuse_client.evaluation.records import Arm, Entry, Manifest
+from neuse_client.evaluation.records import Arm, Manifest, ManifestRow
 from neuse_client.evaluation.suite import Row, Suite
 from neuse_client.options import CheckOptions, RepairOptions
 from neuse_client.results import CheckResult
 
 MAX_FAULTS_SHOWN = 10
-ONE_CLIP = Arm("best-of-n")  # orders the whole prompt as it is written, as anyone would
+ONE_CLIP = Arm("best-of-n")  # generates one clip from the whole prompt, unchanged
 STORY = Arm("planned")  # the only policy that divides a shot list into clips
 SEEDS_PER_ROW = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class SuiteOptions:
     check: CheckOptions
     repair: RepairOptions  # with no generator, the suite is only checked; its budget is the whole suite's
     translator: str = ""
@@ -63,9 +63,9 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedSuite:
     client: Client
-    settings: Settings
+    settings: SuiteOptions
     suite: Suite
     videos: dict[Path, Video]  # uploaded
     generator: Capabilities
@@ -88,7 +88,7 @@ class Prepared:
         return planned
 
     def repair_work(self, row: Row, arm: Arm, original: Video | None, spec: str) -> Work:
-        """`spec` is the original's formula. Translating again could give each arm a formula of its own."""
+        """Return the work for one arm. `spec` is the original's formula, reused so that all arms are judged alike."""
         options = replace(self.settings.options_for(arm), takes=row.takes, image=row.image, seed=self._seed(row, 1))
         return self._work(row, original, spec, options)
 
@@ -107,7 +107,9 @@ class Prepared:
         return None if first is None else (first + (row.number - 1) * SEEDS_PER_ROW) % (2**31 - 1000) + generation
 
 
-def prepare(client: Client, suite: Suite, settings: Settings, on_row: Callable[[], None] = lambda: None) -> Prepared:
+def prepare(
+    client: Client, suite: Suite, settings: SuiteOptions, on_row: Callable[[], None] = lambda: None
+) -> PreparedSuite:
     generator = _usable_generator(client, settings)
     generates = bool(settings.arms) and not generator.supplies_takes
     rows = [
@@ -137,7 +139,7 @@ def prepare(client: Client, suite: Suite, settings: Settings, on_row: Callable[[
         arms=settings.arms,
         rows=[_entry(row, videos, images) for row in rows],
     )
-    return Prepared(client, settings, suite, videos, generator, manifest)
+    return PreparedSuite(client, settings, suite, videos, generator, manifest)
 
 
 def by_unit(budget: Budget | dict[str, Any]) -> dict[str, float]:
@@ -161,7 +163,7 @@ def refuse_faults(suite: Suite, faults: Iterable[tuple[Row, str]]) -> None:
         raise BadInput("\n".join(lines))
 
 
-def _usable_generator(client: Client, settings: Settings) -> Capabilities:
+def _usable_generator(client: Client, settings: SuiteOptions) -> Capabilities:
     repair = settings.repair
     if settings.compare_keyframes and not repair.keyframe_editor:
         raise BadInput("--compare-keyframes needs a keyframe editor: add --edit-keyframes NAME.")
@@ -216,7 +218,7 @@ def _uploaded_files(
     return videos, images
 
 
-def _chosen_settings(client: Client, settings: Settings) -> dict[str, Any]:
+def _chosen_settings(client: Client, settings: SuiteOptions) -> dict[str, Any]:
     """Return the options that differ from their defaults, with each file as a hash of its content."""
     defaults = vars(CheckOptions()) | vars(RepairOptions())
     values = vars(settings.check) | vars(settings.options_for(Arm("")))
@@ -225,9 +227,9 @@ def _chosen_settings(client: Client, settings: Settings) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value not in (defaults[name], "", [])}
 
 
-def _entry(row: Row, videos: dict[Path, Video], images: dict[Path, str]) -> Entry:
+def _entry(row: Row, videos: dict[Path, Video], images: dict[Path, str]) -> ManifestRow:
     digests = [videos[path].digest if path else "" for path in (row.video, *row.takes)]
     inputs = [row.prompt, row.spec, digests, *([images[row.image]] if row.image else [])]
     fingerprint = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:16]
     name = videos[row.video].name if row.video else ""
-    return Entry(row.number, row.prompt or row.spec, name, row.theme, row.complexity, fingerprint)
+    return ManifestRow(row.number, row.prompt or row.spec, name, row.theme, row.complexity, fingerprint)

@@ -20,7 +20,7 @@ OUT_OF_BUDGET = "The suite's budget ran out."
 
 @dataclass(frozen=True)
 class Arm:
-    """One way of repairing, to be compared with others, like an arm of a trial."""
+    """One way of repairing that the evaluation compares with others: a policy, with or without keyframe editing."""
 
     policy: str
     keyframe_editor: str = ""
@@ -31,7 +31,7 @@ class Arm:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ManifestRow:
     """A suite's row, as the manifest keeps it."""
 
     number: int
@@ -52,7 +52,7 @@ class Manifest:
     models: dict[str, str]
     budget: dict[str, float]  # by unit: "dollars" or "seconds"
     arms: list[Arm]
-    rows: list[Entry]
+    rows: list[ManifestRow]
     notes: list[str] = field(default_factory=list)  # what a reader of the results should know
     format_version: int = FORMAT_VERSION
 
@@ -63,7 +63,10 @@ class Manifest:
             values = json.loads(path.read_bytes())
             if values["format_version"] > FORMAT_VERSION:
                 raise BadInput(f"{folder} was written by a newer neuse; upgrade to open it.")
-            lists = {"arms": [Arm(**arm) for arm in values["arms"]], "rows": [Entry(**row) for row in values["rows"]]}
+            lists = {
+                "arms": [Arm(**arm) for arm in values["arms"]],
+                "rows": [ManifestRow(**row) for row in values["rows"]],
+            }
             return cls(**values | lists)
         except OSError as error:
             raise BadInput(f"{folder} holds no evaluation: cannot read its manifest.json ({error.strerror}).") from None
@@ -144,7 +147,7 @@ class Journal:
             return self._tables[table].get(key)
 
     def put(self, table: str, key: str, value: Any, durable: bool = False) -> None:
-        """Only one process may write. `durable` also waits for the disk, for what could not be worked out again."""
+        """Append a change. Only one process may write. `durable` also calls fsync, for what cannot be recomputed."""
         if self._dry_run:
             self._tables[table][key] = value
             return

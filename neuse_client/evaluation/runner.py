@@ -13,8 +13,8 @@ from neuse.v1.orchestrator_pb2 import Draft, Translation, Work
 from neuse_client.evaluation.breaker import Breaker
 from neuse_client.evaluation.buyer import Buyer, has_unchecked_footage, stopped_by_budget
 from neuse_client.evaluation.folder import Evaluation
-from neuse_client.evaluation.preflight import Outlook
-from neuse_client.evaluation.preparation import Prepared
+from neuse_client.evaluation.preflight import Estimate
+from neuse_client.evaluation.preparation import PreparedSuite
 from neuse_client.evaluation.records import ORIGINAL, OUT_OF_BUDGET, Arm, VideoResult
 from neuse_client.evaluation.spending import key_of, save_usage
 from neuse_client.evaluation.suite import Row
@@ -25,17 +25,17 @@ from neuse_client.report.story import placed
 from neuse_client.results import CheckResult, JobResult
 
 SETUP_FAULTS = (NotConfigured, NotAllowed, Unauthenticated, Unreachable)  # every other row would meet them too
-CHECKING = "checking a given video"  # a kind of work for the breaker, beside the sets
+CHECKING = "checking a given video"  # the breaker counts this kind of work apart from each set's jobs
 
 
-class Runner:
-    def __init__(self, prepared: Prepared, evaluation: Evaluation, buyer: Buyer, outlook: Outlook) -> None:
-        """The user has agreed to the outlook, with its doubtful readings."""
+class SuiteRunner:
+    def __init__(self, prepared: PreparedSuite, evaluation: Evaluation, buyer: Buyer, estimate: Estimate) -> None:
+        """Call this only once the user has accepted the estimate and its doubtful readings."""
         self._client, self._prepared, self._evaluation, self._buyer = prepared.client, prepared, evaluation, buyer
-        self._first_previews = {each.row.number: each.first for each in outlook.rows}
+        self._first_previews = {each.row.number: each.first for each in estimate.rows}
         self._breaker = Breaker()
         self._aborted = False
-        save_usage(evaluation.journal, outlook.usage)
+        save_usage(evaluation.journal, estimate.usage)
 
     def run(self, parallel: int, on_row: Callable[[], None] = lambda: None) -> str:
         """Do what is not done yet, and return why it stopped early, if it did. Jobs under way outlive Ctrl-C."""
@@ -80,8 +80,8 @@ class Runner:
                 result = _failed(self._evaluation.result(row.number, name), error)
                 billed = self._buyer.billed(key)["dollars"] > dollars_before
                 # A fault of the row's own, or one that was known already, says nothing about the rows to come.
-                is_news = earlier.unfinished and not isinstance(error, BadInput | NotFound)
-                if not result.unfinished and (billed or is_news):
+                is_new_fault = earlier.unfinished and not isinstance(error, BadInput | NotFound)
+                if not result.unfinished and (billed or is_new_fault):
                     self._breaker.failed(kind, result.error, billed)
             if not result.error and (result.generated_seconds or result.rounds or kind == CHECKING):
                 self._breaker.succeeded(kind)
@@ -101,7 +101,8 @@ class Runner:
         if not result.file:
             key, preview = key_of(row.number, ORIGINAL), self._first_preview(row)
             is_new = self._buyer.may_buy(key)
-            if preview.translation.parts:  # the job needs them, so it translates again
+            # The job needs the story's parts, which a formula lacks, so it translates again.
+            if preview.translation.parts:
                 preview.work.goal.confirmed = True
             elif is_new:  # buy on the very reading that the user was shown
                 preview.work.goal.spec = preview.translation.spec
@@ -180,8 +181,8 @@ def _error_of(job: JobResult) -> NeuseError | None:
 
 
 def _failed(result: VideoResult, error: NeuseError) -> VideoResult:
-    is_starved = error.reason == Reason.OVER_BUDGET
-    return replace(result, error=OUT_OF_BUDGET if is_starved else str(error), unfinished=is_starved)
+    out_of_budget = error.reason == Reason.OVER_BUDGET
+    return replace(result, error=OUT_OF_BUDGET if out_of_budget else str(error), unfinished=out_of_budget)
 
 
 def _translated(translation: Translation) -> VideoResult:

@@ -28,18 +28,19 @@ class NextStep(StrEnum):
 
 
 @dataclass(frozen=True)
-class Order:
-    """The job for one row and set, with what earlier jobs for them cost."""
+class JobOrder:
+    """The current job for one row and set, with what the earlier attempts for them cost."""
 
     attempt: int
     cap: Amounts  # the job's own budget; empty if it has none
     job: str = ""  # empty until the server has answered
     spent: Amounts | None = None  # None until the job has ended
     next_step: str = NextStep.FETCH
-    spec: str = ""  # a repeated request must have the same formula, which a translator does not promise
+    spec: str = ""  # stored because a repeated request must be identical, and a translator may vary
     spent_when_last_seen: Amounts = field(default_factory=dict)
     spent_earlier: Amounts = field(default_factory=dict)
-    unaccounted: Amounts = field(default_factory=dict)  # what jobs that were removed while unwatched may have spent too
+    # The most that jobs may have spent unobserved before the server removed them.
+    unaccounted: Amounts = field(default_factory=dict)
 
     @property
     def awaits_footage(self) -> bool:
@@ -63,16 +64,16 @@ class Order:
         return total([self.unaccounted, less(self.cap, self.spent_when_last_seen) if self.spent is None else {}])
 
     def held(self, unit: str) -> float:
-        """Return the part of the suite's budget that no other job may have."""
+        """Return how much of the suite's budget this row and set has spent or reserved."""
         if self.spent is None and unit not in self.cap:
             return math.inf
         return self.billed[unit] + self.possibly_billed[unit]
 
-    def next_attempt(self, cap: Amounts, spec: str) -> Order:
-        return Order(self.attempt + 1, cap, spec=spec, spent_earlier=self.billed, unaccounted=self.unaccounted)
+    def next_attempt(self, cap: Amounts, spec: str) -> JobOrder:
+        return JobOrder(self.attempt + 1, cap, spec=spec, spent_earlier=self.billed, unaccounted=self.unaccounted)
 
-    def after_removal(self) -> Order:
-        """Close the books on a job that the server no longer has."""
+    def after_removal(self) -> JobOrder:
+        """Return the final record for a job that the server has removed."""
         spent = total([self.spent_when_last_seen]) if self.spent is None else self.spent
         next_step = self.next_step
         if next_step != NextStep.NOTHING:
@@ -85,11 +86,11 @@ def key_of(row_number: int, set_name: str) -> str:
     return f"{row_number}/{set_name}"
 
 
-def read_orders(journal: Journal) -> dict[str, Order]:
-    return {key: Order(**values) for key, values in journal.table("orders").items()}
+def read_orders(journal: Journal) -> dict[str, JobOrder]:
+    return {key: JobOrder(**values) for key, values in journal.table("orders").items()}
 
 
-def save_order(journal: Journal, key: str, order: Order) -> None:
+def save_order(journal: Journal, key: str, order: JobOrder) -> None:
     journal.put("orders", key, asdict(order), durable=True)
 
 

@@ -39,10 +39,10 @@ class Study:
 
     def __init__(self, evaluation: Evaluation, reviewer: str) -> None:
         self._journal = _journal(evaluation)
-        self._reviewer = reviewer = _one_spelling(reviewer)
+        self._reviewer = reviewer = _normalised(reviewer)
         self._answers = _latest_answers(self._journal)
 
-        def lot(*subject: object) -> bytes:
+        def shuffle_key(*subject: object) -> bytes:
             return hashlib.sha256(repr((evaluation.manifest.id, reviewer, *subject)).encode()).digest()
 
         self.pairs = []
@@ -50,11 +50,11 @@ class Study:
             original = evaluation.result(row.number, ORIGINAL).file
             for arm in evaluation.manifest.arms:
                 if (repaired := evaluation.result(row.number, arm.name).file) != original:
-                    is_right = bool(lot("side", row.number, arm.name)[0] % 2)
+                    is_right = bool(shuffle_key("side", row.number, arm.name)[0] % 2)
                     left, right = (original, repaired) if is_right else (repaired, original)
                     files = evaluation.folder / left, evaluation.folder / right
                     self.pairs.append(Pair(row.number, arm.name, row.prompt, files, is_right))
-        self.pairs.sort(key=lambda pair: lot("order", pair.row, pair.arm))
+        self.pairs.sort(key=lambda pair: shuffle_key("order", pair.row, pair.arm))
 
     def choice(self, pair: Pair) -> int | None:
         """Return the answer as it was given: from -2 for the left video to 2 for the right."""
@@ -95,10 +95,10 @@ def _journal(evaluation: Evaluation) -> Journal:
 def _latest_answers(journal: Journal) -> dict[tuple[int, str, str], Any]:
     """Return one answer for each row, arm and reviewer, also from a journal that spells a name in several ways."""
     stored = journal.table("answers").values()
-    # An answer that is given now is stored under the one spelling, so that spelling has the last word.
-    answers = sorted(stored, key=lambda answer: answer["reviewer"] == _one_spelling(answer["reviewer"]))
-    return {(answer["row"], answer["arm"], _one_spelling(answer["reviewer"])): answer for answer in answers}
+    # New answers are stored under the normalised name, so they sort last and replace those under other spellings.
+    answers = sorted(stored, key=lambda answer: answer["reviewer"] == _normalised(answer["reviewer"]))
+    return {(answer["row"], answer["arm"], _normalised(answer["reviewer"])): answer for answer in answers}
 
 
-def _one_spelling(name: str) -> str:
+def _normalised(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -1,4 +1,4 @@
-"""A suite's rows. Whatever may not be meant as a prompt, or may be a video under another name, is refused."""
+"""Validates a suite's rows. Lines that may not be prompts, and columns that may be misnamed, are refused."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ _TOTAL = re.compile(
     r"( (of )?(rows|prompts|videos|clips|cost))?([\s\d.,:;=$€%()]+(rows|prompts|videos|clips)?\)?)?",
     re.IGNORECASE,
 )
-# A row without one of these is generated, or translated, in another way than the user meant. For each field: the
-# words that an unknown column's name may have if it was meant as that field, and a pattern for its cells.
+# If one of these columns is misnamed, neuse would buy or translate something that the user did not intend. For each
+# field: names that suggest that an unknown column was meant as that field, and a pattern for its cells.
 _MISNAMED = {
     "video": (("video", "clip", "movie", "footage", "mp4"), rf"{VIDEO_ENDING}(\?\S*)?$"),
     "image": (("image", "img", "picture", "keyframe"), r"\.(png|jpe?g|webp|bmp|tiff?)(\?\S*)?$"),

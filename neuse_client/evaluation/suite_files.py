@@ -180,7 +180,7 @@ def _sheets(content: bytes) -> dict[str, list[list[str]]]:
 
 
 def _header_rank(cells: Sequence[str]) -> tuple[int, int]:
-    """Return how many known columns a line names, and how many cells it has. No known column counts without prompts."""
+    """Return a line's number of known columns, and of cells. The first is 0 unless it has a prompt or a spec column."""
     known = KNOWN_COLUMNS.intersection(map(_column, cells))
     return len(known) if known.intersection(COLUMNS["prompt"] + COLUMNS["spec"]) else 0, len(cells)
 

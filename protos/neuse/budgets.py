@@ -1,4 +1,4 @@
-"""Budgets as people write them, and the standing one. The client and the orchestrator read them alike."""
+"""Parsing budgets such as `2.50usd` and `20s`, and the default one in NEUSE_BUDGET. Shared by client and server."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def parse_budget(text: str) -> Budget:
 
 
 def standing_budget() -> Budget:
-    """Return NEUSE_BUDGET, which is empty if that is not set."""
+    """Return the budget in NEUSE_BUDGET, or an empty one if that is not set."""
     text = os.environ.get("NEUSE_BUDGET", "")
     try:
         return parse_budget(text) if text else {}

@@ -31,13 +31,13 @@ _BALANCING_OPTIONS: Options = [
 _RECONNECT_OPTIONS: Options = [
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 2000),
-    ("grpc.use_local_subchannel_pool", 1),  # or a new channel inherits the back-off of one that has failed
+    ("grpc.use_local_subchannel_pool", 1),  # a new channel must not inherit a failed one's back-off
 ]
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """A server's address (`HOST:PORT`, `dns:///NAME:PORT` or `unix:PATH`) and how to be trusted by it.
+    """A server's address (`HOST:PORT`, `dns:///NAME:PORT` or `unix:PATH`) and the credentials for it.
 
     A network connection uses TLS if any TLS file is given, or if the address starts with `tls://`.
     """
@@ -83,7 +83,7 @@ class Endpoint:
         return grpc.ssl_channel_credentials(trusted, key, cert)
 
     def _options(self) -> Options:
-        # `https_proxy` is set for the way out. It must see neither local calls nor a token in the clear.
+        # A proxy in `https_proxy` must get neither local calls nor an unencrypted token.
         may_use_proxy = not addresses.is_local(self._target) and self._uses_tls
         network = [] if addresses.is_socket(self._target) else [*KEEPALIVE_OPTIONS, *_BALANCING_OPTIONS]
         return [*MESSAGE_OPTIONS, *_RECONNECT_OPTIONS, *network, ("grpc.enable_http_proxy", int(may_use_proxy))]

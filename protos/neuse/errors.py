@@ -9,15 +9,15 @@ from enum import StrEnum
 
 
 class Reason(StrEnum):
-    """What a program may act on, where the kind of error is too coarse. Messages are for people, and may change."""
+    """A stable code for programs, finer than the error's class. Messages are for people, and may change."""
 
     NEEDS_BUDGET = "NEEDS_BUDGET"  # paid work has no cap
     OVER_BUDGET = "OVER_BUDGET"  # the cap does not cover the next purchase
     UNCONFIRMED = "UNCONFIRMED"  # the reading of the prompt is doubtful, and the user has not agreed to it
-    FUTILE = "FUTILE"  # the next purchase has been tried in vain
+    FUTILE = "FUTILE"  # the same purchase has already failed to help
     ORDER_LOST = "ORDER_LOST"  # the provider took the order, and now denies it or sends something that is no video
     PAUSED = "PAUSED"  # `neuse daemon stop` interrupted the job
-    STORE_DOWN = "STORE_DOWN"  # the media store is out of reach, which time may mend
+    STORE_DOWN = "STORE_DOWN"  # the media store cannot be reached, which may be temporary
 
 
 class NeuseError(Exception):

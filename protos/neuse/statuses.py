@@ -15,7 +15,7 @@ import grpc
 
 from neuse.errors import BadInput, NeuseError, NotConfigured, TimedOut, Unauthenticated, Unreachable, error_for
 
-# Trailing metadata on a status that a service chose. gRPC and proxies use the same codes for failures of their own.
+# This trailer marks a status that a neuse service raised, since gRPC and proxies use the same codes themselves.
 ANSWERED = ("neuse-answered", "1")
 REASON_TRAILER = "neuse-reason"
 # gRPC reports a connection that breaks during a call under these words, with a code that varies by release.

@@ -20,10 +20,10 @@ from neuse_client.evaluation.benchmarks import LAYOUTS, export_layout, import_sc
 from neuse_client.evaluation.buyer import Buyer
 from neuse_client.evaluation.folder import OWN_NAMES, Evaluation, begin, holds_evaluation, locked
 from neuse_client.evaluation.outputs import summary_json, write_outputs
-from neuse_client.evaluation.preflight import Outlook, Preflight
-from neuse_client.evaluation.preparation import Prepared, Settings, by_unit, prepare
+from neuse_client.evaluation.preflight import Estimate, Preflight
+from neuse_client.evaluation.preparation import PreparedSuite, SuiteOptions, by_unit, prepare
 from neuse_client.evaluation.records import Manifest
-from neuse_client.evaluation.runner import Runner
+from neuse_client.evaluation.runner import SuiteRunner
 from neuse_client.evaluation.spending import Amounts
 from neuse_client.evaluation.suite import read_suite
 from neuse_client.report.wording import counted
@@ -78,7 +78,7 @@ def evaluate(
     stop_reason = ""
     with Client(server) as client, ExitStack() as lock:
         if suite:
-            settings = Settings(
+            settings = SuiteOptions(
                 check=options.chosen_check(choices),
                 repair=options.chosen_repair(choices),
                 translator=translator,
@@ -116,7 +116,7 @@ for _option in evaluate.params:
         _option.help = "Generate and repair with this; without it, videos are only checked."
 
 
-def _prepare(client: Client, path: Path, folder: Path, settings: Settings) -> Prepared:
+def _prepare(client: Client, path: Path, folder: Path, settings: SuiteOptions) -> PreparedSuite:
     suite = read_suite(path)
     if any(path.resolve() == (folder / name).resolve() for name in OWN_NAMES):
         raise BadInput(f"The results would overwrite the suite {path}; choose another folder.")
@@ -126,26 +126,26 @@ def _prepare(client: Client, path: Path, folder: Path, settings: Settings) -> Pr
         return prepare(client, suite, settings, advance)
 
 
-def _dry_run(prepared: Prepared, folder: Path, parallel: int, as_json: bool) -> int:
+def _dry_run(prepared: PreparedSuite, folder: Path, parallel: int, as_json: bool) -> int:
     evaluation = begin(folder, prepared.manifest, dry_run=True)
-    outlook, budget = _preflight(prepared, evaluation, parallel), _known_budget(evaluation)
-    needs_budget = outlook.needs_budget(budget)
+    estimate, budget = _preflight(prepared, evaluation, parallel), _known_budget(evaluation)
+    needs_budget = estimate.needs_budget(budget)
     if as_json:
         count = len(prepared.suite.rows)
-        options.print_json({"count": count} | outlook.to_json() | {"budget": budget, "needs_budget": needs_budget})
+        options.print_json({"count": count} | estimate.to_json() | {"budget": budget, "needs_budget": needs_budget})
         return 0
     say(f"{len(prepared.suite.rows):,}", label="Rows")
-    for label, line in suite_display.outlook_lines(outlook):
+    for label, line in suite_display.estimate_lines(estimate):
         say(line, label=label)
     if budget or needs_budget:
         say(suite_display.describe_budget(budget), label="Budget")
-    show_usage(outlook.usage)
+    show_usage(estimate.usage)
     say("Nothing was bought or written.")
     return 0
 
 
-def _run(prepared: Prepared, folder: Path, lock: ExitStack, parallel: int, yes: bool) -> tuple[Evaluation, str]:
-    """Return the evaluation, and why it stopped early if it did. A new folder is made only once all is agreed."""
+def _run(prepared: PreparedSuite, folder: Path, lock: ExitStack, parallel: int, yes: bool) -> tuple[Evaluation, str]:
+    """Return the evaluation, and why it stopped early, if it did. A new folder is made only after the user agrees."""
 
     def open_folder() -> tuple[Evaluation, Buyer]:
         lock.enter_context(locked(folder))
@@ -158,14 +158,14 @@ def _run(prepared: Prepared, folder: Path, lock: ExitStack, parallel: int, yes: 
 
     opened = open_folder() if holds_evaluation(folder) else None
     evaluation = opened[0] if opened else begin(folder, prepared.manifest, dry_run=True)
-    outlook = _preflight(prepared, evaluation, parallel)
-    allowance = _agreed_allowance(outlook, _known_budget(evaluation), yes)
+    estimate = _preflight(prepared, evaluation, parallel)
+    allowance = _agreed_allowance(estimate, _known_budget(evaluation), yes)
     evaluation, buyer = opened or open_folder()
     buyer.budget = _known_budget(evaluation) | {unit: buyer.held(unit) + more for unit, more in allowance.items()}
     count = len(prepared.suite.rows)
     try:
         with _counting(f"Evaluating {counted(count, 'row')}", count) as advance:
-            return evaluation, Runner(prepared, evaluation, buyer, outlook).run(parallel, advance)
+            return evaluation, SuiteRunner(prepared, evaluation, buyer, estimate).run(parallel, advance)
     except (KeyboardInterrupt, NeuseError) as error:
         analysis = write_outputs(evaluation)
         if evaluation.manifest.arms:
@@ -176,7 +176,7 @@ def _run(prepared: Prepared, folder: Path, lock: ExitStack, parallel: int, yes: 
         raise
 
 
-def _preflight(prepared: Prepared, evaluation: Evaluation, parallel: int) -> Outlook:
+def _preflight(prepared: PreparedSuite, evaluation: Evaluation, parallel: int) -> Estimate:
     preflight = Preflight(prepared, evaluation)
     stage = "Checking every row before buying" if len(preflight.rows) > 1 else "Checking the first row"
     with _counting(stage, len(preflight.rows)) as advance:
@@ -187,11 +187,14 @@ def _known_budget(evaluation: Evaluation) -> dict[str, float]:
     return evaluation.manifest.budget or (by_unit(standing_budget()) if evaluation.manifest.arms else {})
 
 
-def _agreed_allowance(outlook: Outlook, budget: Amounts, yes: bool) -> Amounts:
-    """Return what this run may spend, where no budget says so. Raises unless the user agrees to all that is open."""
-    for label, line in suite_display.outlook_lines(outlook):
+def _agreed_allowance(estimate: Estimate, budget: Amounts, yes: bool) -> Amounts:
+    """Ask about doubtful readings and a missing budget, and raise if the user declines.
+
+    Return the amount that was agreed for this run, which is empty if a budget already covers it.
+    """
+    for label, line in suite_display.estimate_lines(estimate):
         say(line, label=label, err=True)
-    if doubtful := len(outlook.doubtful):
+    if doubtful := len(estimate.doubtful):
         agree(
             "Buy on these doubtful readings?",
             f"Nothing was bought: the reading of {counted(doubtful, 'prompt')} is doubtful. "
@@ -199,9 +202,9 @@ def _agreed_allowance(outlook: Outlook, budget: Amounts, yes: bool) -> Amounts:
             yes,
             Reason.UNCONFIRMED,
         )
-    unit = outlook.unit_to_cap(budget)
-    if outlook.needs_budget(budget):
-        most, example = suite_display.describe_amounts(outlook.most), "20usd" if unit == "dollars" else "100s"
+    unit = estimate.unit_to_cap(budget)
+    if estimate.needs_budget(budget):
+        most, example = suite_display.describe_amounts(estimate.most), "20usd" if unit == "dollars" else "100s"
         agree(
             f"Spend up to {most}?",
             f"Nothing was bought: this suite can spend up to {most}, and has no cap in {unit}. "
@@ -209,9 +212,9 @@ def _agreed_allowance(outlook: Outlook, budget: Amounts, yes: bool) -> Amounts:
             yes,
             Reason.NEEDS_BUDGET,
         )
-    elif budget and outlook.first_price:
+    elif budget and estimate.first_price:
         say(suite_display.describe_budget(budget), label="Budget", err=True)
-    return {unit: outlook.most[unit]} if unit else {}
+    return {unit: estimate.most[unit]} if unit else {}
 
 
 @contextmanager

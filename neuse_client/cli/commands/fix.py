@@ -126,7 +126,7 @@ def _run(
 
 
 def _agree_on_cap(client: Client, work: Work, yes: bool) -> None:
-    """Show the plan and the most that it can come to, and make that the work's budget if the user agrees."""
+    """Show the plan and the most that the job can cost. If the user agrees, make that the work's budget."""
     from neuse_client.cli import display
 
     with live_progress() as show:

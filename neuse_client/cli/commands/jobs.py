@@ -157,7 +157,7 @@ def _checked(job: Job, output: Path | None, **paths: Path | None) -> tuple[Path 
 
 
 def _is_input(path: Path, job: Job) -> bool:
-    """A job knows its inputs by name and content, not by where they are."""
+    """Whether a file is one of the job's inputs. A job stores their names and digests, and not their paths."""
     digests = {video.digest for video in (job.work.video, *job.work.repair.takes) if video.name == path.name}
     return bool(digests) and path.is_file() and digest_of(path) in digests
 

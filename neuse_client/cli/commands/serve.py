@@ -31,7 +31,7 @@ def serve(service: str | None, listen: str | None, as_json: bool) -> None:
     try:
         run = plugins.load("runtime", "serve")
     except NotConfigured:
-        # These fail too, and name an extra that brings everything at once.
+        # Loading the service fails too, but its error names the extra that installs everything that it needs.
         plugins.load(*(("services", service) if service else ("runtime", "daemon")))
         raise
 

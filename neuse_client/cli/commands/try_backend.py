@@ -88,9 +88,9 @@ def _smallest_order(
 
 
 def _agree(order: Order, dollars: float, paid: bool, yes: bool) -> None:
-    goods = f"{order.seconds:g} s from {order.generator} ({order.model})" if order.generator else "One edit"
+    item = f"{order.seconds:g} s from {order.generator} ({order.model})" if order.generator else "One edit"
     price = f"at most ${dollars:.2f}" if dollars else "an amount that its plugin does not state" if paid else "nothing"
-    click.echo(f"{goods} costs {price}.", err=True)
+    click.echo(f"{item} costs {price}.", err=True)
     with suppress(click.Abort):
         if yes or not (dollars or paid) or click.confirm("Buy it?", err=True):
             return
@@ -98,7 +98,7 @@ def _agree(order: Order, dollars: float, paid: bool, yes: bool) -> None:
 
 
 def _buy(client: GeneratorClient, task: str, order: Order | None) -> TaskResult:
-    way_back = f"To pick this order up again instead of placing another, add: --task {task}"
+    resume_hint = f"To pick this order up again instead of placing another, add: --task {task}"
     try:
         with live_progress() as show:
             if order:
@@ -107,14 +107,14 @@ def _buy(client: GeneratorClient, task: str, order: Order | None) -> TaskResult:
                 return client.wait(task, show)
             except NeuseError as error:
                 if not isinstance(error, NotFound | OutcomeUnknown):
-                    click.echo(way_back, err=True)
+                    click.echo(resume_hint, err=True)
                 raise
     except OutcomeUnknown as error:
         raise OutcomeUnknown(f"Outcome unknown: {error} Look at your account there before you try again.") from None
     except KeyboardInterrupt:
         with suppress(NotFound):
             if not client.cancel(task).result.HasField("failure"):
-                click.echo(f"It is too late to cancel. {way_back}", err=True)
+                click.echo(f"It is too late to cancel. {resume_hint}", err=True)
         raise
 
 

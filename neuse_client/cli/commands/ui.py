@@ -56,7 +56,7 @@ def ui(port: int, no_browser: bool, max_upload_bytes: int, server: str | None, a
 
 @contextmanager
 def _opened_in_browser(url: str, folder: Path) -> Iterator[None]:
-    """The browser is given a private file that leads on to the page, since all users can read a command's arguments."""
+    """Open the page through a private redirect file. The URL holds the token, and any user can read a command line."""
     with tempfile.NamedTemporaryFile("w", dir=folder, prefix="open-", suffix=".html") as file:
         print(f'<!doctype html><meta http-equiv="refresh" content="0;url={url}">', file=file, flush=True)
         threading.Thread(target=webbrowser.open, args=[Path(file.name).as_uri()], daemon=True).start()

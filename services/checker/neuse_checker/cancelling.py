@@ -16,6 +16,7 @@ _cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default
 
 
 async def in_thread(call: Callable[[Request], Response], request: Request) -> Response:
+    """Run a call in a worker thread. If the caller is cancelled, `stop_if_cancelled` raises in that thread."""
     cancelled = threading.Event()
     _cancelled.set(cancelled)  # the thread gets a copy of this task's context
     try:

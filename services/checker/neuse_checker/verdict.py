@@ -1,4 +1,4 @@
-"""Puts a probability, the diagnosis and the cut together, under either model."""
+"""Builds a Verdict from the probability, the diagnosis and the cut, under the default model or the paper's."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _MOST_NAMED = 4  # things that the summary of a satisfied formula lists
 
 
 def default_verdict(spec: Spec, scores: Confidences, engine: Engine, threshold: float) -> Verdict:
-    """`scores` are free of glitches."""
+    """`scores` must already have been through `without_glitches`."""
     trace = spec.trace(scores)
     probability = engine.probability(spec.program, trace)
     answer = answer_for(probability, threshold)
@@ -106,7 +106,7 @@ def _sentence(text: str) -> str:
 
 
 def _evidence(steps: list[JudgedStep]) -> str:
-    """Say when the video does what it should."""
+    """Return the end of a passing summary: each step with the time at which it is seen."""
     named: list[str] = []
     previous: tuple[Proposition, ...] = ()
     for step in sorted((step for step in steps if step.named and not step.throughout), key=lambda step: step.begins):

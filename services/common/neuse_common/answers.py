@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from neuse.v1.checker_pb2 import ANSWER_FAIL, ANSWER_PASS, ANSWER_UNSURE, Answer
 
-FAILING_BELOW = 0.4  # a stricter threshold withholds more passes, but is no evidence of a fault
+FAILING_BELOW = 0.4  # raising the pass threshold widens "cannot tell", and leaves this bound where it is
 
 
 def failing_below(threshold: float) -> float:
+    """Return the confidence below which the answer is "fail"."""
     return min(threshold, FAILING_BELOW)
 
 

@@ -40,7 +40,8 @@ class Settings(EnvironmentSettings):
     token: SecretStr = SecretStr("")
     tls_cert: Path | None = None
     tls_key: Path | None = None
-    tls_client_ca: Path | None = None  # apart from NEUSE_TLS_CA, as trusting a server is not admitting its peers
+    # Separate from NEUSE_TLS_CA: an authority that is trusted for servers need not be trusted for clients.
+    tls_client_ca: Path | None = None
 
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
     probe_address: str = ""

@@ -1,4 +1,4 @@
-"""Taking generated video into the store."""
+"""Writing, downloading and validating generated video."""
 
 from __future__ import annotations
 
@@ -37,7 +37,10 @@ async def fetch(content: AsyncGenerator[bytes], path: Path, max_bytes: int) -> N
 
 
 async def stored_clip(store: BlobStore, digest: str, order: Order) -> Clip:
-    """Return a stored video less the frames that repeat its neighbours'. Raises BadInput if it is no video."""
+    """Return a generated video as a clip, without the first and last frames that repeat the order's keyframes.
+
+    Raises BadInput if it is not a video, or has no other frames.
+    """
     video = await asyncio.to_thread(probe, await store.path(digest))
     times = (*video.frame_times, video.duration)
     repeats_first = bool(order.first_frame) and not order.keep_first_frame

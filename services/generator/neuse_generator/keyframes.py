@@ -51,7 +51,10 @@ def _rgb(image: Image.Image) -> Image.Image:
 
 
 def crop_if_close(image: Image.Image, size: Size) -> Image.Image:
-    """Crop the user's own image to the video's shape, where bars would stay in the result. One far from it is left."""
+    """Crop the user's image to the video's shape, unless that would lose more than about a quarter of it.
+
+    Padding would leave black bars in the result, since no earlier footage sets the shape to crop back to.
+    """
     stretch = image.width * size.height / (image.height * size.width)
     return ImageOps.fit(image, size, Image.Resampling.LANCZOS) if min(stretch, 1 / stretch) >= LEAST_KEPT else image
 

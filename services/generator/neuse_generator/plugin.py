@@ -5,7 +5,7 @@
 
         def generate(self, shot: Shot, output: Path, step: Step) -> None: ...
 
-A constructor is quick, contacts nobody, and raises NotConfigured for a missing key or setting.
+A constructor must be quick and make no network calls. It raises NotConfigured for a missing key or setting.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from PIL.Image import Image
 
-# Takes a stage, the work done and its total. Raises once the task is cancelled; let that pass.
+# Reports progress as (stage, work done, total work). It raises once the task is cancelled; do not catch that.
 Step = Callable[[str, float, float], None]
 
 
@@ -42,7 +42,6 @@ class Size(NamedTuple):
 
 
 HD = (Size(1280, 720), Size(720, 1280))
-FULL_HD = (Size(1920, 1080), Size(1080, 1920))
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class Model:
 
 @dataclass(frozen=True)
 class Shot:
-    """An order that suits its model. The frames are RGB, and exactly `size`."""
+    """One clip to generate: an order that was checked against its model. The frames are RGB, and exactly `size`."""
 
     model: str
     prompt: str
@@ -107,6 +106,8 @@ class Finished:
 
 @dataclass(frozen=True)
 class Failed:
+    """A task that ended with no video. With `dollars` None, the quoted price counts as spent."""
+
     reason: str  # in the provider's words
     worth_retrying: bool = False
     cancelled: bool = False
@@ -131,7 +132,7 @@ class Generator:
 
 
 class LocalGenerator(Generator, ABC):
-    """Work that costs nothing to repeat, and so simply runs again after a crash."""
+    """A generator that runs on this machine. Its work is free to repeat, so it simply runs again after a crash."""
 
     @abstractmethod
     def generate(self, shot: Shot, output: Path, step: Step) -> None:
@@ -142,7 +143,7 @@ class LocalGenerator(Generator, ABC):
 
 
 class HostedGenerator(Generator, ABC):
-    """Work that a provider bills. Each method sends its request once, and lets the HTTP client's errors pass."""
+    """A generator that calls a provider. Each method must send its request once, and not catch HTTP errors."""
 
     @property
     def paid(self) -> bool:

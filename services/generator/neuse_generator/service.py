@@ -11,11 +11,10 @@ from neuse.errors import NotConfigured, Unavailable
 from neuse.v1 import editor_pb2_grpc, generator_pb2_grpc
 from neuse_common.serving.service import Host, Service
 from neuse_generator.editor.servicer import EditorServicer
-from neuse_generator.plugin import HostedKeyframeEditor
 from neuse_generator.servicer import GeneratorServicer
 from neuse_generator.settings import GeneratorSettings
 from neuse_generator.tasks.registry import TaskRegistry
-from neuse_generator.tasks.resources import Resources
+from neuse_generator.tasks.resources import Resources, costs_money
 
 _STORE_CHECK_SECONDS = 5
 
@@ -27,7 +26,7 @@ class Generator(Service):
         super().__init__(host)
         self._resources = Resources(host.store, GeneratorSettings.load(), allow_all=host.private)
         self._tasks = TaskRegistry(self._resources)
-        self._picking_up: asyncio.Task[None] | None = None
+        self._recovering: asyncio.Task[None] | None = None
 
     def register(self, server: grpc.aio.Server) -> None:
         servicer = GeneratorServicer(self._resources, self._tasks)
@@ -42,19 +41,20 @@ class Generator(Service):
         for name in editors.names():
             with suppress(NotConfigured):
                 editor = await editors.get(name)
-                paid += [name] if editor.dollars or isinstance(editor, HostedKeyframeEditor) else []
+                paid += [name] if costs_money(editor) else []
         return paid
 
     async def start(self) -> None:
-        if not self.host.private:  # the first order checks too, so a store that is slow or down can be left to that
+        # The first order repeats this check, so a store that is slow or down need not delay the start.
+        if not self.host.private:
             with suppress(Unavailable, TimeoutError):
                 async with asyncio.timeout(_STORE_CHECK_SECONDS):
                     await self.host.store.check_exclusive_creation()
-        self._picking_up = asyncio.create_task(self._tasks.pick_up())  # a slow store need not delay readiness
+        self._recovering = asyncio.create_task(self._tasks.recover())  # a slow store need not delay readiness
 
     async def stop(self) -> None:
-        if self._picking_up:
-            self._picking_up.cancel()
+        if self._recovering:
+            self._recovering.cancel()
         await self._tasks.stop()
 
     async def busy(self) -> bool:

@@ -43,7 +43,10 @@ def paper_program(spec: Spec) -> Program:
 
 
 def most_frames(propositions: int) -> int:
-    """A diagnosis checks the whole video once per proposition and once more, then every beginning of it."""
+    """Return the most frames whose diagnosis stays within PAPER_MAX_TRANSITIONS.
+
+    A diagnosis checks the whole video once for each proposition and once more, and then every prefix of it.
+    """
     counts = np.arange(1, PAPER_MAX_SAMPLES + 1)
     return int(((propositions + 1 + counts / 2) * counts * 4**propositions <= PAPER_MAX_TRANSITIONS).sum())
 

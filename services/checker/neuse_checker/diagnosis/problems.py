@@ -1,4 +1,4 @@
-"""Says what is wrong with a video and when: every unmet demand, as a sentence."""
+"""Explains a failed formula: one sentence for each unmet demand, with its time."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ from neuse_checker.language.lowering import Mark, ends_with_window, transitions_
 from neuse_checker.model.confidences import Confidences
 from neuse_checker.planning.spec import Spec
 
-_HINT = 0.25  # a missing event that reaches this confidence may be there after all
+_FAINTLY_SEEN = 0.25  # from this confidence on, a missing event is "never clearly seen", not "never seen"
 
 
 class Finding(NamedTuple):
@@ -49,8 +49,8 @@ class Finding(NamedTuple):
         return mentions(self.demand)[0].text
 
 
-class _Cue(NamedTuple):
-    """The cell from which a demand applies, and the step that set it off."""
+class _Origin(NamedTuple):
+    """The cell from which a demand applies, and the earlier step, if any, that it has to follow."""
 
     cell: int = 0
     step: Formula | None = None
@@ -58,9 +58,9 @@ class _Cue(NamedTuple):
 
 
 def diagnose(spec: Spec, scores: Confidences, bar: float, *, as_doubts: bool = False) -> list[Finding]:
-    """Return the demands that are less sure than the bar."""
+    """Return a finding for each demand whose confidence is below `bar`. `as_doubts` words them for "cannot tell"."""
     diagnosis = _Diagnosis(spec, scores, bar)
-    findings = diagnosis.explain(spec.formula, _Cue())
+    findings = diagnosis.explain(spec.formula, _Origin())
     return list(dict.fromkeys(map(diagnosis.as_doubt, findings) if as_doubts else findings))
 
 
@@ -69,36 +69,39 @@ class _Diagnosis(ThresholdedVideo):
         super().__init__(spec, scores, bar)
         self.wanted = {mention.text for mention in mentions(spec.formula) if not mention.absent}
 
-    def explain(self, formula: Formula, cue: _Cue, as_step: bool = False) -> list[Finding]:
-        """Say why a formula does not hold from the cue."""
-        if self.truth(formula, as_step)[cue.cell]:
+    def explain(self, formula: Formula, origin: _Origin, as_step: bool = False) -> list[Finding]:
+        """Return why a formula does not hold from `origin.cell` on. The list is empty if it does hold."""
+        if self.truth(formula, as_step)[origin.cell]:
             return []
         findings: list[Finding] = []
         match formula:
             case And(operands):
-                findings = [finding for operand in operands for finding in self.explain(operand, cue, as_step)]
+                findings = [finding for operand in operands for finding in self.explain(operand, origin, as_step)]
             case _ if is_moment(formula):
-                findings = self.not_now(formula, cue.cell)
-            case Or(operands):  # the last of equals, which for IMPLIES is what should have followed
-                findings = min([self.explain(operand, cue, as_step) for operand in reversed(operands)], key=len)
+                findings = self.fails_now(formula, origin.cell)
+            # Report the operand with the fewest faults. A tie goes to the last, which for IMPLIES is the consequence.
+            case Or(operands):
+                findings = min([self.explain(operand, origin, as_step) for operand in reversed(operands)], key=len)
             case Eventually(operand, window):
-                findings = self.sequence((operand,), window, cue, as_step)
+                findings = self.sequence((operand,), window, origin, as_step)
             case Then(steps, window, _):
-                findings = self.sequence(steps, window, cue, True)
+                findings = self.sequence(steps, window, origin, True)
             case Always(operand, window):
-                findings = self.always(operand, window, cue)
+                findings = self.always(operand, window, origin)
             case Until(left, right):
-                findings = self.until(left, right, cue)
+                findings = self.until(left, right, origin)
             case Next(operand):
-                changes = self.trace.label(Mark.CHANGE)[cue.cell :, 0, 0]
-                findings = self.explain(operand, _Cue(min(cue.cell + int(changes.argmax()) + 1, len(self.starts) - 1)))
+                changes = self.trace.label(Mark.CHANGE)[origin.cell :, 0, 0]
+                findings = self.explain(
+                    operand, _Origin(min(origin.cell + int(changes.argmax()) + 1, len(self.starts) - 1))
+                )
             case Not(operand):
                 last = children(operand)[-1]
-                cells = self.truth(last) & self.cells(self.finish(operand, cue.cell))
-                cells = cells if cells.any() else self.cells(cue.cell)
+                cells = self.truth(last) & self.cells(self.completion_cell(operand, origin.cell))
+                cells = cells if cells.any() else self.cells(origin.cell)
                 text = f"{phrase(operand)} should not happen, but it does, with {phrase(last)} {self.during(cells)}"
                 findings = [self.finding(SHOULD_BE_ABSENT, last, cells, text)]
-        cells = self.cells(cue.cell)
+        cells = self.cells(origin.cell)
         return findings or [self.finding(MISSING, formula, cells, f"{phrase(formula)} is not met {self.during(cells)}")]
 
     def finding(
@@ -107,13 +110,14 @@ class _Diagnosis(ThresholdedVideo):
         when = self.extent(cells)
         return Finding(kind, demand, when, when if due is None else self.extent(due), text)
 
-    def not_now(self, condition: Formula, cell: int) -> list[Finding]:
+    def fails_now(self, condition: Formula, cell: int) -> list[Finding]:
+        """Report a condition that should hold in this very cell, and does not."""
         wrong = np.logical_and.accumulate(~self.truth(condition) | ~self.cells(cell)) & self.cells(cell)
         when = f"at {seconds(self.starts[cell])}" if self.starts[cell] else "at the start"
-        return [self.lapse(condition, wrong, when, comes_late=not wrong[-1])]
+        return [self.violation(condition, wrong, when, comes_late=not wrong[-1])]
 
-    def lapse(self, condition: Formula, wrong: Cells, when: str, comes_late: bool = False) -> Finding:
-        """A condition fails in the marked cells, and should hold `when`."""
+    def violation(self, condition: Formula, wrong: Cells, when: str, comes_late: bool = False) -> Finding:
+        """Report a condition that fails in the `wrong` cells. `when` says in words when it should hold."""
         if isinstance(condition, Proposition) and condition.absent:
             text = f"{_name(condition)} should not be true {when}, but it is {self.during(wrong)}"
             return self.finding(SHOULD_BE_ABSENT, condition, wrong, text)
@@ -125,25 +129,27 @@ class _Diagnosis(ThresholdedVideo):
         text = f"{phrase(condition)} should be true {when}, but it is missing {self.during(wrong)}"
         return self.finding(MISSING if wants_presence(condition) else SHOULD_BE_ABSENT, condition, wrong, text)
 
-    def always(self, operand: Formula, window: Window | None, cue: _Cue) -> list[Finding]:
-        cells = self.stated(window, cue.cell)
+    def always(self, operand: Formula, window: Window | None, origin: _Origin) -> list[Finding]:
+        cells = self.stated(window, origin.cell)
         if window and not self.cells(0, window).any():
             return [self.beyond_the_end(operand, window)]
         findings = []
         for part in children(operand) if isinstance(operand, And) else [operand]:
             if ((wrong := cells & ~self.truth(part)) & self.cells(0, window)).any():
-                findings += self.broken(part, cells, wrong, window)
-        if window and not findings and cue.step:
-            text = f"{phrase(cue.step)} should come before {phrase(operand)} holds {self.during(self.stated(window))}"
-            text += f", but it only begins at {seconds(self.starts[cue.cell])}"
-            return [self.finding(TOO_LATE, cue.step, self.cells(cue.cell) & self.truth(cue.step), text)]
+                findings += self.always_violated(part, cells, wrong, window)
+        if window and not findings and origin.step:
+            text = (
+                f"{phrase(origin.step)} should come before {phrase(operand)} holds {self.during(self.stated(window))}"
+            )
+            text += f", but it only begins at {seconds(self.starts[origin.cell])}"
+            return [self.finding(TOO_LATE, origin.step, self.cells(origin.cell) & self.truth(origin.step), text)]
         return findings
 
-    def broken(self, part: Formula, cells: Cells, wrong: Cells, window: Window | None) -> list[Finding]:
-        """Part of an ALWAYS fails in some of the cells in which it should hold."""
+    def always_violated(self, part: Formula, cells: Cells, wrong: Cells, window: Window | None) -> list[Finding]:
+        """Report a part of an ALWAYS that should hold in all `cells`, and fails in the `wrong` ones."""
         first = int((wrong & self.cells(0, window)).argmax())
         if not is_moment(part):
-            return self.explain(part, _Cue(first))
+            return self.explain(part, _Origin(first))
         is_absence = isinstance(part, Proposition) and part.absent
         when = ("at any time" if is_absence else "all the time") if cells.all() else self.during(cells)
         spans, (start, end) = self.spans(wrong), self.spans(cells)[0]
@@ -152,94 +158,97 @@ class _Diagnosis(ThresholdedVideo):
         if is_once and is_wanted_later and spans[0][1] == end:
             text = f"{_name(part)} should not be true before {seconds(end)}, but it begins at {seconds(spans[0][0])}"
             return [self.finding(TOO_EARLY, part, wrong, text)]
-        return [self.lapse(part, wrong, when, comes_late=is_once and spans[0][0] == start and spans[0][1] < end)]
+        return [self.violation(part, wrong, when, comes_late=is_once and spans[0][0] == start and spans[0][1] < end)]
 
-    def until(self, left: Formula, right: Formula, cue: _Cue) -> list[Finding]:
-        arrivals = self.truth(right) & self.cells(cue.cell)
-        if not arrivals.any():  # the left side was bound to stop at some time; what is wrong is that nothing followed
-            held = self.truth(left) & self.cells(cue.cell)
-            begun = [] if held[cue.cell] else self.explain(left, cue)
-            after = _Cue(int(held.argmax()), left) if held.any() and wants_presence(left) else cue
+    def until(self, left: Formula, right: Formula, origin: _Origin) -> list[Finding]:
+        arrivals = self.truth(right) & self.cells(origin.cell)
+        # The right side never comes. Report that, and not that the left side stopped, which it was allowed to do.
+        if not arrivals.any():
+            held = self.truth(left) & self.cells(origin.cell)
+            begun = [] if held[origin.cell] else self.explain(left, origin)
+            after = _Origin(int(held.argmax()), left) if held.any() and wants_presence(left) else origin
             return begun + self.sequence((right,), None, after, False)
         arrival = int(arrivals.argmax())
-        cells = self.cells(cue.cell) & ~self.cells(max(arrival, cue.cell + 1))
+        cells = self.cells(origin.cell) & ~self.cells(max(arrival, origin.cell + 1))
         findings = []
         for part in children(left) if isinstance(left, And) else [left]:
             if (wrong := cells & ~self.truth(part)).any() and not is_moment(part):
-                findings += self.explain(part, _Cue(int(wrong.argmax())))
+                findings += self.explain(part, _Origin(int(wrong.argmax())))
             elif wrong.any():
-                goal = f"{phrase(_opening(right))} ({seconds(self.starts[arrival])})"
+                goal = f"{phrase(_first_seen(right))} ({seconds(self.starts[arrival])})"
                 is_absence = isinstance(part, Proposition) and part.absent
-                finding = self.lapse(part, wrong, f"{'before' if is_absence else 'until'} {goal}")
+                finding = self.violation(part, wrong, f"{'before' if is_absence else 'until'} {goal}")
                 comes_early = is_absence and finding.proposition in self.wanted
                 findings.append(finding._replace(kind=OUT_OF_ORDER) if comes_early else finding)
         return findings
 
-    def sequence(self, steps: tuple[Formula, ...], window: Window | None, cue: _Cue, as_step: bool) -> list[Finding]:
+    def sequence(
+        self, steps: tuple[Formula, ...], window: Window | None, origin: _Origin, as_step: bool
+    ) -> list[Finding]:
         """Match the steps in order, as early as possible. One that cannot be matched is reported and skipped."""
         findings = []
-        cue = cue._replace(opens_chain=len(steps) > 1)
+        origin = origin._replace(opens_chain=len(steps) > 1)
         matched: tuple[Formula, int] | None = None  # the step just before, if it was found, and its first cell
         for step, transition in zip(steps, transitions_of(steps), strict=True):
-            cells = self.cells(cue.cell, window)
+            cells = self.cells(origin.cell, window)
             found, previous, matched = self.truth(step, as_step) & cells, matched, None
             if found.any() and previous and transition:
-                since = previous[1] if ends_with_window(previous[0]) else cue.cell
+                since = previous[1] if ends_with_window(previous[0]) else origin.cell
                 changes = self.trace.label(transition)[:, 0, 0] & self.cells(since)
                 if not (found := found & np.logical_or.accumulate(changes)).any():
-                    findings.append(self.no_change(transition.later, cue))
+                    findings.append(self.no_change(transition.later, origin))
                     continue
             if found.any():
                 matched = step, int(found.argmax())
-                cue = _Cue(self.finish(*matched), _closing(step))
+                origin = _Origin(self.completion_cell(*matched), _last_seen(step))
             elif is_moment(step):
-                findings += self.never(step, window, cue)
+                findings += self.never(step, window, origin)
             elif window and not cells.any():
                 findings.append(self.beyond_the_end(step, window))
-            elif is_moment(opening := _opening(step)) and not (self.truth(opening) & cells).any():
-                findings += self.never(opening, window, cue)
+            elif is_moment(opening := _first_seen(step)) and not (self.truth(opening) & cells).any():
+                findings += self.never(opening, window, origin)
             else:
                 begins = self.truth(opening) & cells if opening is not step else cells
-                findings += self.explain(step, cue._replace(cell=int(begins.argmax())), as_step)
+                findings += self.explain(step, origin._replace(cell=int(begins.argmax())), as_step)
         return findings
 
-    def no_change(self, goal: Formula, cue: _Cue) -> Finding:
-        """A condition holds after the step before it, but neither sets in nor takes over."""
-        assert cue.step
-        seen, due = self.truth(goal), self.cells(cue.cell)
-        text = f"{phrase(goal)} should follow {phrase(cue.step)}, but no change from the one to the other is seen"
-        first, other_first = (int((self.confidence(part) > 0.5).argmax()) for part in (goal, cue.step))
+    def no_change(self, goal: Formula, origin: _Origin) -> Finding:
+        """Report a step that holds after the one before it, but with no visible change from that one to this."""
+        assert origin.step
+        seen, due = self.truth(goal), self.cells(origin.cell)
+        text = f"{phrase(goal)} should follow {phrase(origin.step)}, but no change from the one to the other is seen"
+        first, other_first = (int((self.confidence(part) > 0.5).argmax()) for part in (goal, origin.step))
         if first < other_first:
-            text = f"{phrase(goal)} should follow {phrase(cue.step)} (seen at {seconds(self.starts[other_first])})"
+            text = f"{phrase(goal)} should follow {phrase(origin.step)} (seen at {seconds(self.starts[other_first])})"
             text += f", but it comes first, at {seconds(self.starts[first])}"
         return self.finding(OUT_OF_ORDER, goal, seen, text, due)
 
-    def finish(self, step: Formula, cell: int) -> int:
-        """Return the cell in which a step that holds from `cell` has been carried out."""
+    def completion_cell(self, step: Formula, cell: int) -> int:
+        """Return the cell in which a step that holds from `cell` is complete."""
         match step:
             case And(operands) | Or(operands) if not is_moment(step):
-                ends = [self.finish(part, cell) for part in operands if self.truth(part)[cell]] or [cell]
+                ends = [self.completion_cell(part, cell) for part in operands if self.truth(part)[cell]] or [cell]
                 return max(ends) if isinstance(step, And) else min(ends)
             case Always(_, window) if window:
                 return max(cell, min(int(np.flatnonzero(self.stated(window)).max(initial=0)) + 1, len(self.starts) - 1))
             case Eventually() | Until() | Then():
                 for part in children(step)[isinstance(step, Until) :]:
                     found = self.truth(part) & self.cells(cell, None if isinstance(step, Until) else step.window)
-                    cell = self.finish(part, max(cell, int(found.argmax())))
+                    cell = self.completion_cell(part, max(cell, int(found.argmax())))
         return cell
 
-    def never(self, goal: Formula, window: Window | None, cue: _Cue) -> list[Finding]:
-        """A condition should hold at some time from the cue on, and does not."""
-        cells, seen = self.cells(cue.cell, window), self.truth(goal)
+    def never(self, goal: Formula, window: Window | None, origin: _Origin) -> list[Finding]:
+        """Report a condition that should hold at some time from `origin.cell` on, and never does."""
+        cells, seen = self.cells(origin.cell, window), self.truth(goal)
         if window and not self.cells(0, window).any():
             return [self.beyond_the_end(goal, window)]
         if isinstance(goal, And) and (
             unmet := [part for part in goal.operands if not (self.truth(part) & cells).any()]
         ):
-            return [finding for part in unmet for finding in self.never(part, window, cue)]
-        stated = self.stated(window, cue.cell)
+            return [finding for part in unmet for finding in self.never(part, window, origin)]
+        stated = self.stated(window, origin.cell)
         if isinstance(goal, Proposition) and goal.absent and cells.any():
-            return [self.finding(SHOULD_BE_ABSENT, goal, stated, self.never_stops(goal, stated, window, cue), cells)]
+            return [self.finding(SHOULD_BE_ABSENT, goal, stated, self.never_stops(goal, stated, window, origin), cells)]
         in_window = self.cells(0, window)
         if window and not (seen & in_window).any():
             demand = f"{phrase(goal)} should be true at some time {self.during(self.stated(window))}"
@@ -247,37 +256,37 @@ class _Diagnosis(ThresholdedVideo):
                 is_early = seen.argmax() < in_window.argmax()
                 text = f"{demand}, but it comes too {'early' if is_early else 'late'}, {self.during(seen)}"
                 return [self.finding(TOO_EARLY if is_early else TOO_LATE, goal, seen, text, cells)]
-        elif cue.step and _name(cue.step) == _name(goal):
+        elif origin.step and _name(origin.step) == _name(goal):
             demand = f"{phrase(goal)} should become true" + (
-                f" after {seconds(self.starts[cue.cell])}" * bool(cue.cell)
+                f" after {seconds(self.starts[origin.cell])}" * bool(origin.cell)
             )
-        elif cue.step:
-            demand = f"{phrase(goal)} should follow {phrase(cue.step)} (seen at {seconds(self.starts[cue.cell])})"
-        elif cue.cell:
-            demand = f"{phrase(goal)} should be true at some time after {seconds(self.starts[cue.cell])}"
+        elif origin.step:
+            demand = f"{phrase(goal)} should follow {phrase(origin.step)} (seen at {seconds(self.starts[origin.cell])})"
+        elif origin.cell:
+            demand = f"{phrase(goal)} should be true at some time after {seconds(self.starts[origin.cell])}"
         else:
             demand = f"{phrase(goal)} should be true at some time"
         if (earlier := seen & in_window).any():
             text = f"{demand}, but it is only seen before that, {self.during(earlier)}"
             return [self.finding(OUT_OF_ORDER, goal, earlier, text, cells)]
         fault = "they are never seen together" if isinstance(goal, And) else "it is never seen"
-        if (best := self.confidence(goal)[cells].max(initial=0)) >= _HINT:
+        if (best := self.confidence(goal)[cells].max(initial=0)) >= _FAINTLY_SEEN:
             fault = f"{fault.replace('never', 'never clearly')} ({percent(best)} confidence at best)"
-        elif not window and not cue.cell:
+        elif not window and not origin.cell:
             fault += f" in the video's {seconds(self.length)}"
         return [self.finding(MISSING, goal, stated, f"{demand}, but {fault}", cells)]
 
-    def never_stops(self, absence: Proposition, cells: Cells, window: Window | None, cue: _Cue) -> str:
+    def never_stops(self, absence: Proposition, cells: Cells, window: Window | None, origin: _Origin) -> str:
         name = _name(absence)
         if window:
             return f"{name} should be false at some time {self.during(cells)}, but it holds all through"
-        if cue.step is None:
-            when = "at first" if cue.opens_chain else "at some time"
+        if origin.step is None:
+            when = "at first" if origin.opens_chain else "at some time"
             return f"{name} should be false {when}, but it holds {self.during(cells)}"
         since = (
             ""
-            if name in map(_name, mentions(cue.step))
-            else f" after {phrase(cue.step)} (seen at {seconds(self.starts[cue.cell])})"
+            if name in map(_name, mentions(origin.step))
+            else f" after {phrase(origin.step)} (seen at {seconds(self.starts[origin.cell])})"
         )
         return f"{name} should stop being true{since}, but it holds until the end ({seconds(self.length)})"
 
@@ -288,7 +297,7 @@ class _Diagnosis(ThresholdedVideo):
         return self.finding(MISSING, formula, self.cells(0), text)
 
     def as_doubt(self, finding: Finding) -> Finding:
-        """Reword a finding that only a strict reading makes."""
+        """Reword a finding for the answer "cannot tell", where the demand is doubtful and not clearly unmet."""
         demand, (start, end) = finding.demand, finding.due
         due = (self.starts < end) & (self.ends > start)
         if not is_moment(demand):
@@ -311,12 +320,12 @@ def _name(formula: Formula) -> str:
     return phrase(Proposition(formula.text) if isinstance(formula, Proposition) else formula)
 
 
-def _opening(step: Formula) -> Formula:
-    """Return what is seen first of a step."""
+def _first_seen(step: Formula) -> Formula:
+    """Return the part of a step that comes first in time."""
     is_open_ended = isinstance(step, Always) and not step.window
-    return _opening(children(step)[0]) if is_open_ended or isinstance(step, Until | Then) else step
+    return _first_seen(children(step)[0]) if is_open_ended or isinstance(step, Until | Then) else step
 
 
-def _closing(step: Formula) -> Formula:
-    """Return what is seen last of a step."""
-    return _closing(children(step)[-1]) if isinstance(step, Until | Then | Eventually | Always | Next) else gist(step)
+def _last_seen(step: Formula) -> Formula:
+    """Return the part of a step that comes last in time."""
+    return _last_seen(children(step)[-1]) if isinstance(step, Until | Then | Eventually | Always | Next) else gist(step)

@@ -1,4 +1,4 @@
-"""Judges each step of a formula by itself: how sure it is, and which frame decided that."""
+"""Judges each step of a formula separately: its confidence, and the frame that decided it."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ from neuse_common.answers import answer_for
 
 class JudgedStep(NamedTuple):
     description: str
-    demands: Demands  # all that its answer rests on
+    demands: Demands  # every demand that its answer depends on, those of the step before included
     confidence: float
     at_seconds: float
-    named: Demands = ()  # its own demands; none if it stands for a whole formula
+    named: Demands = ()  # the demands that name it; empty if it stands for a whole formula
     begins: float = 0
-    lasts: str = ""  # for what must be kept up, such as "from 1.0 s to 2.0 s"
+    lasts: str = ""  # for a demand that must hold over a stretch, such as "from 1.0 s to 2.0 s"
     throughout: bool = False
 
     @property
@@ -37,9 +37,10 @@ class JudgedStep(NamedTuple):
 
 
 def judge_steps(spec: Spec, trace: Trace, probability: float, threshold: float) -> list[JudgedStep]:
-    """Return the steps of the way to satisfy the formula that one video comes nearest to.
+    """Return the judged steps of one video.
 
-    The weakest step has the verdict's answer. A formula that no list of steps explains so is a single step.
+    A formula with OR has several alternative lists of steps. The best one whose weakest step has the same answer as the
+    verdict is returned. If there is none, the whole formula is returned as a single step.
     """
     ways = [_Matching(trace, requirements, threshold).steps() for requirements in spec.alternatives]
     answer = answer_for(probability, threshold)
@@ -113,7 +114,8 @@ class _Matching:
             due = due & ~so_far(self.found[until]) & np.bitwise_or.reduce(self.found[until])
             if not all(demand.absent for demand in demands):
                 kept = kept | self.trace.gap_after(kept)
-        if since is not None:  # it may begin at any showing of its step, so the last counts
+        # The invariant may start at any occurrence of its step, so the last one is the most lenient.
+        if since is not None:
             due = due & ~so_far(self.found[since][::-1])[::-1] & np.bitwise_or.reduce(self.found[since])
         confidence = _confidence(np.bitwise_and.reduce(kept | ~due))
         own = self.trace.confidence(And(demands))[0]
@@ -130,12 +132,12 @@ class _Matching:
 
 
 def _confidence(worlds: Bits) -> float:
-    """Return the highest bar up to which every world's bit is set."""
+    """Return the highest bar up to which all worlds have their bit set."""
     return int(np.logical_and.accumulate(unpacked(worlds)[0]).sum()) / WORLDS
 
 
 def _cells(bits: Bits, confidence: float) -> Cells:
-    """Read one video in the strictest world in which a demand of this confidence holds."""
+    """Return one video's truth values in the world with the highest bar that this confidence still passes."""
     word, bit = divmod(max(round(confidence * WORLDS) - 1, 0), 64)
     cells: Cells = (bits[:, 0, word] >> np.uint64(bit) & np.uint64(1)).astype(bool)
     return cells

@@ -1,4 +1,4 @@
-"""One yes-or-no reading of a video, and the words for what is in it."""
+"""One video as true or false values at a single threshold, and the helpers that describe it in sentences."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ Span = tuple[float, float]
 
 
 class ThresholdedVideo:
-    """A demand holds where it is at least as sure as the bar."""
+    """A video in which a demand holds wherever its confidence is at least `bar`."""
 
     def __init__(self, spec: Spec, scores: Confidences, bar: float) -> None:
         self.trace = spec.trace(scores, bar)
@@ -25,6 +25,7 @@ class ThresholdedVideo:
         self.length = float(scores.lengths[0])
 
     def truth(self, formula: Formula, as_step: bool = False) -> Cells:
+        """Return, for each cell, whether the formula holds from there on."""
         bits = self.trace.moment(formula) if is_moment(formula) else self.trace.evaluate(_program(formula, as_step))
         return bits[:, 0, 0]
 
@@ -34,7 +35,7 @@ class ThresholdedVideo:
         return onward & self.trace.inside(window, with_margins)[:, 0, 0] if window else onward
 
     def stated(self, window: Window | None, first: int = 0) -> Cells:
-        """The same for the window as the user wrote it, which is what sentences quote."""
+        """As `cells`, but with the window's margins, since sentences quote the window as the user wrote it."""
         return self.cells(first, window, with_margins=True)
 
     def spans(self, cells: Cells) -> list[Span]:
@@ -46,7 +47,7 @@ class ThresholdedVideo:
         return float(self.starts[cells.argmax()]), float(self.ends[-1 - cells[::-1].argmax()])
 
     def confidence(self, condition: Formula) -> Floats:
-        """Return, for each cell, the bar up to which a condition on one frame holds."""
+        """Return, for each cell, the confidence of a condition on one frame."""
         result: Floats = self.trace.confidence(condition)[0]
         return result
 
@@ -78,7 +79,7 @@ def percent(probability: float) -> str:
 
 
 def gist(step: Formula) -> Formula:
-    """Return what a viewer would know a step by: the things in it, and not those that it lacks."""
+    """Drop the absences from a conjunction that also asks for something to be seen, so that its name is short."""
     if not isinstance(step, And) or not (seen := [part for part in step.operands if wants_presence(part)]):
         return step
     return And(tuple(seen)) if len(seen) > 1 else seen[0]

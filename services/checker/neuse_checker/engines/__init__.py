@@ -13,7 +13,7 @@ class Engine(Protocol):
     """Both methods may be called from several threads at once."""
 
     def probability(self, program: Program, trace: Trace) -> float:
-        """Return the share of one video's worlds in which the program holds: the default model."""
+        """Return the share of one video's worlds in which the program holds. This is the default model."""
 
     def paper_probability(self, program: Program, frames: Frames) -> float:
-        """Return the chance that the program holds when every frame tosses its own coins: the paper's model."""
+        """Return the probability under the paper's model, where each proposition in each frame is independent."""

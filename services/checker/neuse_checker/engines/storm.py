@@ -31,7 +31,8 @@ class StormEngine:
         every, size = range(WORLDS), max(_BATCH_STATES // len(trace.everywhere), 1)
         if size >= WORLDS or any(isinstance(label, Gap) for label in program.labels):
             return sum(passing(every[first : first + size]) for first in every[::size]) / WORLDS
-        # Raising the bar only takes labels away (but for a Gap), so the worlds that pass are the lowest ones.
+        # Without a Gap label, a higher bar can only make labels false. So the worlds that pass are the lowest ones, and
+        # a binary search counts them.
         return bisect_left(every, True, key=lambda world: not passing(every[world : world + 1])) / WORLDS
 
     def paper_probability(self, program: Program, frames: Frames) -> float:

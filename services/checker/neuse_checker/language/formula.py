@@ -104,6 +104,7 @@ def walk(formula: Formula) -> Iterator[Formula]:
 
 
 def mentions(formula: Formula) -> list[Proposition]:
+    """Return every occurrence of a proposition, in the order written."""
     return [part for part in walk(formula) if isinstance(part, Proposition)]
 
 
@@ -113,19 +114,19 @@ def windows(formula: Formula) -> tuple[Window, ...]:
 
 
 def is_moment(formula: Formula) -> bool:
-    """Whether one frame decides a formula in normal form."""
+    """Whether a formula in normal form has no temporal operator, so that a single frame decides it."""
     return all(isinstance(part, Proposition | And | Or) for part in walk(formula))
 
 
 def wants_presence(formula: Formula) -> bool:
-    """Whether a formula in normal form asks for more than absences."""
+    """Whether a formula in normal form needs some proposition to be true, and not only others to be false."""
     if isinstance(formula, Proposition):
         return not formula.absent
     return not isinstance(formula, Not) and any(map(wants_presence, children(formula)))
 
 
 def denial(condition: Formula) -> Formula:
-    """Return the opposite of a condition on one frame, in normal form."""
+    """Return the negation of a formula with no temporal operator, in normal form."""
     if isinstance(condition, Proposition):
         return replace(condition, absent=not condition.absent)
     return (Or if isinstance(condition, And) else And)(tuple(map(denial, children(condition))))
@@ -168,7 +169,8 @@ def normal_form(formula: Formula, negated: bool = False) -> Formula:
             )
         case Until(left, right):
             goal = normal_form(right)
-            # A goal that may come at any later time would be met from the start, and the left side never tested.
+            # THEN normally means "at some later time". As the goal of UNTIL it must start at once, or it would hold
+            # from the first frame and the left side would never be tested.
             result = Until(normal_form(left), replace(goal, at_once=True) if isinstance(goal, Then) else goal)
         case Then():
             result = Then(_steps(formula))

@@ -1,7 +1,8 @@
-"""Lowers a formula to plain temporal logic over labelled states, which is all that an engine has to know.
+"""Compiles a formula to a Program: plain temporal logic over labelled states, which is all that an engine reads.
 
-A run ends in a state that repeats for ever. In the default model that is the video's last stretch, so repeating any
-state changes nothing. In the paper's it is a terminal state after the last frame.
+THEN, time windows and the tolerance of UNTIL are rewritten with extra labels. Every path ends in a state that repeats
+for ever. In the default model that is the video's last stretch, and repeating a state changes no result. In the paper's
+model it is a terminal state after the last frame.
 """
 
 from __future__ import annotations
@@ -59,7 +60,7 @@ class Gap:
 
 @dataclass(frozen=True)
 class Transition:
-    """A label for the states after which one condition sets in, or takes over from another."""
+    """A label that holds while the change from `earlier` to `later` is yet to come. See `model/order.py`."""
 
     earlier: Formula
     later: Formula
@@ -67,7 +68,10 @@ class Transition:
 
 
 def transitions_of(steps: Sequence[Formula]) -> list[Transition | None]:
-    """Return the change that THEN demands before each step, where both sides have a condition on one frame."""
+    """Return, for each step of a THEN chain, the change that must lead into it.
+
+    It is None for the first step, and where either step does not meet the other with a condition on one frame.
+    """
     named = [{mention.text for mention in mentions(step)} for step in steps]
     transitions: list[Transition | None] = [None]
     for number, (step, following) in enumerate(pairwise(steps)):
@@ -98,7 +102,7 @@ class Op(Enum):
 
 
 class UnknownOperator(Exception):
-    """A program holds an operator that the code reading it does not implement."""
+    """A program holds an operator or a label that the code reading it does not implement."""
 
 
 class Node(NamedTuple):
@@ -137,7 +141,11 @@ class Program:
 
 
 def lower(formula: Formula, *, paper: bool = False, as_step: bool = False) -> Program:
-    """Lower a formula in normal form, by itself or as it is read between two THENs."""
+    """Compile a formula in normal form.
+
+    With `as_step` it is read as a step of a THEN chain: the left side of an UNTIL must hold at once, and the window of
+    an ALWAYS must not have begun.
+    """
     lowering = _Lowering(paper)
     needed = {lowering.lower(formula, TRUE, as_step)}
     for number in reversed(range(len(lowering.nodes))):
@@ -147,7 +155,7 @@ def lower(formula: Formula, *, paper: bool = False, as_step: bool = False) -> Pr
 
 
 class _Lowering:
-    """Every node is stored beside its negation, so `number ^ 1` negates."""
+    """Builds the nodes of one program. Each is stored next to its negation, so `number ^ 1` negates a node."""
 
     def __init__(self, paper: bool) -> None:
         self.paper = paper
@@ -202,7 +210,7 @@ class _Lowering:
         return self.until(change ^ 1, self.all_of(change, self.add(Op.NEXT, operand)))
 
     def lower(self, formula: Formula, rest: int, as_step: bool) -> int:
-        """Return `formula`, with `rest` holding at the moment when it has been carried out."""
+        """Return the node for "`formula` holds, and the node `rest` holds at the moment when it is complete"."""
         match formula:
             case Proposition(text, absent):
                 return self.all_of(self.label(text) ^ absent, rest)
@@ -241,6 +249,7 @@ class _Lowering:
         return first if chain.at_once else self.eventually(first)
 
     def junction(self, operands: tuple[Formula, ...], is_and: bool, rest: int, as_step: bool) -> int:
+        """Lower AND or OR. For AND, `rest` must follow each operand that takes time."""
         takes_time = list(map(_takes_time, operands))
         combine = self.all_of if is_and else self.any_of
         if not any(takes_time):
@@ -255,21 +264,22 @@ class _Lowering:
             return self.all_of(holds, rest)
         return self.all_of(
             self.clock(Phase.FITS, window) if wants_presence(formula.operand) else TRUE,
-            self.clock(Phase.NOT_BEGUN, window) if as_step else TRUE,  # or it could wait until the window had passed
+            # Otherwise a step could satisfy ALWAYS vacuously, by starting after its window.
+            self.clock(Phase.NOT_BEGUN, window) if as_step else TRUE,
             holds,
             rest if rest == TRUE else self.eventually(self.all_of(self.clock(Phase.OVER, window), rest)),
         )
 
 
 def ends_with_window(step: Formula) -> bool:
-    """Whether a step lasts until its window is over, by when the next may have set in already."""
+    """Whether a step ends only when its time window does. The next step may then have begun already."""
     if isinstance(step, Always):
         return bool(step.window)
     return isinstance(step, Eventually | Next | Until | Then) and ends_with_window(children(step)[-1])
 
 
 def _takes_time(formula: Formula) -> bool:
-    """Whether a step is carried out later than it begins."""
+    """Whether a step can end later than it begins."""
     if isinstance(formula, And | Or):
         return any(map(_takes_time, children(formula)))
     return bool(formula.window) if isinstance(formula, Always) else not isinstance(formula, Proposition | Not)

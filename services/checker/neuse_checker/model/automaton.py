@@ -47,9 +47,10 @@ def label_name(number: int) -> str:
 
 
 def world_automaton(trace: Trace, program: Program, worlds: range = range(WORLDS)) -> Automaton:
-    """Return some of one video's worlds as an automaton: one step picks a world, and a chain plays it.
+    """Return some of one video's worlds as a Markov chain.
 
-    Repeated states are dropped, and equal tails are merged.
+    The first step picks a world at random, and a deterministic path then goes through that world's labels. To keep the
+    chain small, consecutive equal states are dropped, and paths with equal tails share them.
     """
     label_count, first_byte, skipped = len(program.literals), *divmod(worlds.start, 8)
     runs = np.zeros((-(-label_count // 8), len(trace.everywhere), len(worlds)), dtype=np.uint8)
@@ -70,7 +71,7 @@ def world_automaton(trace: Trace, program: Program, worlds: range = range(WORLDS
         is_state |= trace.label(Mark.CHANGE)[::-1, 0, 0] != 0
     is_new = own & is_state
     numbers = np.maximum.accumulate(np.where(is_new, is_new.cumsum().reshape(own.shape), 0), axis=0)
-    # Along a world, numbers rise towards the video's start; so the running maximum is the state that a cell is in.
+    # State numbers rise towards the video's start, so the running maximum along a world is each cell's state.
     current = np.maximum.accumulate(np.where(is_state, numbers, 0), axis=1)
     following = np.concatenate([current[:, :1], current[:, :-1]], axis=1)[is_new]
     first_states, index = np.unique(current[:, -1], return_inverse=True)
@@ -134,7 +135,7 @@ def drn_text(automaton: Automaton, program: Program, *, branching: bool) -> str:
 
 
 def _labelled(program: Program, branching: bool) -> tuple[tuple[Label, bool], ...]:
-    """In the paper's automaton a label's denial holds wherever the label does not, and needs none of its own."""
+    """Return the signed labels that states carry. The paper's model needs no negated ones, since it can use `!`."""
     return tuple((label, True) for label in program.labels) if branching else program.literals
 
 

@@ -24,7 +24,10 @@ _BATCH_CELLS = 4096  # about what keeps a batch's worlds in the processor's cach
 
 @dataclass(frozen=True)
 class Confidences:
-    """A cell lasts from its start to the next one's. A cell may be repeated, which pads the shorter videos."""
+    """A batch of videos, each divided into cells: stretches of time in which no confidence changes.
+
+    A cell lasts from its start to the next one's. Shorter videos are padded by repeating a cell.
+    """
 
     starts: Floats  # video, cell
     lengths: Floats  # video
@@ -35,7 +38,7 @@ class Confidences:
         return np.concatenate([self.starts[:, 1:], self.lengths[:, None]], axis=1)
 
     def span(self, window: Window) -> tuple[Floats, Floats]:
-        """Return where a window starts and ends in each video. One that misses the video ends at its start."""
+        """Return a window's start and end in each video, in seconds. A window outside the video has a length of 0."""
         start, end = (edge.share * self.lengths + edge.seconds for edge in window)
         is_point = (abs(end - start) < INSTANT_SECONDS) & (start >= 0) & (start <= self.lengths + INSTANT_SECONDS)
         start, end = self._snap(start), self._snap(end)
@@ -61,10 +64,10 @@ class Confidences:
 
 
 def without_glitches(scores: Confidences) -> Confidences:
-    """Give each stretch shorter than GLITCH_SECONDS the median, by time, of its surroundings.
+    """Replace each run shorter than GLITCH_SECONDS with the time-weighted median of its surroundings.
 
-    The surroundings are twice that long, and slide inwards at the video's ends. A median treats presence and absence
-    alike, leaves the edges of real events where they are, and does not care how finely time is sampled.
+    The surroundings are twice that long, and shift inwards at the video's ends. A median treats presence and absence
+    alike, leaves the edges of real events where they are, and does not depend on the sampling rate.
     """
     cell_seconds = scores.ends - scores.starts
     if not ((cell_seconds > 0) & (cell_seconds < GLITCH_SECONDS)).any():
@@ -114,9 +117,10 @@ class Pieces(NamedTuple):
 def assemble(
     times: Floats, table: Floats, pieces: Pieces, lengths: Floats, windows: int
 ) -> Iterator[tuple[Indices, Confidences]]:
-    """Yield the videos in batches of similar size, each batch with the numbers of its videos.
+    """Yield the videos in batches of similar size, each batch with the indices of its videos.
 
-    The batches leave room for the cells that a Trace adds, at both edges of each window and of its margins.
+    `windows` is the number of time windows in the formula. A Trace adds up to four cells for each, and the batch size
+    allows for them.
     """
     counts = pieces.last - pieces.first
     piece = np.repeat(np.arange(len(counts)), counts)

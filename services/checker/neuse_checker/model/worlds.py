@@ -1,7 +1,9 @@
-"""The default model's worlds. Each has one bar, and in it a demand holds wherever its confidence is above the bar.
+"""The default probabilistic model: a video is read under 1,000 equally likely confidence thresholds.
 
-A demand for an absence has one minus the proposition's confidence. The bars are evenly spaced, so the share of worlds
-that satisfy a formula is the confidence of its weakest demand, however many demands it has.
+Each reading is called a world, and its threshold the bar. A demand is a proposition that must be true or must be false.
+It holds in a world wherever its confidence is above the bar; a demand for an absence has one minus the proposition's
+confidence. The bars are evenly spaced, so the share of worlds that satisfy a formula equals the confidence of its
+weakest demand, however many demands it has.
 """
 
 from __future__ import annotations
@@ -27,6 +29,7 @@ def worlds_below(confidences: Floats) -> Indices:
 
 
 def worlds_where_true(confidences: Floats) -> Bits:
+    """Return, for each confidence, the bit set of the worlds in which it is above the bar."""
     return _LOWEST.take(worlds_below(confidences), axis=0)
 
 

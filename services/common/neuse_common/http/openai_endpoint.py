@@ -29,10 +29,10 @@ _NO_KEY = "unused"  # the SDK insists on a key, and local servers ignore it
 
 @dataclass(frozen=True)
 class OpenAIEndpoint:
-    noun: str  # what messages call it
-    prefix: str  # of the settings that messages name: PREFIX_BASE_URL and PREFIX_API_KEY
+    noun: str  # its name in error messages, such as "LLM"
+    prefix: str  # error messages name the settings PREFIX_BASE_URL and PREFIX_API_KEY
     model: str
-    base_url: str  # empty means the one of the `OPENAI_*` variables, which then all apply
+    base_url: str  # if empty, OPENAI_BASE_URL and the other OPENAI_* variables apply
     api_key: SecretStr
     timeout_seconds: float
 
@@ -54,7 +54,8 @@ class OpenAIEndpoint:
         self, max_retries: int, on_retry: Callable[[openai.RetryEvent], None] | None = None
     ) -> openai.AsyncOpenAI:
         withheld = []
-        if self.base_url:  # what the environment holds for OpenAI is not for another server
+        # OpenAI's organisation, project and custom headers must not go to another server.
+        if self.base_url:
             custom = [line.partition(":")[0].strip() for line in os.getenv("OPENAI_CUSTOM_HEADERS", "").split("\n")]
             withheld = ["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)]
         headers = dict.fromkeys(withheld, openai.omit) | {"Authorization": f"Bearer {self.key()}"}
@@ -104,5 +105,5 @@ class OpenAIEndpoint:
 
 
 def brief(text: str) -> str:
-    """Return the start of someone else's message, fit to end a sentence of ours."""
+    """Return the first line of a server's message, shortened so that it can be quoted in an error."""
     return text.strip().partition("\n")[0][:200].rstrip(".:")

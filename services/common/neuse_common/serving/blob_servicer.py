@@ -48,7 +48,8 @@ class BlobServicer(media_pb2_grpc.BlobServiceServicer):
         try:
             properties = await asyncio.to_thread(video.probe, path)
         except BadInput:
-            await self._store.drop_if_damaged(request.digest)  # or the user's good file would be blamed for ever
+            # The stored copy may be what is damaged. Dropping it lets the user upload the file again.
+            await self._store.drop_if_damaged(request.digest)
             raise
         return media_pb2.ProbeResponse(info=properties.message())
 
@@ -60,7 +61,7 @@ async def chunks(path: Path) -> AsyncIterator[bytes]:
 
 
 async def receive(store: BlobStore, blob: media_pb2.Blob, content: AsyncIterator[bytes]) -> None:
-    """Store a file that arrives in chunks, if it is the one announced."""
+    """Store a file that arrives in chunks. Raises BadInput unless its size and digest match `blob`."""
     with store.scratch_file() as path:
         with path.open("wb") as file:
             async for chunk in content:

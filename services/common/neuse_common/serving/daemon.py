@@ -91,7 +91,10 @@ class DaemonServicer(daemon_pb2_grpc.DaemonServiceServicer):
         self._server.stopping.set()
 
     def _exit_if_home_is_gone(self) -> None:
-        """An orderly stop would write into the next daemon's home, and remove its socket."""
+        """Exit at once if NEUSE_HOME was deleted or replaced.
+
+        A normal shutdown would write into the home of the next daemon, and remove that daemon's socket.
+        """
         if _inode(self._lock) != self._lock_inode:
             os._exit(1)
 

@@ -1,4 +1,4 @@
-"""Who may call a server: its token, its certificates, and the addresses on which it may do without them."""
+"""Access control for a server: its token, its certificates, and the addresses on which it needs neither."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Guard:
 
     @classmethod
     def for_metrics(cls, settings: Settings) -> Guard:
-        """A token of its own spares the scraper from holding the one that can spend money."""
+        """Use NEUSE_METRICS_TOKEN if it is set, so that a scraper need not hold the token that can spend money."""
         if token := settings.metrics_token.get_secret_value():
             header = authorization(token, "NEUSE_METRICS_TOKEN")
             return cls(header, settings.tls_cert, settings.tls_key, settings.tls_client_ca)
@@ -56,11 +56,11 @@ class Guard:
             )
 
     def open_at(self, address: str) -> bool:
-        """Whether anyone who can reach the address may call. An unguarded socket is its owner's alone."""
+        """Whether anyone who can reach the address may call. A Unix socket is protected by its file permissions."""
         return not (self.header or self.client_ca or addresses.is_socket(address))
 
     def admits(self, header: str) -> bool:
-        # Digests are of one length, so the time taken tells nothing of the token's length either.
+        # Comparing digests, which all have one length, keeps the timing from revealing the token's length.
         given, wanted = (hashlib.sha256(text.encode(errors="replace")).digest() for text in (header, self.header))
         return not self.header or hmac.compare_digest(given, wanted)
 

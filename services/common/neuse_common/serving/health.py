@@ -1,4 +1,4 @@
-"""gRPC health. The server and each of its services are serving once started; `liveness` is from the first moment."""
+"""gRPC health checks. `liveness` is SERVING as soon as the server listens, and other names once it is ready."""
 
 from __future__ import annotations
 

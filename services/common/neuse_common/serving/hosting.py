@@ -36,11 +36,12 @@ log = structlog.get_logger()
 NETWORK_OPTIONS: Options = [
     *KEEPALIVE_OPTIONS,
     ("grpc.http2.min_ping_interval_without_data_ms", 10_000),
-    # A client looks a name up again only when a connection ends. Calls under way run on.
+    # A client resolves a name again only when its connection ends, so this lets it find new replicas. Calls under way
+    # are not interrupted.
     ("grpc.max_connection_age_ms", 60_000),
 ]
 _PRIVATE_DRAIN_SECONDS = 1
-_STRAGGLER_SECONDS = 2
+_THREAD_EXIT_SECONDS = 2
 
 
 def serve(service: str | None, listen: str | None, announce: Callable[[Sequence[str], str], None]) -> None:
@@ -71,7 +72,7 @@ def run_process(main: Coroutine[Any, Any, None]) -> None:
         exit_code = getattr(error, "exit_code", 1)
         raise
     finally:
-        ending = threading.Timer(_STRAGGLER_SECONDS, os._exit, [exit_code])
+        ending = threading.Timer(_THREAD_EXIT_SECONDS, os._exit, [exit_code])
         ending.daemon = True
         ending.start()
         if not exit_code:  # closing waits for threads, and a failure must be printed first
@@ -83,7 +84,7 @@ class Server:
         self.host = host
         self.services = services
         self.stopping = asyncio.Event()
-        self._hurrying = asyncio.Event()
+        self._stop_now = asyncio.Event()
         # The daemon's socket is in a folder that only its user can enter.
         self._guard = Guard() if host.private else Guard.for_calls(host.settings)
         self._health = Health()
@@ -104,7 +105,8 @@ class Server:
         async with AsyncExitStack() as background:
             if not self.host.private:
                 await self._start_monitoring(background)
-            if self._handles_media and "orchestrator" not in self.services:  # which would collect for all
+            # An orchestrator in this process collects garbage itself.
+            if self._handles_media and "orchestrator" not in self.services:
                 background.callback(asyncio.create_task(self.host.store.collect_forever()).cancel)
             await self.grpc.start()
             log.info("listening", services=list(self.services), addresses=list(listen), tls=self._guard.uses_tls)
@@ -118,7 +120,7 @@ class Server:
                 await self._stop()
 
     async def _refuse_open_spending(self, listen: Sequence[str]) -> None:
-        """Loopback is open to every user and program of the machine."""
+        """Refuse to offer a paid plugin without authentication, even on loopback, which every local user can reach."""
         for address in filter(self._guard.open_at, listen):
             if paid := [name for service in self.services.values() for name in await service.paid_plugins()]:
                 raise NotConfigured(
@@ -163,12 +165,12 @@ class Server:
 
     def _on_signal(self) -> None:
         """The first signal drains, and a second ends the calls under way."""
-        (self._hurrying if self.stopping.is_set() else self.stopping).set()
+        (self._stop_now if self.stopping.is_set() else self.stopping).set()
 
     async def _stop(self) -> None:
         log.info("draining", calls=self.calls.in_flight)
         seconds = _PRIVATE_DRAIN_SECONDS if self.host.private else self.host.settings.drain_seconds
-        await unless_set(self._hurrying, self._drain(time.monotonic() + seconds))
+        await unless_set(self._stop_now, self._drain(time.monotonic() + seconds))
         await self.grpc.stop(None)
         stops = [service.stop() for service in self.services.values()]
         for name, outcome in zip(self.services, await asyncio.gather(*stops, return_exceptions=True), strict=True):
@@ -179,18 +181,19 @@ class Server:
     async def _drain(self, deadline: float) -> None:
         self._health.end_watches()
         under_way = self.calls.begin_drain()
-        if under_way and len(self.services) > 1:  # they may yet call each other, which a stopping server refuses
+        # Services in one process may still need to call each other, and a stopping gRPC server refuses new calls.
+        if under_way and len(self.services) > 1:
             await asyncio.wait(under_way, timeout=deadline - time.monotonic())
         await asyncio.shield(self.grpc.stop(max(deadline - time.monotonic(), 0.1)))
 
 
 def _bind(server: grpc.aio.Server, address: str, guard: Guard | None) -> None:
-    """With no guard, the address is open to all."""
+    """Listen on an address. With `guard` None there is no authentication and no TLS."""
     if guard:
         guard.check(address)
     path = Path(address.removeprefix("unix:").removeprefix("//")) if addresses.is_socket(address) else None
     refusal = NotConfigured(f"Cannot listen on {address}: it is in use, or not an address here.")
-    if path and _is_answered(path):  # gRPC would take the socket from the server that has it
+    if path and _has_listener(path):  # gRPC would take the socket from the server that has it
         raise refusal
     try:
         if guard and guard.uses_tls and not path:
@@ -203,6 +206,6 @@ def _bind(server: grpc.aio.Server, address: str, guard: Guard | None) -> None:
         path.chmod(0o600)
 
 
-def _is_answered(path: Path) -> bool:
+def _has_listener(path: Path) -> bool:
     with socket.socket(socket.AF_UNIX) as probe:
         return path.is_socket() and probe.connect_ex(str(path)) == 0

@@ -32,7 +32,7 @@ CALL_SECONDS = Histogram(
 )
 
 _HEALTH = "/grpc.health.v1.Health/"
-# Their protos call these safe to repeat. They can last for hours, so a drain sends their callers elsewhere at once.
+# These calls can last for hours and are safe to repeat, so a drain ends them at once and their callers reconnect.
 _WATCHES = {"/neuse.v1.OrchestratorService/WatchJob", "/neuse.v1.GeneratorService/Wait"}
 _MAX_MESSAGE_BYTES = 2400  # escaping can triple it, and clients drop a status of over 8 KiB
 _MAX_JOB_ID_CHARACTERS = 128
@@ -47,14 +47,15 @@ class CallInterceptor(grpc.aio.ServerInterceptor):
         self.last_active = time.monotonic()
         self._guard = guard
         self._draining = False
-        self._calls: dict[asyncio.Future[None], tuple[str, asyncio.Timeout]] = {}  # keyed by the call's end
+        # The calls under way. Each key is a future that resolves when its call ends.
+        self._calls: dict[asyncio.Future[None], tuple[str, asyncio.Timeout]] = {}
 
     @property
     def in_flight(self) -> int:
         return len(self._calls)
 
     def begin_drain(self) -> list[asyncio.Future[None]]:
-        """End the watches, and refuse new calls from the network. Returns the ends of the calls under way."""
+        """End the watch calls, and refuse new calls from the network. Return a future for each call under way."""
         self._draining = True
         for method, interruption in self._calls.values():
             if method in _WATCHES:
@@ -70,7 +71,8 @@ class CallInterceptor(grpc.aio.ServerInterceptor):
         headers = {name: str(value) for name, value in details.invocation_metadata}
         job_id = headers.get(JOB_ID_HEADER, "")[:_MAX_JOB_ID_CHARACTERS]
         if not self._guard.admits(headers.get("authorization", "")):
-            # A streaming handler runs before any message is read. Made-up names must not become metric labels.
+            # A streaming handler refuses the call before any message is read. The name of an unknown method is dropped,
+            # or a caller could create any number of metric labels.
             return grpc.stream_stream_rpc_method_handler(self._wrap(_refuse, details.method if handler else "", job_id))
         if handler is None or not details.method.startswith("/neuse."):
             return handler
@@ -124,7 +126,8 @@ async def _reported(method: str, context: Context) -> AsyncIterator[None]:
         raise
     except _Draining:
         status, message = "UNAVAILABLE", "it is shutting down"
-        await context.abort(grpc.StatusCode.UNAVAILABLE, message)  # unmarked, as a lost connection is
+        # With no ANSWERED trailer the client treats this as a lost connection, and may try again.
+        await context.abort(grpc.StatusCode.UNAVAILABLE, message)
     except Exception as error:
         expected = as_expected(error)
         if not isinstance(error, NeuseError):
@@ -141,7 +144,7 @@ async def _reported(method: str, context: Context) -> AsyncIterator[None]:
 
 
 def as_expected(error: Exception) -> NeuseError:
-    """Return what a caller may be told. An unforeseen error's text could hold secrets, so it stays in the log."""
+    """Convert an error to one that a caller may see. An unexpected one's text is left out: it could hold secrets."""
     if isinstance(error, NeuseError):
         return error
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -150,7 +153,7 @@ def as_expected(error: Exception) -> NeuseError:
 
 
 async def _write_all(responses: AsyncGenerator[Any, Any], context: Context) -> None:
-    # gRPC would leave an abandoned generator, and the work behind it, to the garbage collector.
+    # Close the generator ourselves. gRPC would leave it, and the work behind it, running until garbage collection.
     async with aclosing(responses):
         async for response in responses:
             await context.write(response)

@@ -57,7 +57,7 @@ def _redacted_json(event: Any, **options: Any) -> str:
 
 
 class _LibraryLogger(logging.Logger):
-    """DBOS, torch and transformers each attach a plain-text handler when imported, and do not propagate."""
+    """Sends every record to the root handler. DBOS, torch and transformers attach plain-text handlers of their own."""
 
     def callHandlers(self, record: logging.LogRecord) -> None:
         logging.root.callHandlers(record)
@@ -71,14 +71,14 @@ class _Writer:
     def write(self, line: str) -> None:
         with self._lock, suppress(OSError):  # a full disk or a closed pipe must not fail the call being logged
             if self._file and os.fstat(2).st_size > MAX_FILE_BYTES:
-                self._start_afresh(self._file)
+                self._rotate(self._file)
             sys.stderr.write(f"{line}\n")
             sys.stderr.flush()
 
     debug = info = warning = error = critical = write
 
     @staticmethod
-    def _start_afresh(path: Path) -> None:
+    def _rotate(path: Path) -> None:
         with suppress(FileNotFoundError):
             path.replace(path.with_suffix(f".previous{path.suffix}"))
         with path.open("wb") as file:

@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 @contextmanager
 def serving_metrics(address: str, guard: Guard) -> Iterator[None]:
-    """Metrics tell of use and spend, so they are guarded as calls are."""
+    """Serve `/metrics` in a thread. Metrics reveal usage and spending, so they need authentication as calls do."""
     guard.check(address)
     try:
         server = _MetricsServer(host_and_port(address), guard)

@@ -1,4 +1,4 @@
-"""What a service is to the process that hosts it."""
+"""The interface between a service and the process that hosts it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Host:
     """What a process gives to each service in it."""
 
     settings: Settings
-    private: bool  # the local daemon, whose only caller is its operator
+    private: bool  # True in the local daemon, which only its owner can call
     services: tuple[str, ...]  # all that this process was asked to host
     own_address: str  # a private socket on which those services reach each other
 

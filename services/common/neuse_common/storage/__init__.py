@@ -9,7 +9,7 @@ from typing import Protocol
 
 
 @dataclass(frozen=True)
-class Entry:
+class StoredObject:
     key: str
     size_bytes: int
     used: float  # when it was last written or touched, in seconds since the epoch
@@ -31,8 +31,9 @@ class Objects(Protocol):
 
     async def write(self, key: str, content: bytes) -> None: ...
 
-    async def create(self, key: str, content: bytes) -> bool: ...
+    async def create(self, key: str, content: bytes) -> bool:
+        """Write an object unless it exists, atomically. Return whether this call wrote it."""
 
     async def delete(self, keys: Sequence[str]) -> None: ...
 
-    async def entries(self, prefix: str) -> list[Entry]: ...
+    async def entries(self, prefix: str) -> list[StoredObject]: ...

@@ -3,8 +3,9 @@
 digest = await store.put_file(path)
 path = await store.path(digest)
 
-A blob stays while a job has pinned it, and otherwise until it has gone unused for the retention time. Pins live in the
-store itself, so every process that shares the store may collect.
+A pin is an empty object that names a blob and its holder, which is a job or a generator task. A blob is kept while it
+has a pin, and otherwise until it has gone unused for the retention time. Pins are in the store itself, so any process
+that shares the store can collect garbage safely.
 """
 
 from __future__ import annotations
@@ -24,7 +25,7 @@ from pydantic import Field
 
 from neuse.errors import BadInput, NotConfigured, NotFound
 from neuse_common.settings import EnvironmentSettings, Settings
-from neuse_common.storage import Entry, Objects
+from neuse_common.storage import Objects, StoredObject
 from neuse_common.storage.folder import Folder
 from neuse_common.storage.scratch import Scratch
 
@@ -32,8 +33,8 @@ log = structlog.get_logger()
 
 FORMAT_PREFIX = "v1"
 DAY_SECONDS = 86400
-FRESH_SECONDS = 3600  # whatever the retention, an upload has this long to be put to use
-# The generator pins paid footage as TASK_HOLDER + the task's id. That also keeps the records `tasks/<id>.<fact>`.
+FRESH_SECONDS = 3600  # a new upload is kept at least this long, whatever the retention time
+# The generator pins paid footage as TASK_HOLDER + the task's id. That also keeps the records `tasks/<id>.<kind>`.
 TASK_HOLDER = "tasks-"
 _BLOBS, _PINS, _RECORDS = (f"{FORMAT_PREFIX}/{kind}/" for kind in ("blobs", "pins", "records"))
 _RECORD_SECONDS = 30 * DAY_SECONDS  # records are small, and the generator's are what prevents a second purchase
@@ -95,7 +96,7 @@ class BlobStore:
             return path
 
     async def size(self, digest: str) -> int:
-        """Also counts as a use, which defers the blob's collection."""
+        """Return a blob's size in bytes. This counts as a use, and so postpones its removal."""
         with _blob_key(digest) as key:
             size = await self._objects.touch(key)
             _check_not_emptied(digest, size)
@@ -108,7 +109,7 @@ class BlobStore:
             raise NotFound("The server's copy of this file was damaged and has been removed; try again.")
 
     async def pin(self, digest: str, holder: str) -> None:
-        """Keep a blob, present or yet to come, until `collect` is told that its holder has let go."""
+        """Keep a blob, even one that is not stored yet, until `collect` is told that its holder is released."""
         key = f"{_PINS}{_checked(digest)}.{holder}"
         try:
             await self._objects.last_used(key)
@@ -140,7 +141,7 @@ class BlobStore:
         return await self._objects.create(_record_key(name), content)
 
     async def check_exclusive_creation(self) -> None:
-        """Some S3 servers ignore If-None-Match, and would let two replicas each send the same order."""
+        """Refuse an S3 server that ignores If-None-Match, since two replicas could then send the same order."""
         if self._exclusive:
             return
         key = _record_key("probes/exclusive")
@@ -155,20 +156,21 @@ class BlobStore:
         await self._objects.delete([_record_key(name)])
 
     async def collect(self, unused_since: float, released: Mapping[str, float], dry_run: bool = False) -> Collected:
-        """Remove leftovers, old records, and unpinned blobs that have not been used since a time.
+        """Remove abandoned scratch files, old records, and unpinned blobs that have not been used since a time.
 
-        `released` maps holders to when they last needed their blobs. Those go at once, unless they were used later.
+        `released` maps each holder whose pins are to go to the time at which it last needed its blobs. Those blobs are
+        removed too, unless they were used later. All times are in seconds since the epoch.
         """
         now = time.time()
         unused_since = min(unused_since, now - FRESH_SECONDS)
         freed = await asyncio.to_thread(self._scratch.remove_leftovers, dry_run)
         blobs = await self._objects.entries(_BLOBS)
-        pinned, holders, needed_until, doomed = set(), set(), dict[str, float](), []
+        pinned, holders, needed_until, to_delete = set(), set(), dict[str, float](), []
         for pin in await self._objects.entries(_PINS):
             digest, holder = _digest_and_holder(pin)
             if holder in released:
                 needed_until[digest] = max(released[holder], needed_until.get(digest, unused_since))
-                doomed.append(pin)
+                to_delete.append(pin)
             else:
                 pinned.add(digest)
                 holders.add(holder)
@@ -182,15 +184,15 @@ class BlobStore:
                     removed, freed = removed + 1, freed + blob.size_bytes
         limit = min(unused_since, now - _RECORD_SECONDS)
         old_records = (record for record in await self._objects.entries(_RECORDS) if record.used <= limit)
-        doomed += [record for record in old_records if _holder_of_record(record) not in holders]
-        await self._objects.delete([] if dry_run else [entry.key for entry in doomed])
-        return Collected(removed, freed + sum(entry.size_bytes for entry in doomed))
+        to_delete += [record for record in old_records if _holder_of_record(record) not in holders]
+        await self._objects.delete([] if dry_run else [entry.key for entry in to_delete])
+        return Collected(removed, freed + sum(entry.size_bytes for entry in to_delete))
 
     async def apply_retention(self) -> None:
         await self.collect(time.time() - self.retention_seconds, {})
 
     async def collect_forever(self) -> NoReturn:
-        """For a process with no orchestrator in it."""
+        """Apply the retention time every hour. Where an orchestrator runs, it does that instead."""
         await collect_regularly(self.apply_retention)
 
 
@@ -204,12 +206,12 @@ async def collect_regularly(collect: Callable[[], Awaitable[object]]) -> NoRetur
         await asyncio.sleep(_COLLECTION_SECONDS)
 
 
-def _digest_and_holder(pin: Entry) -> tuple[str, str]:
+def _digest_and_holder(pin: StoredObject) -> tuple[str, str]:
     digest, _, holder = pin.key.removeprefix(_PINS).partition(".")
     return digest, holder
 
 
-def _holder_of_record(record: Entry) -> str:
+def _holder_of_record(record: StoredObject) -> str:
     return record.key.removeprefix(_RECORDS).rpartition(".")[0].replace("/", "-")
 
 

@@ -18,14 +18,14 @@ from obstore import exceptions
 from obstore.store import S3Store
 
 from neuse.errors import NotConfigured, Reason, Unavailable
-from neuse_common.storage import Entry
+from neuse_common.storage import StoredObject
 from neuse_common.storage.folder import Folder
 from neuse_common.storage.scratch import Scratch
 
 log = structlog.get_logger()
 
-IN_USE_SECONDS = 600  # a cached file this fresh may yet be opened by whoever asked for it
-_USED = "used/"  # S3 cannot change an object's date, so an empty object under this prefix carries it
+IN_USE_SECONDS = 600  # a file that was requested this recently may still be opened, so it is not evicted
+_USED = "used/"  # S3 cannot touch an object, so an empty one under this prefix records the last use
 
 
 class Bucket:
@@ -51,7 +51,7 @@ class Bucket:
     async def move_in(self, key: str, path: Path) -> None:
         with _expected_errors(writing=True):
             await obstore.put_async(self._s3, key, path, max_concurrency=4)
-        await self._keep(key, path)
+        await self._add_to_cache(key, path)
 
     async def local_path(self, key: str) -> Path:
         async with self._downloads.setdefault(key, asyncio.Lock()):
@@ -96,19 +96,19 @@ class Bucket:
                 await obstore.delete_async(self._s3, [*keys, *(_USED + key for key in keys)])
             await self._cache.delete(keys)
 
-    async def entries(self, prefix: str) -> list[Entry]:
+    async def entries(self, prefix: str) -> list[StoredObject]:
         with _expected_errors():
             found = await obstore.list(self._s3, prefix).collect_async()
-        return [Entry(item["path"], item["size"], item["last_modified"].timestamp()) for item in found]
+        return [StoredObject(item["path"], item["size"], item["last_modified"].timestamp()) for item in found]
 
     async def _download(self, key: str) -> None:
         with self._scratch.file() as path:
             with _expected_errors(), path.open("wb") as file:
                 async for chunk in (await obstore.get_async(self._s3, key)).stream():
                     await asyncio.to_thread(file.write, chunk)
-            await self._keep(key, path)
+            await self._add_to_cache(key, path)
 
-    async def _keep(self, key: str, path: Path) -> None:
+    async def _add_to_cache(self, key: str, path: Path) -> None:
         await self._cache.move_in(key, path)
         cached = sorted(await self._cache.entries(""), key=lambda entry: entry.used)
         excess = sum(entry.size_bytes for entry in cached) - self._cache_bytes

@@ -1,4 +1,4 @@
-"""Objects as files. Each is written aside, flushed to the disk, and only then given its name."""
+"""Objects as local files. Each is written to a scratch file, flushed to the disk, and then renamed into place."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from neuse_common.storage import Entry
+from neuse_common.storage import StoredObject
 from neuse_common.storage.scratch import Scratch
 
 
@@ -52,14 +52,16 @@ class Folder:
 
         await asyncio.to_thread(unlink)
 
-    async def entries(self, prefix: str) -> list[Entry]:
-        def walk() -> list[Entry]:
+    async def entries(self, prefix: str) -> list[StoredObject]:
+        def walk() -> list[StoredObject]:
             found = []
             for folder, _, names in os.walk(self._root / prefix):
                 for path in (Path(folder, name) for name in names):
                     with suppress(FileNotFoundError):
                         status = path.stat()
-                        found.append(Entry(path.relative_to(self._root).as_posix(), status.st_size, status.st_mtime))
+                        found.append(
+                            StoredObject(path.relative_to(self._root).as_posix(), status.st_size, status.st_mtime)
+                        )
             return found
 
         return await asyncio.to_thread(walk)
@@ -79,7 +81,8 @@ class Folder:
 
 
 def _mark_used(path: Path) -> None:
-    now = time.time()  # the kernel's own stamp is coarse, and could fall before an event that it followed
+    # The kernel's timestamps are coarse, and could date a use before an event that came earlier.
+    now = time.time()
     os.utime(path, (now, now))
 
 

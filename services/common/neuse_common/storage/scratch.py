@@ -1,4 +1,7 @@
-"""Files in the making. Each has a folder of its own, locked while in use, so that a crash's leftovers can be told."""
+"""Temporary files for writes in progress.
+
+Each has its own folder, which is locked while in use. An unlocked folder was left by a crash, and can be removed.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-_LOCKING_SECONDS = 2  # a folder is made first and locked next
+_LOCKING_SECONDS = 2  # a younger folder is left alone, since its owner may not have locked it yet
 
 
 class Scratch:

@@ -1,4 +1,4 @@
-"""What a frame's numbers mean as colours, and bringing HDR and wide gamuts down to an ordinary screen.
+"""A frame's colour space, and the conversion of HDR and wide gamuts to BT.709.
 
 The codes are those of ITU-T H.273, which FFmpeg uses too.
 """
@@ -24,7 +24,7 @@ _TO_BT709 = {
     BT2020: ((1.6605, -0.5876, -0.0728), (-0.1246, 1.1329, -0.0083), (-0.0182, -0.1006, 1.1187)),
     DISPLAY_P3: ((1.2249, -0.2249, 0), (-0.0421, 1.0421, 0), (-0.0196, -0.0786, 1.0983)),
 }
-_WHITE_NITS = 203  # where HDR puts a sheet of white paper (ITU-R BT.2408)
+_WHITE_NITS = 203  # HDR reference white (ITU-R BT.2408)
 _KNEE = 0.6  # light above this share of white is compressed, so that highlights keep some detail
 _GAMMA = 2.4
 _TABLE_SIZE = 65

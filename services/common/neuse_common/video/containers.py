@@ -25,7 +25,7 @@ _OPTIONS = {"format_whitelist": f"{_VIDEO_FORMATS},{_SOUND_FORMATS}", "protocol_
 _OPTIONS["export_xmp"] = "1"  # gives a MOV's XMP record as a tag
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoders drop WebM's transparency
 _EBML, _EBML_SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"  # Matroska and WebM
-_THREADED_FROM_PIXELS = 400 * 300  # below this, starting threads costs more than they save
+THREADED_FROM_PIXELS = 400 * 300  # below this, starting threads costs more than they save
 
 
 def open_container(path: Path) -> InputContainer:
@@ -55,7 +55,7 @@ def open_decoder(stream: av.VideoStream, threaded: bool = True) -> av.VideoCodec
         decoder = cast(av.VideoCodecContext, av.CodecContext.create(_ALPHA_DECODERS[decoder.name], "r"))
     decoder.options = dict(_PIXEL_CAP)
     decoder.thread_type = "AUTO"
-    decoder.thread_count = 3 if threaded and stream.width * stream.height >= _THREADED_FROM_PIXELS else 1
+    decoder.thread_count = 3 if threaded and stream.width * stream.height >= THREADED_FROM_PIXELS else 1
     return decoder
 
 
@@ -69,7 +69,10 @@ def decode(decoder: av.VideoCodecContext, packets: Iterator[av.Packet[av.VideoSt
 
 
 def packets_of(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet[av.VideoStream]]:
-    """Yield the stream's packets, and last an empty one that drains the decoder. An empty one before would end it."""
+    """Yield the stream's packets, and then an empty one that flushes the decoder.
+
+    Empty packets within the stream are dropped, since they would end decoding early.
+    """
     yield from (packet for packet in container.demux(stream) if packet.size)
     yield end_packet()
 

@@ -1,4 +1,4 @@
-"""One whole picture for each interlaced frame."""
+"""Deinterlacing with FFmpeg's bwdif filter, which gives one progressive frame for each interlaced one."""
 
 from __future__ import annotations
 

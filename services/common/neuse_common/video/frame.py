@@ -87,7 +87,10 @@ class Frame:
         return picture if turn == Orientation() else picture_of([turn.upright(each) for each in planes_of(picture)])
 
     def _stored_sizes(self, size: Size) -> tuple[Size, Size]:
-        """Return a size before turning, and the picture's in it. If the stream has changed shape, players add bars."""
+        """Return `size` before rotation, and the size of the picture within it.
+
+        The two differ if the stream has changed its aspect ratio midway. Players then add black bars, and so do we.
+        """
         outer = size[::-1] if self.video.storage.orientation.transposed else size
         first_width, first_height = self.video.storage.size
         wider = (self.decoded.width / self.decoded.height) / (first_width / first_height)

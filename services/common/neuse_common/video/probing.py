@@ -25,7 +25,7 @@ from neuse_common.video.timing import schedule
 
 _STILL_BRANDS = ("avif", "heic", "heix", "mif1")
 _ANIMATIONS = ("gif", "apng")
-_STORE_NO_SHOWING_ORDER = ("avi", "asf", "mpeg")
+_NO_PRESENTATION_TIMES = ("avi", "asf", "mpeg")
 _JOINABLE = ("mpegts", "mpeg")  # such files may be joined end to end, each part with its own clock
 _CLOCK_JUMP_SECONDS = 10
 _PACKETS_TO_FIRST_FRAME = 2000  # a recording may start anywhere in a group of pictures
@@ -33,9 +33,12 @@ _PACKETS_TO_FIRST_FRAME = 2000  # a recording may start anywhere in a group of p
 
 @dataclass
 class _Packets:
-    """The picture's shown packets in the order stored, in ticks of its time base, and how far every stream reaches."""
+    """What one pass over a file's packets found.
 
-    showing: array[int] = field(default_factory=lambda: array("q"))
+    The arrays describe the visible video packets in stored order, in ticks of the stream's time base.
+    """
+
+    presentation: array[int] = field(default_factory=lambda: array("q"))
     decoding: array[int] = field(default_factory=lambda: array("q"))
     lengths: array[int] = field(default_factory=lambda: array("q"))
     keys: list[int] = field(default_factory=list)  # positions in the arrays
@@ -74,15 +77,17 @@ def _describe(container: InputContainer, file_bytes: int, delivery_format: str) 
     packets, first = _scan(container, stream)
     if packets.last_is_partial and container.format.name not in _JOINABLE:  # a broadcast may end anywhere
         raise BadInput(containers.CUT_OFF)
-    if first is None or not packets.showing:
+    if first is None or not packets.presentation:
         raise BadInput("This video's picture cannot be decoded: it is damaged, encrypted or larger than 8K.")
-    if container.format.name in _ANIMATIONS and len(packets.showing) == 1:
+    if container.format.name in _ANIMATIONS and len(packets.presentation) == 1:
         raise BadInput(containers.STILL_IMAGE)
 
-    showing, lengths = np.array(packets.showing), np.array(packets.lengths)
+    presentation, lengths = np.array(packets.presentation), np.array(packets.lengths)
     counted = _counted_ticks(container, stream, packets)
-    ticks = np.unique(showing[showing >= min(first.pts or 0, showing.max())]) if counted is None else counted
-    times, duration, rate = schedule(ticks * tick, int(lengths[showing.argmax()]) * tick, stream.guessed_rate)
+    ticks = (
+        np.unique(presentation[presentation >= min(first.pts or 0, presentation.max())]) if counted is None else counted
+    )
+    times, duration, rate = schedule(ticks * tick, int(lengths[presentation.argmax()]) * tick, stream.guessed_rate)
     size = (first.width, first.height)
     storage = Storage(
         stream.index,
@@ -120,11 +125,11 @@ def _scan(container: InputContainer, stream: av.VideoStream) -> tuple[_Packets, 
                 continue
             if not packet.is_discard:  # an edit list hides it, though later frames may need it
                 if packet.is_keyframe:
-                    found.keys.append(len(found.showing))
-                found.showing.append(shown)
+                    found.keys.append(len(found.presentation))
+                found.presentation.append(shown)
                 found.decoding.append(shown if packet.dts is None else packet.dts)
                 found.lengths.append(length)
-                limits.check_length(0, len(found.showing))
+                limits.check_length(0, len(found.presentation))
             yield cast("av.Packet[av.VideoStream]", packet)
 
     packets = picture_packets()
@@ -135,22 +140,25 @@ def _scan(container: InputContainer, stream: av.VideoStream) -> tuple[_Packets, 
 
 
 def _counted_ticks(container: InputContainer, stream: av.VideoStream, packets: _Packets) -> NDArray[np.int64] | None:
-    """Return times for frames that must be counted, since their own timestamps do not tell them apart; else None."""
+    """Return evenly rebuilt timestamps if the file's own cannot identify its frames, and otherwise None.
+
+    That happens with B-frames in a container that stores no presentation times, and in MPEG streams whose clock jumps.
+    """
     decoding = np.array(packets.decoding)
     gaps = np.diff(decoding)
     broken = gaps <= 0
     if container.format.name in _JOINABLE:
         broken |= gaps * _tick(stream) > _CLOCK_JUMP_SECONDS
-    unordered = container.format.name in _STORE_NO_SHOWING_ORDER and stream.codec_context.has_b_frames
+    unordered = container.format.name in _NO_PRESENTATION_TIMES and stream.codec_context.has_b_frames
     if not unordered and not (container.format.name in _JOINABLE and broken.any()):
         return None
     gaps[broken] = max(packets.lengths[0], 1) if broken.all() else np.median(gaps[~broken])
-    start = packets.decoding[0] if container.format.name not in _JOINABLE else packets.showing[0]
+    start = packets.decoding[0] if container.format.name not in _JOINABLE else packets.presentation[0]
     return np.cumsum(np.concatenate([[start], gaps]), dtype=np.int64)
 
 
 def _keyframes(packets: _Packets, ticks: NDArray[np.int64]) -> list[Keyframe]:
-    keys = sorted((packets.showing[position], packets.decoding[position]) for position in packets.keys)
+    keys = sorted((packets.presentation[position], packets.decoding[position]) for position in packets.keys)
     return [
         Keyframe(int(ticks.searchsorted(shown)), min(shown, decoded)) for shown, decoded in keys if shown > ticks[0]
     ]

@@ -32,12 +32,12 @@ class Orientation:
 @dataclass(frozen=True)
 class Keyframe:
     index: int
-    seek_tick: int  # the earlier of its decoding and its showing time, since containers seek by either
+    seek_tick: int  # the earlier of its decoding and presentation times, since containers seek by either
 
 
 @dataclass(frozen=True)
 class Storage:
-    """How the picture lies in the file."""
+    """How the video stream is stored in the file."""
 
     stream: int | None  # None for WebP, which Pillow reads
     size: tuple[int, int]  # of the first frame, before pixel aspect and rotation

@@ -28,7 +28,7 @@ _LONGEST_DAMAGE_SECONDS = 1.0
 
 
 class Reader:
-    """Gives any frame of a video. Rising order is the quick one. Memory does not depend on the length."""
+    """Random access to a video's frames, fastest in rising order. Memory use does not grow with the length."""
 
     def __init__(self, path: Path) -> None:
         self.properties = probe(path)
@@ -139,7 +139,7 @@ class Reader:
 
 
 def _by_timestamp(decoded: Iterator[av.VideoFrame], ticks: Sequence[int], first: int) -> Iterator[Numbered]:
-    """Number frames. Those before `first` are dropped: in an open group they refer to pictures not decoded."""
+    """Give each frame its index. Those before `first` are dropped: in an open GOP they need pictures we skipped."""
     for frame in decoded:
         index = len(ticks) if frame.pts is None else bisect_left(ticks, frame.pts)
         if first <= index < len(ticks) and ticks[index] == frame.pts:

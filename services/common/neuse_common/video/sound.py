@@ -1,4 +1,4 @@
-"""Reading a video's sound on the picture's clock."""
+"""Reading a video's sound, aligned so that sample 0 plays with the first frame."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from neuse_common.video.probing import probe
 Samples = NDArray[np.float32]  # one row a channel
 
 _LEAD_IN_SECONDS = 1.0  # a decoder needs some packets to settle, and sound may lie before its picture in the file
-_GAP_SECONDS = 0.02  # timestamps that stray less are rounding, and following them would click
+_GAP_SECONDS = 0.02  # a smaller error in a timestamp is rounding, and correcting for it would cause a click
 _CLOCK_JUMP_SECONDS = 1.0
 _NEVER_CLIP = {"rematrix_maxval": "1"}  # scales a downmix from 5.1
 
@@ -37,7 +37,7 @@ class SoundFormat:
 
 
 class SoundReader:
-    """Gives a video's sound, forwards only. Sample 0 plays with the first frame; where there is none, it is silence."""
+    """Reads a video's sound, forwards only. Any stretch with no sound is returned as silence."""
 
     def __init__(self, path: Path, sound_format: SoundFormat) -> None:
         self._path, self._format = path, sound_format
@@ -85,7 +85,7 @@ class SoundReader:
 
 
 def _converted(decoded: Iterator[av.AudioFrame], target: SoundFormat) -> Iterator[av.AudioFrame]:
-    """Resample and mix down. Mono stays mono, for numpy to copy to both sides as loud as a player has it."""
+    """Resample and mix down. Mono stays mono: `read` copies it to both channels, which keeps its loudness."""
     for (_, layout, _), run in groupby(decoded, key=lambda frame: (frame.format.name, frame.layout.name, frame.rate)):
         layout = "mono" if av.AudioLayout(layout).nb_channels == 1 else target.layout
         resampler = av.AudioResampler("fltp", layout, target.rate, options=_NEVER_CLIP, threads=1)

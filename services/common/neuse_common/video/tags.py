@@ -30,7 +30,7 @@ class Tags:
 
 
 def merged_tags(paths: Iterable[Path]) -> Tags:
-    """Return the tags of all sources. Where several have one tag, the first has its way."""
+    """Return the tags of all sources. Where several have one tag, the first wins."""
     merged = Tags()
     names = set(_OF_THE_ENCODING)  # in lower case, since Matroska writes every name in capitals
     for path in dict.fromkeys(paths):
@@ -42,7 +42,7 @@ def merged_tags(paths: Iterable[Path]) -> Tags:
 
 
 def append_xmp(path: Path, xmp: bytes) -> None:
-    """Add an XMP record to an MP4 or MOV file, which FFmpeg cannot. At the end it moves no offset."""
+    """Add an XMP record to an MP4 or MOV file, which FFmpeg cannot do. Appending it keeps the index's offsets valid."""
     with path.open("ab") as file:
         file.write(struct.pack(">I4s16s", 24 + len(xmp), b"uuid", _XMP) + xmp)
 

@@ -40,7 +40,7 @@ def _is_steady(times: NDArray[np.floating], rate: Fraction) -> bool:
 
 
 def _usual_rate(times: NDArray[np.floating], last_length: float) -> Fraction:
-    """Return the rate of the quick stretches: recorders slow down when little moves."""
+    """Estimate the rate from the shorter gaps between frames, since recorders drop frames when little moves."""
     gaps = np.diff(times) if len(times) > 1 else np.array([last_length or 1.0])
     quick = np.quantile(gaps, 0.25, method="lower")
     measured = 1 / float(gaps[(gaps > quick * 0.6) & (gaps < quick * 1.45)].mean())

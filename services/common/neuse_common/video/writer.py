@@ -14,6 +14,7 @@ from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
 from neuse_common.video.colour import Colour
+from neuse_common.video.containers import THREADED_FROM_PIXELS
 from neuse_common.video.planes import Size
 from neuse_common.video.sound import Samples, SoundFormat
 
@@ -60,7 +61,6 @@ VP9 = Encoding(
     sample_rate=48_000,
 )
 
-_THREADED_FROM_PIXELS = 400 * 300
 _KEYFRAME_SECONDS = 2  # so that a player seeks at once
 # FFmpeg writes these into an MP4 as players read them. Any other name needs QuickTime's kind of tags.
 _COMMON_TAGS = {"title", "artist", "album", "date", "comment", "genre", "copyright", "description", "creation_time"}
@@ -76,7 +76,7 @@ class PictureFormat:
 @dataclass(frozen=True)
 class Soundtrack:
     format: SoundFormat
-    read: Callable[[int, int], Samples]  # asked for ranges of samples that follow each other
+    read: Callable[[int, int], Samples]  # takes a start and a stop sample; the ranges are consecutive
 
 
 def write_mp4(
@@ -114,7 +114,7 @@ def write_mp4(
 
 
 def _converted(picture: av.VideoFrame, colour: Colour, layout: str, converter: VideoReformatter) -> av.VideoFrame:
-    """ProRes takes the colour tags of each frame from the frame itself."""
+    """Convert the pixel format. The frame is tagged first, since ProRes reads the colour tags from each frame."""
     picture.colorspace, picture.color_range = colour.matrix, colour.range
     picture.color_primaries, picture.color_trc = colour.primaries, colour.transfer
     return converter.reformat(picture, format=layout)
@@ -129,7 +129,7 @@ def _add_video(container: OutputContainer, picture: PictureFormat, encoding: Enc
     encoder.color_primaries, encoder.color_trc = picture.colour.primaries, picture.colour.transfer
     encoder.gop_size = round(_KEYFRAME_SECONDS * picture.rate)
     encoder.thread_type = "FRAME"
-    encoder.thread_count = 0 if encoder.width * encoder.height >= _THREADED_FROM_PIXELS else 1
+    encoder.thread_count = 0 if encoder.width * encoder.height >= THREADED_FROM_PIXELS else 1
     return stream
 
 

@@ -23,7 +23,7 @@ WAN_UNWANTED = (  # the faults that the negative prompt of Wan's own code lists
 
 @dataclass(frozen=True)
 class Variant:
-    """A model and its rules. Whole seconds at its rate, plus one frame, are on its grid of 4k+1 or 8k+1 frames."""
+    """One model's limits and settings. `seconds * rate + 1` frames must be a count that it accepts: 4k+1 or 8k+1."""
 
     name: str
     checkpoints: Sequence[Checkpoint]  # for no keyframe, for the first, and for both if it can

@@ -17,7 +17,7 @@ from neuse_generator.generators.model_table import TableGenerator, load_entries,
 from neuse_generator.plugin import Failed, Finished, Running, Shot, State
 
 LINKS = ("status_url", "response_url", "cancel_url")
-READS_OF_A_SERVER_ERROR = 3  # a result of 500 is the model's failure, unless it goes away
+MAX_SERVER_ERRORS = 3  # a result that answers 500 this many times is taken for a failed generation
 
 
 class Fal(TableGenerator):
@@ -48,14 +48,15 @@ class Fal(TableGenerator):
             return Running(queued=status["status"] == "IN_QUEUE")
         if error := status.get("error"):
             kind = status.get("error_type") or ""
-            passing = kind.startswith(("runner_", "internal_")) or "timeout" in kind
-            return Failed(f"{error} ({kind})", passing, cancelled="cancel" in kind, dollars=0 if passing else None)
+            transient = kind.startswith(("runner_", "internal_")) or "timeout" in kind
+            return Failed(f"{error} ({kind})", transient, cancelled="cancel" in kind, dollars=0 if transient else None)
         result = await self._send("GET", reference, "response_url")
         self._server_errors[reference] += result.status_code == 500
-        if self._server_errors[reference] >= READS_OF_A_SERVER_ERROR:
+        if self._server_errors[reference] >= MAX_SERVER_ERRORS:
             del self._server_errors[reference]
             return Failed(providers.describe_reply(result), worth_retrying=True, dollars=0)
-        # The queue knows only an endpoint's first two parts, so it takes an order for a version that is gone.
+        # The queue routes by an endpoint's first two path segments, so it accepts orders for a version that no longer
+        # exists.
         if result.status_code == 404 and "Path " in result.text:
             return Failed(self._not_served(json.loads(reference).get("model", "the model"), result), dollars=0)
         if result.status_code in (400, 422):

@@ -1,7 +1,7 @@
 """Gemini Omni, Google's video model for a Gemini API key.
 
-An order waits for its video, as Google's own script does. One placed in the background is reported to be billed, and
-then to answer every poll with 400.
+The create request stays open until the video is ready, as in Google's own script. Users report that an order placed in
+background mode is billed, and that every poll of it then fails with HTTP 400.
 """
 
 from __future__ import annotations
@@ -34,14 +34,16 @@ class Gemini(TableGenerator):
         self._url = access.base_url("GOOGLE_GEMINI_BASE_URL") or "https://generativelanguage.googleapis.com"
         options = http_options(self._url, TIMEOUTS_FOR_A_VIDEO)
         self._client = genai.Client(enterprise=False, api_key=self._key, http_options=options)
-        self._interactions: Any = self._client.aio.interactions  # its slow import, while off the event loop
+        # This triggers a slow import, here in a worker thread and not later on the event loop.
+        self._interactions: Any = self._client.aio.interactions
         self.reload_models()
 
     async def create(self, shot: Shot) -> str:
         images = [base64.b64encode(png).decode() for png in (*shot.pngs, *shot.references)]
         parts = [{"type": "image", "mime_type": "image/png", "data": image} for image in images]
         config: dict[str, Any] = {} if shot.seed is None else {"seed": shot.seed}
-        if not (shot.pngs and shot.references):  # no task is named for both, and the model then follows the tags
+        # The API has no task for frames together with references. Without one, the model follows the prompt's tags.
+        if not (shot.pngs and shot.references):
             task = "image" if shot.pngs else "reference" if shot.references else "text"
             config["video_config"] = {"task": f"{task}_to_video"}
         interaction = await self._interactions.create(
@@ -87,7 +89,7 @@ def _prompt(shot: Shot) -> str:
 
 
 def _reference(interaction: Any) -> str:
-    """Return the id of an interaction that is under way, and of one that has ended all that `poll` needs, as JSON."""
+    """Return the id of a running interaction. For one that has ended, return its result as JSON, for `poll` to read."""
     if interaction.status in ("queued", "in_progress"):
         return str(interaction.id or "")
     video = interaction.output_video

@@ -47,13 +47,16 @@ _SizeName = Annotated[str, Field(pattern=r"^[1-9]\d+([pP]|x[1-9]\d+)$")]  # such
 _Shape = Annotated[str, Field(pattern=r"^[1-9]\d*:[1-9]\d*$")]
 
 
-class Endpoint(BaseModel, extra="forbid"):
+class ModelEndpoint(BaseModel, extra="forbid"):
     endpoint: str = Field(pattern=r"^\w[\w./-]*$")
     input: dict[str, JsonValue] = {}
 
 
-class Entry(BaseModel, extra="forbid"):
-    """One model. With endpoints, what it can do follows from their placeholders, and else from the switches."""
+class ModelEntry(BaseModel, extra="forbid"):
+    """One model of the table.
+
+    If it has endpoints, their placeholders determine what it can do. Otherwise the Boolean fields do.
+    """
 
     source: str = ""
     read: date | None = None
@@ -76,10 +79,10 @@ class Entry(BaseModel, extra="forbid"):
     references_with_frames: bool = False
 
     input: dict[str, JsonValue] = {}  # for all the endpoints
-    text: Endpoint | None = None
-    image: Endpoint | None = None
-    frames: Endpoint | None = None  # for a first and a last frame, where `image` takes no last
-    references: Endpoint | None = None
+    text: ModelEndpoint | None = None
+    image: ModelEndpoint | None = None
+    frames: ModelEndpoint | None = None  # for a first and a last frame, where `image` takes no last
+    references: ModelEndpoint | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -87,13 +90,13 @@ class Entry(BaseModel, extra="forbid"):
             raise ValueError("it needs seconds and dollars")
         needs = [(self.text, "prompt"), (self.image, "first_frame"), (self.frames, "last_frame")]
         for endpoint, needed in [*needs, (self.references, "references")]:
-            if unknown := self._takes(endpoint) - PLACEHOLDERS:
+            if unknown := self._placeholders_of(endpoint) - PLACEHOLDERS:
                 raise ValueError(f"there is no placeholder ${min(unknown)}")
             # A length or a size that is priced but never sent would leave the bill to the provider's default.
             priced = {"seconds"} if len(self.seconds) > 1 else set()
-            if len(self.dollars) > 1 and "width" not in self._takes(endpoint):
+            if len(self.dollars) > 1 and "width" not in self._placeholders_of(endpoint):
                 priced.add("resolution")
-            if endpoint and (missing := ({needed, "prompt"} | priced) - self._takes(endpoint)):
+            if endpoint and (missing := ({needed, "prompt"} | priced) - self._placeholders_of(endpoint)):
                 raise ValueError(f"the input of {endpoint.endpoint} lacks ${min(missing)}")
         return self
 
@@ -102,7 +105,7 @@ class Entry(BaseModel, extra="forbid"):
         return self.retired if isinstance(self.retired, bool) else self.retired <= date.today()
 
     @property
-    def endpoints(self) -> list[Endpoint]:
+    def endpoints(self) -> list[ModelEndpoint]:
         return [endpoint for endpoint in (self.text, self.image, self.frames, self.references) if endpoint]
 
     def model(self, name: str) -> Model:
@@ -112,14 +115,14 @@ class Entry(BaseModel, extra="forbid"):
         )
         optional_sound, max_references = bool(self.silent_dollars), self.max_references
         if self.endpoints:
-            everywhere = set.intersection(*map(self._takes, self.endpoints))
+            everywhere = set.intersection(*map(self._placeholders_of, self.endpoints))
             optional_sound, max_references = "sound" in everywhere, max_references if self.references else 0
             can = {
                 "text_to_video": bool(self.text),
                 "image_to_video": bool(self.image),
-                "last_frame": "last_frame" in self._takes(self.frames or self.image),
+                "last_frame": "last_frame" in self._placeholders_of(self.frames or self.image),
                 "negative_prompt": "negative_prompt" in everywhere,
-                "references_with_frames": {"first_frame", "last_frame"} <= self._takes(self.references),
+                "references_with_frames": {"first_frame", "last_frame"} <= self._placeholders_of(self.references),
             }
         silent = self.dollars | self.silent_dollars
         return Model(
@@ -156,7 +159,7 @@ class Entry(BaseModel, extra="forbid"):
         }
         return endpoint.endpoint, fill(self.input | endpoint.input, values)
 
-    def _takes(self, endpoint: Endpoint | None) -> set[str]:
+    def _placeholders_of(self, endpoint: ModelEndpoint | None) -> set[str]:
         return placeholders(self.input | endpoint.input) if endpoint else set()
 
     def _sizes(self) -> dict[Size, tuple[str, str]]:
@@ -174,7 +177,7 @@ class Entry(BaseModel, extra="forbid"):
         return sizes
 
 
-def load_entries(generator: str) -> dict[str, Entry]:
+def load_entries(generator: str) -> dict[str, ModelEntry]:
     path, table = ModelTableSettings.load().models_file, tomllib.loads(BUILT_IN.read_text("utf-8"))
     try:
         own = tomllib.loads(path.expanduser().read_text("utf-8-sig")) if path else {}
@@ -185,7 +188,7 @@ def load_entries(generator: str) -> dict[str, Entry]:
     entries = {}
     for name, fields in _merged(table, own)[generator].items():
         try:
-            entries[name] = Entry.model_validate(fields)
+            entries[name] = ModelEntry.model_validate(fields)
         except ValidationError as error:
             problem = error.errors()[-1]
             place = ".".join([generator, f'"{name}"', *map(str, problem["loc"][:2])])
@@ -204,12 +207,12 @@ class TableGenerator(HostedGenerator, ABC):
     """A generator whose models are one section of the table."""
 
     section: str
-    entries: Mapping[str, Entry]
+    entries: Mapping[str, ModelEntry]
 
     def reload_models(self) -> None:
         self._offer(load_entries(self.section))
 
-    def _offer(self, entries: Mapping[str, Entry]) -> None:
+    def _offer(self, entries: Mapping[str, ModelEntry]) -> None:
         self.entries = entries
         self.models = [entry.model(name) for name, entry in entries.items() if not entry.gone]
         self.unavailable = {
@@ -219,11 +222,11 @@ class TableGenerator(HostedGenerator, ABC):
         }
 
 
-def successor_advice(entry: Entry | None) -> str:
+def successor_advice(entry: ModelEntry | None) -> str:
     return f"its successor is {entry.successor}" if entry and entry.successor else "choose another with --model"
 
 
-def with_endpoints(entries: dict[str, Entry]) -> dict[str, Entry]:
+def with_endpoints(entries: dict[str, ModelEntry]) -> dict[str, ModelEntry]:
     """Refuse entries that do not say where their orders go."""
     for name, entry in entries.items():
         if not entry.gone and not entry.endpoints:

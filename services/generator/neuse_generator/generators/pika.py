@@ -14,7 +14,7 @@ from neuse_generator.generators.model_table import TableGenerator, load_entries,
 from neuse_generator.plugin import Failed, Finished, Running, Shot, State
 
 MODEL_AT_FAL = "pika-2.2"
-PASSING_FAILURES = ("provider_error", "provider_timeout", "provider_unavailable", "timed_out", "internal")
+TRANSIENT_FAILURES = ("provider_error", "provider_timeout", "provider_unavailable", "timed_out", "internal")
 
 
 class Pika(TableGenerator):
@@ -57,7 +57,7 @@ class Pika(TableGenerator):
             return Finished(providers.download(job["output"]["video"]["url"]), dollars)
         error = job["error"]
         # Pika bills only what it delivers.
-        return Failed(f"{error['message']} ({error['code']})", error["code"] in PASSING_FAILURES, dollars=0)
+        return Failed(f"{error['message']} ({error['code']})", error["code"] in TRANSIENT_FAILURES, dollars=0)
 
     async def cancel(self, reference: str, state: Running) -> bool:
         fal = self._fal_of(reference)

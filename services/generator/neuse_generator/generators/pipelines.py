@@ -26,7 +26,7 @@ Offload = Literal["auto", "none", "model", "sequential"]
 
 
 class Weights(StrEnum):
-    """All that can be loaded, unless the operator puts something in its place."""
+    """The repositories that may be loaded. NEUSE_DIFFUSERS_WEIGHTS can replace each with a folder or another one."""
 
     COGVIDEOX_TEXT = "THUDM/CogVideoX-5b"
     COGVIDEOX_IMAGE = "THUDM/CogVideoX-5b-I2V"
@@ -59,7 +59,7 @@ _loaded: dict[tuple[str, str, str, str], Any] = {}
 
 
 def require(*modules: str) -> None:
-    """Fail as importing them would, without taking the seconds that it takes."""
+    """Raise ModuleNotFoundError for a missing package, without the seconds that importing it would take."""
     for module in ("torch", "diffusers", "transformers", "accelerate", *modules):
         if find_spec(module) is None:
             raise ModuleNotFoundError(f"No module named {module!r}", name=module)
@@ -79,7 +79,8 @@ class Pipelines:
         noise.manual_seed(noise.seed() if seed is None else seed)
 
         def after_step(pipeline: Any, index: int, timestep: Any, tensors: dict[str, Any]) -> dict[str, Any]:
-            step("Generating", index + 1, steps)  # only raising stops at once; the interrupt flag still decodes
+            # This raises on a cancel. The pipeline's own interrupt flag would still decode the video.
+            step("Generating", index + 1, steps)
             return tensors
 
         step("Generating", 0, steps)
@@ -93,7 +94,7 @@ class Pipelines:
 
     def load(self, checkpoint: Checkpoint, step: Step) -> Any:
         step(f"Loading {checkpoint.weights}", 0, 0)
-        # Or transformers may fetch compiled code from the hub for a text encoder; diffusers passes on no switch.
+        # Keep transformers from downloading compiled kernels for a text encoder. diffusers has no argument for that.
         os.environ.setdefault("USE_HUB_KERNELS", "0")
         import diffusers
         import torch

@@ -1,4 +1,4 @@
-"""Talking to paid services: keys, HTTP clients that never send twice, and what an error proves."""
+"""Helpers for paid providers: HTTP clients that never resend, downloads, and the classification of errors."""
 
 from __future__ import annotations
 
@@ -69,7 +69,7 @@ async def inline(content: bytes) -> AsyncGenerator[bytes]:
 
 
 def quoted(text: str) -> str:
-    """Return a provider's words, fit to stand inside one of our sentences."""
+    """Return a provider's message as one short line with no secrets, to be quoted in an error."""
     line = " ".join("".join(letter if letter.isprintable() else " " for letter in redact(text)).split())
     return line.rstrip(".") if len(line) <= MAX_QUOTED_LENGTH else line[:MAX_QUOTED_LENGTH] + "…"
 

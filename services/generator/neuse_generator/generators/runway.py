@@ -14,7 +14,7 @@ from neuse_generator.generators.model_table import TableGenerator
 from neuse_generator.plugin import Failed, Finished, Running, Shot, State
 
 DOLLARS_PER_CREDIT = 0.01
-PASSING_FAILURES = ("INTERNAL", "INPUT_PREPROCESSING.INTERNAL", "THIRD_PARTY.UNAVAILABLE")
+TRANSIENT_FAILURES = ("INTERNAL", "INPUT_PREPROCESSING.INTERNAL", "THIRD_PARTY.UNAVAILABLE")
 
 
 class Runway(TableGenerator):
@@ -27,7 +27,8 @@ class Runway(TableGenerator):
             max_retries=0,
             http_client=providers.http_client(httpx),
         )
-        # The SDK imports each of these on first use, which should not be while an order is claimed.
+        # The SDK imports each of these on first use. Do that now: a crash during a slow import, with an order claimed,
+        # would leave its outcome unknown.
         self._from_text, self._from_image, self._tasks = client.text_to_video, client.image_to_video, client.tasks
         self.reload_models()
 
@@ -59,7 +60,7 @@ class Runway(TableGenerator):
         if task.status == "CANCELLED":
             return Failed("", cancelled=True, dollars=dollars)
         code = task.failure_code or "INTERNAL"
-        return Failed(f"{task.failure} ({code})", worth_retrying=code.startswith(PASSING_FAILURES), dollars=dollars)
+        return Failed(f"{task.failure} ({code})", worth_retrying=code.startswith(TRANSIENT_FAILURES), dollars=dollars)
 
     async def cancel(self, reference: str, state: Running) -> bool:
         if state.nearly_done:

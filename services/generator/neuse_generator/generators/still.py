@@ -1,4 +1,4 @@
-"""Stands in for a generator in an order that asks for a keyframe edit alone."""
+"""An internal generator that repeats the first frame. It serves orders for a keyframe edit alone, from `neuse try`."""
 
 from __future__ import annotations
 

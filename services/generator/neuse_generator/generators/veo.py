@@ -19,7 +19,7 @@ from neuse_generator.generators.model_table import TableGenerator
 from neuse_generator.plugin import Failed, Finished, Running, Shot, State
 
 CANCELLED = 1  # google.rpc.Code
-PASSING_CODES = (4, 8, 13, 14)  # deadline, quota, internal, unavailable
+TRANSIENT_CODES = (4, 8, 13, 14)  # deadline, quota, internal, unavailable
 SIGN_IN = "run `gcloud auth application-default login`"
 
 
@@ -63,7 +63,7 @@ class Veo(TableGenerator):
         # Google bills only the videos that it delivers.
         if error := operation.error:
             code = error.get("code")
-            return Failed(str(error.get("message")), code in PASSING_CODES, cancelled=code == CANCELLED, dollars=0)
+            return Failed(str(error.get("message")), code in TRANSIENT_CODES, cancelled=code == CANCELLED, dollars=0)
         response = operation.response or types.GenerateVideosResponse()
         for generated in response.generated_videos or ():
             if generated.video and generated.video.video_bytes:

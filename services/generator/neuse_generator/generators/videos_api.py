@@ -32,7 +32,7 @@ class VideosApiSettings(EnvironmentSettings):
 class VideosApi(HostedGenerator):
     def __init__(self) -> None:
         self._settings = settings = VideosApiSettings.load()
-        # Each key goes only to the address that it was set beside.
+        # OPENAI_API_KEY must not be sent to the server in NEUSE_VIDEOS_API_URL, nor that server's key to OpenAI.
         own_url = access.base_url("NEUSE_VIDEOS_API_URL")
         key = access.optional_key("NEUSE_VIDEOS_API_KEY" if own_url else "OPENAI_API_KEY")
         if not (url := own_url or access.base_url("OPENAI_BASE_URL")):

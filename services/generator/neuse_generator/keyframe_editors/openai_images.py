@@ -10,6 +10,7 @@ from openai import AsyncOpenAI
 from PIL.Image import Image
 
 from neuse_common.http import access
+from neuse_common.http.openai_endpoint import OPENAI_URL
 from neuse_common.settings import EnvironmentSettings
 from neuse_generator import keyframes
 from neuse_generator.generators import providers
@@ -32,7 +33,7 @@ class OpenAIImages(HostedKeyframeEditor):
         self._model = settings.openai_images_model
         self._images = AsyncOpenAI(
             api_key=access.required_key("The openai-images keyframe editor", "OPENAI_API_KEY"),
-            base_url=access.base_url("OPENAI_BASE_URL") or "https://api.openai.com/v1",
+            base_url=access.base_url("OPENAI_BASE_URL") or OPENAI_URL,
             max_retries=0,
             http_client=providers.http_client(httpx2),
         ).images

@@ -1,4 +1,4 @@
-"""The plugins of one kind that requests may use, each made when first chosen."""
+"""The plugins of one kind that requests may use. Each is constructed on first use."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ Plugin = TypeVar("Plugin")
 
 class AllowedPlugins(Generic[Plugin]):
     def __init__(self, kind: str, allowed: Collection[str] | None) -> None:
-        """With `allowed` None, every installed plugin is."""
+        """`allowed` lists the permitted names. None permits every installed plugin."""
         self._kind = kind
         self._allowed = allowed
         self._made: dict[str, Plugin] = {}

@@ -1,4 +1,4 @@
-"""The line between a running task and its callers: progress out, cancelling in."""
+"""The state that a running task shares with its callers: its progress, and whether it is to be cancelled."""
 
 from __future__ import annotations
 
@@ -13,21 +13,21 @@ from neuse_generator.tasks.store import TaskStore
 
 
 class Cancelled(Exception):
-    """The task was cancelled at a point where no more is owed."""
+    """The task was cancelled at a point where no order is outstanding."""
 
 
-class Control:
+class TaskControl:
     def __init__(self, task_store: TaskStore, task: str) -> None:
         self._task_store = task_store
         self.task = task
         self.progress: Progress | None = None
         self.listeners: set[Report] = set()
-        self.placed = asyncio.Event()  # nothing that costs money is left to send
+        self.placed = asyncio.Event()  # set once every paid request has been sent, which lets Submit return
         self.cancel = asyncio.Event()
-        self.runs_on = asyncio.Event()  # a cancel came too late
+        self.cancel_too_late = asyncio.Event()  # set if the provider could not be stopped, which lets Cancel return
 
     def report(self, stage: str, done: float = 0, total: float = 0) -> None:
-        """Safe in any thread."""
+        """Pass progress to the listeners. Safe to call from any thread."""
         progress = Progress(stage=stage, done=done, total=total)
         if progress != self.progress:
             self.progress = progress
@@ -35,7 +35,7 @@ class Control:
                 listener(progress)
 
     async def cancelled(self, within_seconds: float = 0) -> bool:
-        """Return whether a caller, here or at another replica, wants the task stopped. Waits that long for one."""
+        """Return whether a caller, at any replica, has cancelled the task. Waits up to `within_seconds` for that."""
         with suppress(Unavailable):  # a store that is down for a moment is no reason to drop the work
             if not await is_set_within(self.cancel, within_seconds) and await self._task_store.read(
                 self.task, "cancel"

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from neuse_generator.plugin import Step
-from neuse_generator.tasks.control import Cancelled, Control
+from neuse_generator.tasks.control import Cancelled, TaskControl
 
 Result = TypeVar("Result")
-LOOK_SECONDS = 0.25  # between looks for a cancel
+CANCEL_POLL_SECONDS = 0.25
 
 
-async def run_locally(work: Callable[[Step], Result], hardware: asyncio.Lock, control: Control) -> Result:
+async def run_locally(work: Callable[[Step], Result], hardware: asyncio.Lock, control: TaskControl) -> Result:
     stop, begun = threading.Event(), False
 
     def step(stage: str, done: float, total: float) -> None:
@@ -32,7 +32,7 @@ async def run_locally(work: Callable[[Step], Result], hardware: asyncio.Lock, co
 
     turn = asyncio.create_task(take_turn())
     try:
-        while not (await asyncio.wait([turn], timeout=LOOK_SECONDS))[0]:
+        while not (await asyncio.wait([turn], timeout=CANCEL_POLL_SECONDS))[0]:
             if await control.cancelled():
                 stop.set()
                 if not begun:

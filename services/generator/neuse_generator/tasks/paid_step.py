@@ -13,11 +13,11 @@ from neuse_generator.generators import providers
 from neuse_generator.tasks.store import TaskStore
 
 log = structlog.get_logger()
-FOLLOW_SECONDS = 0.2  # between looks at a step that another replica is taking
+FOLLOW_SECONDS = 0.2  # how often to poll a step that another replica has claimed
 
 
 class Refused(Exception):
-    """The provider certainly created nothing, and the attempt is forgotten."""
+    """The provider certainly created nothing. The claim has been released, so the request may be sent again."""
 
     def __init__(self, error: NeuseError, retry_after: float | None) -> None:
         self.error = error
@@ -26,16 +26,22 @@ class Refused(Exception):
 
 @dataclass(frozen=True)
 class PaidStep:
+    """One paid request of a task. It is claimed in the store, then sent, and then its answer is stored."""
+
     task_store: TaskStore
     task: str
     name: str
     provider: str
 
     async def answer(self) -> str | None:
-        """Return the provider's answer, waiting while another replica does, or None if nothing was ever sent."""
+        """Return the provider's stored answer, or None if the request was never sent.
+
+        Waits while another replica is sending it. Raises OutcomeUnknown if it was claimed and no answer was stored.
+        """
         await self.task_store.withdraw_unused_claim(self.task, self.name)
         while True:
-            # In this order, because an owner writes its answer before its claim runs out.
+            # Read the claim before the answer. An owner stores its answer before its claim expires, so an expired claim
+            # with no answer after it means that the owner died.
             claimed = await self.task_store.read(self.task, f"{self.name}-claim")
             abandoned = await self.task_store.abandoned(self.task, self.name)
             if record := await self.task_store.read(self.task, self.name):
@@ -49,7 +55,7 @@ class PaidStep:
             await asyncio.sleep(FOLLOW_SECONDS)
 
     async def take(self, send: Callable[[], Awaitable[str]]) -> None:
-        """Send the request, unless someone has. Once begun it runs to its end, even if the caller is cancelled."""
+        """Send the request, unless it is already claimed. Once begun it completes, even if the caller is cancelled."""
         attempt = asyncio.create_task(self._attempt(send))
         try:
             await asyncio.shield(attempt)

@@ -13,7 +13,7 @@ from neuse.v1.media_pb2 import Clip
 from neuse_generator import footage
 from neuse_generator.generators import providers
 from neuse_generator.plugin import Failed, Finished, HostedGenerator, Running, State
-from neuse_generator.tasks.control import Control
+from neuse_generator.tasks.control import TaskControl
 from neuse_generator.tasks.resources import Resources
 
 MAX_FAILED_POLLS = 60  # in a row
@@ -30,7 +30,7 @@ class Delivered:
 
 
 class Poller:
-    def __init__(self, resources: Resources, control: Control, generator: HostedGenerator, order: Order) -> None:
+    def __init__(self, resources: Resources, control: TaskControl, generator: HostedGenerator, order: Order) -> None:
         self._resources = resources
         self._control = control
         self._generator = generator
@@ -40,7 +40,7 @@ class Poller:
         self._cancel_sent = False
 
     async def follow(self, reference: str) -> Delivered | Failed:
-        """An error from here loses nothing: the next call starts again from the same reference."""
+        """Poll until the task ends, and store its footage. After an error, call again with the same reference."""
         deadline = time.monotonic() + MAX_WAIT_SECONDS
         failed_fetches = 0
         while time.monotonic() < deadline:
@@ -91,14 +91,15 @@ class Poller:
             await asyncio.sleep(self._pause)
 
     def _lost(self, problem: str) -> Unavailable:
-        """A proxy or a provider's passing fault answers so too. The task therefore stays open, for a later look."""
+        """The error for a lost order. A proxy or a brief fault can cause it, so the task stays open for a resume."""
         return Unavailable(f"{self._name} {problem}.", reason=Reason.ORDER_LOST)
 
     async def _wait(self, reference: str, state: Running) -> None:
         stage = f"Queued at {self._name}" if state.queued else f"Generating at {self._name}"
         self._control.report(stage, *(() if state.share_done is None else (state.share_done, 1)))
         if not self._control.cancel.is_set():
-            await self._control.cancelled(self._pause)  # a cancel acts on a fresh state, never on one this old
+            # If a cancel arrives during this pause, poll again before sending it: the task may have finished meanwhile.
+            await self._control.cancelled(self._pause)
             return
         if not self._cancel_sent:
             try:
@@ -107,7 +108,7 @@ class Poller:
                 providers.log_error("a task could not be cancelled", error)
             if self._cancel_sent:
                 return
-        self._control.runs_on.set()
+        self._control.cancel_too_late.set()
         await asyncio.sleep(self._pause)
 
     async def _fetch(self, state: Finished) -> Clip:

@@ -18,7 +18,7 @@ MAX_INSTRUCTION_LENGTH = 2000
 
 @dataclass(frozen=True)
 class PricedOrder:
-    """An order with its model, length and size settled, and the most that its parts can cost."""
+    """An order with its model, length and size filled in, and the most that its footage and its edit can cost."""
 
     order: Order
     footage_dollars: float = 0
@@ -30,7 +30,7 @@ class PricedOrder:
 
 
 def cost(seconds: float, dollars: float) -> Cost:
-    return Cost(seconds=seconds, dollars=round(dollars, 6))  # or 3 x $0.10 would pass a budget of $0.30
+    return Cost(seconds=seconds, dollars=round(dollars, 6))  # unrounded, 3 x $0.10 would exceed a budget of $0.30
 
 
 def chosen_model(name: str, generator: Generator, model: str) -> Model:

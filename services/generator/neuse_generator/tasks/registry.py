@@ -1,4 +1,4 @@
-"""The tasks that this process is running. They belong to no call, so a dropped call stops nothing."""
+"""The tasks that this process is running. They are independent of gRPC calls, so a dropped call stops nothing."""
 
 from __future__ import annotations
 
@@ -13,18 +13,18 @@ from neuse.v1.generator_pb2 import Order, TaskResult
 from neuse_common.progress import Report
 from neuse_common.waiting import wait_for_any
 from neuse_generator.generators import providers
-from neuse_generator.tasks.control import Control
+from neuse_generator.tasks.control import TaskControl
 from neuse_generator.tasks.pricing import PricedOrder
 from neuse_generator.tasks.resources import Resources
 from neuse_generator.tasks.runner import TaskRunner, record_order, recorded_result
 
-PICK_UP_SECONDS = 48 * 3600  # providers keep footage about this long
+RECOVER_WITHIN_SECONDS = 48 * 3600  # providers keep footage about this long
 CANCEL_SECONDS = 10  # how long Cancel waits to learn whether the task has stopped
 
 
 @dataclass
 class Run:
-    control: Control
+    control: TaskControl
     work: asyncio.Task[TaskResult]
     asked_for: bool = False  # by a caller, rather than found in the store
 
@@ -42,15 +42,18 @@ class TaskRegistry:
 
     @property
     def busy(self) -> bool:
-        """A task that was merely found does not count, or a provider that is gone would hold every later daemon."""
+        """Whether a caller's task is running.
+
+        Recovered tasks do not count, or a provider that never answers would keep every later daemon from exiting.
+        """
         return any(run.asked_for for run in self._runs.values())
 
-    async def pick_up(self) -> None:
-        """Fetch what an earlier process paid for, even if no caller will ever ask."""
+    async def recover(self) -> None:
+        """Resume the recent tasks that an earlier process paid for, to fetch their footage before it expires."""
         try:
             for task_id in await self._task_store.unfinished():
                 record = await self._task_store.read(task_id, "order")
-                if record and time.time() - record["ordered_at"] < PICK_UP_SECONDS:
+                if record and time.time() - record["ordered_at"] < RECOVER_WITHIN_SECONDS:
                     self._run(task_id, asked_for=False)
         except Exception as error:
             providers.log_error("unfinished tasks could not be listed", error)
@@ -79,11 +82,11 @@ class TaskRegistry:
         run.control.cancel.set()
         if await self._task_store.read(task_id, "order"):
             await self._task_store.keep(task_id, "cancel")
-        await wait_for_any([run.control.runs_on], [run.work], CANCEL_SECONDS)
+        await wait_for_any([run.control.cancel_too_late], [run.work], CANCEL_SECONDS)
         return run.result() if run.work.done() else None
 
     async def stop(self) -> None:
-        """Leave every task where a later process can pick it up. An order being sent is first answered."""
+        """Stop all tasks, for a later process to recover. Waits for the reply to an order that is being sent."""
         works = [run.work for run in self._runs.values()]
         for work in works:
             work.cancel()
@@ -92,14 +95,14 @@ class TaskRegistry:
 
     def _run(self, task_id: str, purchase: PricedOrder | None = None, asked_for: bool = True) -> Run:
         if task_id not in self._runs:
-            control = Control(self._task_store, task_id)
+            control = TaskControl(self._task_store, task_id)
             work = asyncio.create_task(self._work(control, purchase))
             work.add_done_callback(_log_failure)
             self._runs[task_id] = Run(control, work)
         self._runs[task_id].asked_for |= asked_for
         return self._runs[task_id]
 
-    async def _work(self, control: Control, purchase: PricedOrder | None) -> TaskResult:
+    async def _work(self, control: TaskControl, purchase: PricedOrder | None) -> TaskResult:
         structlog.contextvars.bind_contextvars(task=control.task)
         try:
             if purchase:
@@ -114,7 +117,7 @@ class TaskRegistry:
 
 
 def _log_failure(work: asyncio.Task[TaskResult]) -> None:
-    """Nobody may be waiting to hear of it."""
+    """Log a task's error here, since no caller may be waiting for it."""
     if not work.cancelled() and (error := work.exception()):
         if isinstance(error, NeuseError):
             providers.log.info("a task stopped", reason=str(error))

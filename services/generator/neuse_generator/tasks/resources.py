@@ -1,4 +1,4 @@
-"""What all tasks share: the store, the ledger, the plugins, and the one turn at local hardware."""
+"""What all tasks share: the blob store, the task records, the plugins, and the lock on the local GPU."""
 
 from __future__ import annotations
 
@@ -18,6 +18,11 @@ from neuse_generator.settings import GeneratorSettings
 from neuse_generator.tasks import pricing
 from neuse_generator.tasks.allowed_plugins import AllowedPlugins
 from neuse_generator.tasks.store import TaskStore
+
+
+def costs_money(editor: KeyframeEditor) -> bool:
+    """A hosted editor counts as paid even if it states no price."""
+    return bool(editor.dollars) or isinstance(editor, HostedKeyframeEditor)
 
 
 class Resources:
@@ -40,7 +45,7 @@ class Resources:
         if keyframe_editor:
             editor = await self.keyframe_editors.get(keyframe_editor)
             described.keyframe_edit_price.dollars = editor.dollars
-            described.paid |= bool(editor.dollars) or isinstance(editor, HostedKeyframeEditor)
+            described.paid |= costs_money(editor)
         return described
 
     async def generator_of(self, order: Order) -> Generator:
@@ -48,7 +53,7 @@ class Resources:
         return Still() if edit_alone else await self.generators.get(order.generator)
 
     async def settle(self, order: Order) -> pricing.PricedOrder:
-        """Refuse or price an order. Contacts no provider."""
+        """Validate an order, fill in its defaults and price it. No provider is contacted."""
         generator = await self.generator_of(order)
         await asyncio.to_thread(generator.reload_models)
         model = pricing.chosen_model(order.generator, generator, order.model)
@@ -68,7 +73,7 @@ class Resources:
         return priced
 
     async def shot(self, order: Order) -> Shot:
-        """Return a settled order as its generator takes it, but for the keyframes."""
+        """Convert a priced order to a Shot, without its first and last frames."""
         paths = [await self.store.path(digest) for digest in order.references]
         return Shot(
             order.model,
@@ -82,15 +87,14 @@ class Resources:
         )
 
     async def frames(self, order: Order) -> tuple[Image | None, Image | None]:
-        """Return a settled order's first and last frame, yet to be edited and padded."""
+        """Return a priced order's first and last frames, before any editing or padding."""
 
         async def frame(digest: str, is_the_users: bool) -> Image | None:
             image, size = await self.image(digest), Size(order.size.width, order.size.height)
             return await asyncio.to_thread(keyframes.crop_if_close, image, size) if image and is_the_users else image
 
-        return await frame(order.first_frame, order.keep_first_frame), await frame(
-            order.last_frame, order.keep_last_frame
-        )
+        first = await frame(order.first_frame, order.keep_first_frame)
+        return first, await frame(order.last_frame, order.keep_last_frame)
 
     async def image(self, digest: str) -> Image | None:
         return await asyncio.to_thread(keyframes.read, await self.store.path(digest)) if digest else None

@@ -29,13 +29,13 @@ from neuse_generator.plugin import (
     Size,
     Step,
 )
-from neuse_generator.tasks.control import Cancelled, Control
+from neuse_generator.tasks.control import Cancelled, TaskControl
 from neuse_generator.tasks.local_inference import run_locally
 from neuse_generator.tasks.paid_step import FOLLOW_SECONDS, PaidStep, Refused
 from neuse_generator.tasks.polling import Delivered, Poller
 from neuse_generator.tasks.pricing import PricedOrder, cost
 from neuse_generator.tasks.resources import Resources
-from neuse_generator.tasks.store import Fact, TaskStore
+from neuse_generator.tasks.store import TaskRecord, TaskStore
 
 CANCELLED = TaskFailure(message="The generation was cancelled.", cancelled=True)
 MAX_THROTTLED = 5
@@ -45,7 +45,7 @@ Result = TypeVar("Result")
 
 
 async def record_order(task_store: TaskStore, task: str, purchase: PricedOrder) -> None:
-    """The first order under a task id stands."""
+    """Store a task's order. If the task id already has one, that one is kept."""
     order = MessageToDict(purchase.order, preserving_proto_field_name=True)
     prices = {"footage_dollars": purchase.footage_dollars, "edit_dollars": purchase.edit_dollars}
     await task_store.create(task, "order", order=order, ordered_at=time.time(), **prices)
@@ -57,7 +57,7 @@ async def recorded_result(task_store: TaskStore, task: str) -> TaskResult | None
 
 
 class TaskRunner:
-    def __init__(self, resources: Resources, control: Control, record: Fact) -> None:
+    def __init__(self, resources: Resources, control: TaskControl, record: TaskRecord) -> None:
         self._resources = resources
         self._task_store = resources.task_store
         self._control = control
@@ -80,11 +80,13 @@ class TaskRunner:
         except Refused as refused:
             if await self._control.cancelled():
                 return await self._end(CANCELLED)
-            if await self._edit_dollars():  # an error would tell the caller that nothing was bought
+            # The keyframe edit was paid for. End with a result that carries its bill, since an error means "nothing was
+            # bought".
+            if await self._edit_dollars():
                 retry = refused.error.exit_code != BadInput.exit_code
                 return await self._end(TaskFailure(message=str(refused.error), worth_retrying=retry))
-            for fact in ("edit", "order"):
-                await self._task_store.forget(self._id, fact)
+            for kind in ("edit", "order"):
+                await self._task_store.forget(self._id, kind)
             raise refused.error from None
 
     async def _buy(self, generator: HostedGenerator) -> TaskResult:
@@ -178,6 +180,7 @@ class TaskRunner:
         return await asyncio.to_thread(keyframes.unpad, edited, shape)
 
     async def _once(self, step: PaidStep, prepare: Callable[[], Awaitable[Send]]) -> str:
+        """Return a paid step's answer, sending its request if nobody has. Only a throttled request is sent again."""
         send, throttled = None, itertools.count()
         while (answer := await step.answer()) is None:
             send = send or await prepare()

@@ -1,6 +1,6 @@
-"""The facts of each task, as records in the store that all replicas share.
+"""The records of each task, in the store that all replicas share.
 
-Each fact is a record of its own, `tasks/<task id>.<fact>`, so that no writer overwrites what another has learnt:
+Each kind of information is a record of its own, `tasks/<task id>.<kind>`, so that no writer overwrites another's:
 
     order                 what was ordered, and at what price
     edit-claim, edit      who is editing the keyframe, and the image that came back
@@ -28,31 +28,32 @@ from neuse_generator.generators.providers import log_error
 
 FORMAT = 1
 LEASE_SECONDS = 6  # a claim that has not been renewed for this long has lost its owner
-Fact = dict[str, Any]
+TaskRecord = dict[str, Any]
 
 
 class TaskStore:
     def __init__(self, store: BlobStore) -> None:
         self._store = store
         self._unsaved: dict[str, bytes] = {}
-        self._unused_claims: dict[tuple[str, str], str] = {}  # (task, step): our token, on a claim that may be stored
+        # Claims that may be in the store, though no request was sent under them. By (task, step), the claim's token.
+        self._unused_claims: dict[tuple[str, str], str] = {}
 
-    async def read(self, task: str, fact: str) -> Fact | None:
-        name = _name(task, fact)
+    async def read(self, task: str, kind: str) -> TaskRecord | None:
+        name = _name(task, kind)
         if (content := self._unsaved.get(name) or await self._store.read_record(name)) is None:
             return None
-        value: Fact = json.loads(content)
+        value: TaskRecord = json.loads(content)
         if value["format"] > FORMAT:
             raise NotConfigured(f"The task {task} was stored by a newer neuse; upgrade this one.")
         return value
 
-    async def create(self, task: str, fact: str, **fields: Any) -> bool:
-        """Record a fact unless it is there. Of all replicas, only one gets True."""
-        return await self._store.create_record(_name(task, fact), _encode(fields))
+    async def create(self, task: str, kind: str, **fields: Any) -> bool:
+        """Write a record unless it exists. Of all replicas, only one gets True."""
+        return await self._store.create_record(_name(task, kind), _encode(fields))
 
-    async def keep(self, task: str, fact: str, **fields: Any) -> None:
-        """Record what was paid for. While the store is full or down, it waits in memory for `flush`."""
-        self._unsaved[_name(task, fact)] = _encode(fields)
+    async def keep(self, task: str, kind: str, **fields: Any) -> None:
+        """Write a record that must not be lost. While the store is full or down, it stays in memory until `flush`."""
+        self._unsaved[_name(task, kind)] = _encode(fields)
         await self.flush()
 
     async def flush(self) -> None:
@@ -64,9 +65,9 @@ class TaskStore:
                 return
             self._unsaved.pop(name, None)
 
-    async def forget(self, task: str, fact: str) -> None:
+    async def forget(self, task: str, kind: str) -> None:
         with suppress(FileNotFoundError):
-            await self._store.delete_record(_name(task, fact))
+            await self._store.delete_record(_name(task, kind))
 
     async def unfinished(self) -> list[str]:
         """Return the tasks whose order was sent, and that have no result."""
@@ -75,11 +76,12 @@ class TaskStore:
         return [task for task in sent if f"{task}.result" not in names]
 
     async def claim(self, task: str, step: str) -> bool:
-        """Record the intent to take a step, unless anyone ever has."""
+        """Claim a step for this process. Return False if it has been claimed before, even if that claim has expired."""
         token = secrets.token_hex(8)
         await self.withdraw_unused_claim(task, step)
         try:
-            # A write can succeed and yet answer with an error. Its retry is then refused, so the token has to decide.
+            # A write can succeed although its reply is lost, and the store client's retry then finds the record in
+            # place. The token shows whether that record is ours.
             return await self.create(
                 task, f"{step}-claim", until=time.time() + LEASE_SECONDS, token=token
             ) or await self._holds(task, step, token)
@@ -88,7 +90,7 @@ class TaskStore:
             raise
 
     async def withdraw_unused_claim(self, task: str, step: str) -> None:
-        """Remove a claim that the store's failure left behind, which would pass for an order with no answer."""
+        """Remove a claim of ours under which nothing was sent. It would look like an order whose outcome is unknown."""
         if (token := self._unused_claims.get((task, step))) is not None:
             if not token or await self._holds(task, step, token):
                 await self.forget(task, f"{step}-claim")
@@ -98,6 +100,7 @@ class TaskStore:
         return (await self.read(task, f"{step}-claim") or {}).get("token") == token
 
     async def abandoned(self, task: str, step: str) -> bool:
+        """Whether a step is claimed, and the claim has expired."""
         claim = await self.read(task, f"{step}-claim")
         return claim is not None and claim["until"] < time.time()
 
@@ -111,7 +114,7 @@ class TaskStore:
 
     @asynccontextmanager
     async def renewing(self, task: str, step: str) -> AsyncIterator[None]:
-        """Show the other replicas that a claim's owner is alive."""
+        """Keep renewing a claim, so that other replicas see that its owner is alive."""
         done = asyncio.Event()
 
         async def renew() -> None:
@@ -128,11 +131,11 @@ class TaskStore:
             await renewal  # a write in flight could otherwise bring back a released claim
 
 
-def _name(task: str, fact: str) -> str:
+def _name(task: str, kind: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9._-]{1,128}", task):
         raise BadInput("A task id is 1 to 128 letters, digits, dots, dashes and underscores.")
-    return f"tasks/{task}.{fact}"
+    return f"tasks/{task}.{kind}"
 
 
-def _encode(fields: Fact) -> bytes:
+def _encode(fields: TaskRecord) -> bytes:
     return json.dumps({"format": FORMAT, **fields}).encode()

@@ -1,7 +1,8 @@
 """Durable jobs.
 
-A job is a row of our own table, which is all that it takes to show it. DBOS queues and runs it as a workflow whose
-steps are the repair loop's questions. A resume starts another run, which reuses the answers of the runs before it.
+A job is one row of our own table, which holds everything needed to show it. A run is one DBOS workflow for the job,
+whose steps are the repair loop's slow or paid calls. A resume starts another run, which reuses the earlier runs'
+answers. An execution is one process's attempt at a run; after a crash, a new execution replays the stored steps.
 """
 
 import grpc

@@ -5,9 +5,11 @@ from __future__ import annotations
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
-_UPDATE_SECONDS = 0.1  # a watcher gets changes that follow each other faster than this as one, except the end
+from neuse_common.waiting import wait_for_any
+
+_UPDATE_SECONDS = 0.1  # changes within this time are sent as one update, but a job's end is sent at once
 
 
 class Watcher:
@@ -16,8 +18,8 @@ class Watcher:
         self.changed.set()  # the job may have changed since it was read
 
     async def next_change(self, at_most_seconds: float | None) -> None:
-        await _wait(self.ended, _UPDATE_SECONDS)
-        await _wait(self.changed, at_most_seconds)
+        await wait_for_any([self.ended], seconds=_UPDATE_SECONDS)
+        await wait_for_any([self.changed], seconds=at_most_seconds)
         self.changed.clear()
         self.ended.clear()
 
@@ -42,9 +44,3 @@ class Changes:
             self._watchers[job_id].remove(watcher)
             if not self._watchers[job_id]:
                 del self._watchers[job_id]
-
-
-async def _wait(event: asyncio.Event, seconds: float | None) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()

@@ -1,4 +1,4 @@
-"""One process's turn at a job: its state in memory, its writes, and its waiting. Lives on the server's event loop."""
+"""One process's attempt at a job: its state in memory, its writes and its retries. Runs on the server's event loop."""
 
 from __future__ import annotations
 
@@ -17,16 +17,16 @@ from neuse_common.waiting import run_until_set
 from neuse_orchestrator.jobs import UNFINISHED
 from neuse_orchestrator.jobs.changes import Changes
 from neuse_orchestrator.jobs.storage.database import Database
-from neuse_orchestrator.jobs.storage.table import JobTable, Stored
+from neuse_orchestrator.jobs.storage.table import JobTable, StoredJob
 from neuse_orchestrator.remote.peers import Peers
 
 log = structlog.get_logger()
 Result = TypeVar("Result")
 
-MAX_STARTS = 25  # with no step forward in between; such a job is probably what kills the process
+MAX_STARTS = 25  # starts with no progress in between; a job that needs more is probably what crashes the process
 _WAITING = "Waiting: "
 _FIRST_PAUSE_SECONDS = 0.1
-_OUTAGE_PAUSE_SECONDS = 1  # asking a service that is down costs nothing
+_OUTAGE_PAUSE_SECONDS = 1  # the longest pause while a service is down, which is cheap to retry
 _OVERLOAD_PAUSE_SECONDS = 15
 
 
@@ -39,7 +39,7 @@ class Superseded(Exception):
 
 
 class Execution:
-    def __init__(self, claimed: Stored, database: Database, table: JobTable, peers: Peers, changes: Changes) -> None:
+    def __init__(self, claimed: StoredJob, database: Database, table: JobTable, peers: Peers, changes: Changes) -> None:
         self.job = claimed.job
         self.owner = claimed.owner
         self.starts = claimed.starts
@@ -60,14 +60,15 @@ class Execution:
             self._changes.tell(self.job.id)
 
     def announce(self, stage: str) -> None:
-        """As `report`, for work that is about to be tried: an outage stays on show until a service has answered."""
+        """Report a stage that is about to start, unless an outage is shown. That stays until a call succeeds."""
         if not self.progress.stage.startswith(_WAITING):
             self.report(Progress(stage=stage))
 
     async def save(self) -> None:
+        """Store the job. Raises Superseded if another execution owns it by now."""
         self._version += 1
         change = (self.job.id, self.owner, self._version, self.job.state, self.job.SerializeToString())
-        if not await self.patiently(lambda: self._database.run(self._table.save, *change)):
+        if not await self.retrying(lambda: self._database.run(self._table.save, *change)):
             raise Superseded
         self._changes.tell(self.job.id, ended=self.job.state not in UNFINISHED)
 
@@ -76,15 +77,16 @@ class Execution:
         await self.peers.store.pin(digest, self.job.id)
         await self.peers.generator.fetch(digest)
 
-    async def patiently(self, work: Callable[[], Awaitable[Result]]) -> Result:
+    async def retrying(self, work: Callable[[], Awaitable[Result]]) -> Result:
+        """As the function `retrying`, with the outage shown as the job's progress while it lasts."""
         before = self.progress
-        result = await patiently(work, self.report)
+        result = await retrying(work, self.report)
         if self.progress.stage.startswith(_WAITING):
             self.report(Progress(stage="Going on") if before.stage.startswith(_WAITING) else before)
         return result
 
     async def unless_stopped(self, work: Callable[[], Awaitable[Result]], *, cancellable: bool) -> Result:
-        """Do the work, but drop it, and with it the call in flight, when the job is taken over or cancelled."""
+        """Run the work. If the job is taken over or cancelled meanwhile, stop it and raise Superseded or Cancelled."""
         stops = {Superseded: self.superseded} | ({Cancelled: self.cancelled} if cancellable else {})
         if not any(event.is_set() for event in stops.values()):
             task = await run_until_set(work(), *stops.values())
@@ -105,11 +107,14 @@ async def pin_inputs(store: BlobStore, job: Job) -> None:
 
 
 def is_transient(error: NeuseError) -> bool:
-    """Whether waiting may mend an error. It will not if a service answers that its back end has failed."""
+    """Whether to retry: a service or the store is unreachable or overloaded.
+
+    A service that answers that its own back end has failed is not retried.
+    """
     return isinstance(error, Unreachable | Overloaded) or error.reason == Reason.STORE_DOWN
 
 
-async def patiently(work: Callable[[], Awaitable[Result]], report: Callable[[Progress], None]) -> Result:
+async def retrying(work: Callable[[], Awaitable[Result]], report: Callable[[Progress], None]) -> Result:
     """Repeat the work for as long as something that it needs is down or overloaded."""
     pause = _FIRST_PAUSE_SECONDS
     while True:

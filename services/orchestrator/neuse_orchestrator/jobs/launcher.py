@@ -1,4 +1,4 @@
-"""Starts the job machinery when first needed. Importing DBOS takes a second, which a check should not wait for."""
+"""Starts DBOS and the job manager on first use. Importing DBOS takes a second, which a check should not wait for."""
 
 from __future__ import annotations
 
@@ -92,7 +92,10 @@ class Launcher:
         return self._launching
 
     def _left_unfinished(self) -> list[str]:
-        """A database that cannot be read is left to the first call that needs it, which then says what is wrong."""
+        """Return the ids of the unfinished jobs in SQLite, without importing DBOS.
+
+        An unreadable database gives an empty list here. The first call that needs it reports the error.
+        """
         if self._file.exists():
             with suppress(sqlite3.Error), closing(sqlite3.connect(self._file)) as database:
                 return [

@@ -1,4 +1,4 @@
-"""What callers do with jobs. Any replica can do all of it, whichever one runs the job."""
+"""The operations on jobs: submit, list, watch, cancel and resume. Any replica can serve them for any job."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from neuse_orchestrator.jobs.changes import Changes
 from neuse_orchestrator.jobs.execution import input_digests, is_transient, pin_inputs
 from neuse_orchestrator.jobs.purchases import ledger
 from neuse_orchestrator.jobs.retention import Retention
-from neuse_orchestrator.jobs.running.runner import Runner
+from neuse_orchestrator.jobs.running.runner import JobRunner
 from neuse_orchestrator.jobs.storage.database import Database
 from neuse_orchestrator.remote.peers import Peers
 from neuse_orchestrator.remote.service_ports import ServicePorts
@@ -41,7 +41,7 @@ class Jobs:
         self._settings, self._peers = settings, peers
         self._database = Database(settings.database_url.get_secret_value(), file, settings.takeover_seconds)
         self._changes = Changes()
-        self._runner = Runner(self._database, settings, peers, self._changes)
+        self._runner = JobRunner(self._database, settings, peers, self._changes)
         self._retention = Retention(self._database, self._runner, peers.store, file.with_suffix(".reserve"))
         self._run, self._table = self._database.run, self._runner.table
         self.collect = self._retention.collect
@@ -78,7 +78,8 @@ class Jobs:
             stored = await self._run(self._table.add, job, repeat_id or request_id)
             self._runner.engine.wake()
             log.info("job submitted", job_id=stored.job.id)
-            with suppress(NeuseError, OSError):  # the job exists, and tries again when it starts
+            # The job is already stored, and pins its inputs again when it starts.
+            with suppress(NeuseError, OSError):
                 await pin_inputs(self._peers.store, stored.job)
         if repeats.without_approval(stored.job.work) != repeats.without_approval(work):
             raise BadInput(f"The request id {request_id!r} was used for other work, in job {stored.job.id}.")
@@ -87,6 +88,7 @@ class Jobs:
         )
 
     async def acknowledge(self, prefix: str) -> None:
+        """Record that the user has a finished job's result, so that the same command starts a new job next time."""
         if (job := await self.get(prefix)).state == messages.JOB_STATE_DONE:
             await self._run(self._table.release, job.id, repeats.PREFIX)
 
@@ -148,7 +150,7 @@ class Jobs:
         return await self.get(job.id)
 
     async def pause(self) -> list[str]:
-        """Pause the jobs of this process. In a shared database, the others are not its own."""
+        """Pause this process's jobs, and return their ids. Other replicas' jobs are left running."""
         executions = self._runner.executions
         paused = await self._run(self._table.pause, list(executions) if self._database.shared else None)
         for job_id in paused:
@@ -171,9 +173,10 @@ class Jobs:
         except NeuseError as error:
             if not is_transient(error):
                 raise
-        return False  # the job asks again when it starts
+        return False  # a service is down, so the job repeats these checks when it starts
 
     def _live(self, job: Job) -> Job:
+        """Add what the stored row lacks: the spending so far, and the progress of a job that runs here."""
         job.outcome.spent.CopyFrom(ledger.charged(job.purchases))  # an order under way counts already
         if job.state == messages.JOB_STATE_RUNNING and (execution := self._runner.executions.get(job.id)):
             job.progress.CopyFrom(execution.progress)

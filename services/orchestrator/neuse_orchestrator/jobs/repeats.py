@@ -1,4 +1,4 @@
-"""Telling that a request repeats one whose result the user has not seen, so that it is not bought again.
+"""Recognises a repeated command whose result the user has not received, so that it joins the earlier job.
 
 A job with a repeat key is stored under a request id that is made from the key and the work. The table keeps request ids
 unique, so two commands at once also share one job. The id is freed when the user has the result.
@@ -26,7 +26,7 @@ def request_id(request: SubmitJobRequest) -> str:
 
 
 def without_approval(work: Work) -> Work:
-    """A command that is run again is the same work, although it has not yet been asked for its budget."""
+    """Return the work without its budget and confirmation, which may differ when a command is repeated."""
     bare = Work()
     bare.CopyFrom(work)
     set_budget(bare.repair, {})

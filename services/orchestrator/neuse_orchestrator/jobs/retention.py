@@ -12,7 +12,7 @@ from neuse.errors import BadInput
 from neuse.v1.orchestrator_pb2 import CollectGarbageRequest, CollectGarbageResponse, Job
 from neuse_common.storage.blobs import FRESH_SECONDS, TASK_HOLDER, BlobStore
 from neuse_orchestrator.jobs.purchases import ledger
-from neuse_orchestrator.jobs.running.runner import Runner
+from neuse_orchestrator.jobs.running.runner import JobRunner
 from neuse_orchestrator.jobs.storage.database import Database
 
 Holders = dict[str, float]  # when each last needed its blobs, in seconds since the epoch
@@ -22,12 +22,15 @@ _RESERVE_BYTES = 4 << 20
 
 
 class Retention:
-    def __init__(self, database: Database, runner: Runner, store: BlobStore, reserve: Path) -> None:
+    def __init__(self, database: Database, runner: JobRunner, store: BlobStore, reserve: Path) -> None:
         self._database, self._runner, self._store, self._reserve = database, runner, store, reserve
 
     @asynccontextmanager
     async def using_reserve(self) -> AsyncIterator[None]:
-        """Opening SQLite and removing a job both start with writes, for which even a full disk must have room."""
+        """Delete the reserve file for the length of the block, and then write it again.
+
+        Opening SQLite and removing a job both need to write. The reserve gives them room when the disk is full.
+        """
         self._reserve.unlink(missing_ok=True)
         try:
             yield
@@ -73,9 +76,10 @@ class Retention:
         return done
 
     async def _paid_tasks(self, expired: Holders, cutoff: float) -> tuple[Holders, Holders]:
-        """Return the generator's holds on the paid footage of expired jobs, and its old holds that belong to no job."""
+        """Return two sets of generator tasks that pin paid footage: those of expired jobs, and old ones with no job."""
         held = await self._store.holders(TASK_HOLDER)
-        jobs = {holder: holder.removeprefix(TASK_HOLDER).partition("-")[0] for holder in held}  # see `buy`
+        # A task id starts with its job's id; see `purchasing.buy`.
+        jobs = {holder: holder.removeprefix(TASK_HOLDER).partition("-")[0] for holder in held}
         existing = await self._database.run(self._runner.table.existing, set(jobs.values()))
         of_expired = {holder: expired[job] for holder, job in jobs.items() if job in expired}
         others = (holder for holder, job in jobs.items() if job not in expired and job not in existing)

@@ -1,4 +1,4 @@
-"""The file that a job hands over: the footage itself if nothing in it has to change, and otherwise one render."""
+"""A job's result file: the source itself if the edit list is one whole video in the right format, or else a render."""
 
 from __future__ import annotations
 
@@ -37,6 +37,7 @@ async def result_video(peers: Peers, work: Work, clips: Sequence[Clip], report: 
 
 
 async def _whole(peers: Peers, clips: Sequence[Clip]) -> editor_pb2.Rendered | None:
+    """Return the source if the edit list is exactly one whole video, and otherwise None."""
     if len(clips) > 1 or clips[0].start_seconds > 0:
         return None
     source = await asyncio.to_thread(video.probe, await peers.store.path(clips[0].digest))
@@ -47,7 +48,7 @@ async def _whole(peers: Peers, clips: Sequence[Clip]) -> editor_pb2.Rendered | N
 
 
 def _differences(given: VideoInfo, result: VideoInfo) -> Iterator[str]:
-    """A result that opens with other footage has that footage's shape and rate."""
+    """Yield notes on how the result differs from the user's video. It takes its size and rate from its first clip."""
     if (result.width, result.height) != (given.width, given.height):
         yield f"The result is {result.width}x{result.height}, and your video was {given.width}x{given.height}."
     if abs(result.frames_per_second - given.frames_per_second) > 0.01:

@@ -43,8 +43,8 @@ class Peer:
         self._blobs = media_pb2_grpc.BlobServiceStub(self.channel)
 
     async def call(self, method: Callable[..., Any], request: Any, needs: Iterable[str] = ()) -> Any:
-        """`needs` are the digests that the request names."""
-        return await self._supplying(needs, lambda: method(request, metadata=self._metadata()))
+        """Make a unary call. `needs` are the digests in the request, which are uploaded if the service lacks them."""
+        return await self._uploading_if_needed(needs, lambda: method(request, metadata=self._metadata()))
 
     async def last(self, method: Callable[..., Any], request: Any, report: Report, needs: Iterable[str] = ()) -> Any:
         """Return the last message of a call that sends progress first."""
@@ -59,10 +59,10 @@ class Peer:
                 call.cancel()
             return response
 
-        return await self._supplying(needs, follow)
+        return await self._uploading_if_needed(needs, follow)
 
     async def fetch(self, digest: str) -> None:
-        """See to it that the orchestrator's store holds a file that this service made."""
+        """Copy a file from this service into the orchestrator's store, unless it is there already."""
         try:
             await self._store.size(digest)
         except NotFound:
@@ -74,7 +74,7 @@ class Peer:
             finally:
                 call.cancel()
 
-    async def _supplying(self, needs: Iterable[str], send: Callable[[], Awaitable[Response]]) -> Response:
+    async def _uploading_if_needed(self, needs: Iterable[str], send: Callable[[], Awaitable[Response]]) -> Response:
         # Most services share the store, so ask first, and upload only what turns out to be missing.
         try:
             with self._expected_errors():

@@ -1,4 +1,7 @@
-"""The repair loop's ports over gRPC. Each call is a Question: a check just asks it, and a job may store it."""
+"""The repair loop's ports, implemented with gRPC calls.
+
+Each call is wrapped in a Question. A check runs it directly, and a job's DurablePorts may store its answer.
+"""
 
 from __future__ import annotations
 
@@ -33,6 +36,8 @@ _STAGES = {
 
 @dataclass(frozen=True)
 class Question(Generic[Answer]):
+    """One call of the repair loop: its kind, the messages that identify it, and the function that makes it."""
+
     kind: str
     about: Sequence[Message]
     answer_type: type[Answer]
@@ -40,7 +45,7 @@ class Question(Generic[Answer]):
 
     @property
     def name(self) -> str:
-        """Equal for equal questions, so that a stored answer is never taken for that of another."""
+        """The kind and a hash of the request, under which a job stores the answer."""
         digest = hashlib.sha256()
         for message in self.about:
             digest.update(hashlib.sha256(message.SerializeToString(deterministic=True)).digest())
@@ -48,7 +53,7 @@ class Question(Generic[Answer]):
 
 
 class ServicePorts:
-    """Ports for work that buys nothing and is not stored."""
+    """Ports for a check or a dry run, which buys nothing and stores nothing."""
 
     def __init__(self, peers: Peers, report: Report = lambda progress: None) -> None:
         self._peers = peers
@@ -159,10 +164,10 @@ class ServicePorts:
         raise RuntimeError("Only a job buys footage.")
 
     async def record(self, outcome: orchestrator_pb2.Outcome) -> None:
-        """Only a job has anywhere to keep it."""
+        """Do nothing. A job overrides this to store its outcome so far."""
 
     async def keep(self, digest: str) -> None:
-        """Hold on to a file that the generator made. Only a job needs one later."""
+        """Do nothing. A job overrides this to copy a generated file into its store."""
 
     def _announce(self, question: Question[Answer]) -> None:
         if question.kind in _STAGES:

@@ -134,7 +134,7 @@ class ComfyUI(HostedGenerator):
         return (await self._client.get(f"{self._url}/{path}")).raise_for_status().json()
 
     async def _upload(self, png: bytes) -> str:
-        """Named by its content, so that a repeat replaces nothing but itself."""
+        """Upload an image and return its name there. Names are content hashes, so no other file is overwritten."""
         image = (f"neuse-{hashlib.sha256(png).hexdigest()[:32]}.png", png, "image/png")
         try:
             reply = await self._client.post(f"{self._url}/upload/image", files={"image": image})
@@ -159,7 +159,7 @@ def _files_by_model(entries: Sequence[str]) -> dict[str, list[Path]]:
 
 
 def _workflow_for(workflows: Sequence[Workflow], frame_count: int) -> Workflow | None:
-    """One that takes a first and a last image also serves for a first alone, if no other does."""
+    """Return the workflow that takes this many keyframes. One that takes two also serves for one, if no other does."""
     by_count = {bool(workflow.image) + bool(workflow.last_image): workflow for workflow in reversed(workflows)}
     return by_count.get(frame_count) or (by_count.get(2) if frame_count == 1 else None)
 

@@ -14,7 +14,7 @@ ENDINGS = ("execution_success", "execution_error", "execution_interrupted")
 
 
 class ProgressListener:
-    """A task is its own client id. Without the socket, as behind some proxies, only the share done is lost."""
+    """Opens one WebSocket for each task. If that fails, as behind some proxies, the task only shows no progress."""
 
     def __init__(self, url: str, headers: Mapping[str, str]) -> None:
         self._url = f"ws{url.removeprefix('http')}/ws?clientId="

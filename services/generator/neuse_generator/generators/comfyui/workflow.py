@@ -104,7 +104,8 @@ class Workflow:
         if len(frames) < 2:
             for place in self.last_image:
                 self._disconnect(graph, place.node)
-        # Previews and other outputs are left out: they cost time, and one that is valid would hide our errors.
+        # Previews and other outputs are left out. They take time, and ComfyUI accepts a workflow if any one output is
+        # valid, which would hide errors in ours.
         return Graph({node: graph.nodes[node] for node in graph.upstream([self.output])})
 
     def _disconnect(self, graph: Graph, node: str) -> None:
@@ -225,6 +226,7 @@ class Workflow:
         return [], []
 
     def _marked(self, role: str) -> list[Input]:
+        """Return the inputs that node titles mark with this role."""
         graph, places = self._graph, []
         for node, _, name in (mark for mark in self._marks if mark[1] == role):
             fitting = self._typed(role, graph.named([node], [name] if name else graph.inputs(node)))
@@ -236,6 +238,7 @@ class Workflow:
         return places
 
     def _usual(self, role: str) -> list[Input]:
+        """Return the inputs that have one of this role's usual names."""
         return self._typed(role, self._graph.named(self._used, ROLES[role][1]))
 
     def _typed(self, role: str, places: Sequence[Input]) -> list[Input]:
@@ -245,7 +248,10 @@ class Workflow:
         return [place for place, value in written.items() if isinstance(value, kinds) and not isinstance(value, bool)]
 
     def _grid(self) -> tuple[int, int]:
-        """Most models make 4k + 1 or 8k + 1 frames. Return the step and the remainder that the workflow's count has."""
+        """Return (step, remainder) such that valid frame counts are k * step + remainder.
+
+        Most models need 4k + 1 or 8k + 1 frames, and the workflow's own count shows which.
+        """
         own = self._graph.value(self._frames[0])
         return next(((step, 1) for step in (8, 4) if own % step == 1), (1, 0))
 

@@ -1,4 +1,8 @@
-"""What a job's purchases add up to. They are the last word on money: the repair loop may not live to see them all."""
+"""Accounting over a job's stored purchases.
+
+These records, and not the repair loop's rounds, determine what a job has spent: the loop may be interrupted between an
+order and its result.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +18,7 @@ OPEN = (messages.PURCHASE_STATE_SENDING, messages.PURCHASE_STATE_ACCEPTED)
 
 
 def current(job: Job, number: int) -> Purchase | None:
+    """Return the purchase for generation `number`, unless there is none or it was abandoned."""
     return next((each for each in job.purchases if each.number == number and not each.abandoned), None)
 
 
@@ -38,12 +43,13 @@ def holds_footage(job: Job) -> bool:
 
 
 def cost_money(job: Job) -> bool:
-    """A paid job with no work is one whose record cannot be read."""
+    """Whether a job may have cost money. A job whose record cannot be read has no `work`, and counts as paid."""
     unreadable = not job.HasField("work")
     return charged(job.purchases).dollars > 0 or (job.paid and (unreadable or holds_footage(job)))
 
 
 def check_confirmed(job: Job) -> None:
+    """Refuse the first paid order on a doubtful reading of the prompt, unless the user has accepted that reading."""
     translation = job.outcome.translation
     if job.paid and translation.doubtful and not job.work.goal.confirmed and not job.purchases:
         raise BadInput(
@@ -54,7 +60,7 @@ def check_confirmed(job: Job) -> None:
 
 
 def check_budget(job: Job, price: Cost) -> None:
-    """The loop plans within the budget, but it cannot know of orders that were given up."""
+    """Refuse a purchase that would exceed the budget. Unlike the loop's own check, this counts abandoned orders."""
     options, spent = job.work.repair, charged(job.purchases)
     unit = passed_cap(options, spent, price)
     if unit == "dollars":
@@ -79,7 +85,10 @@ def unknown(job: Job, purchase: Purchase, cause: str = "") -> OutcomeUnknown:
 
 
 def reopen(job: Job, buy_again: bool) -> None:
-    """Ready an ended job for another run, giving up its last order if that will bring no footage."""
+    """Prepare an ended job for another run.
+
+    Its last order is abandoned if it failed, or if its outcome is unknown and `buy_again` is set.
+    """
     if job.purchases and not (last := job.purchases[-1]).abandoned:
         if buy_again and last.state in OPEN and job.error.reason == Reason.ORDER_LOST:
             last.state = messages.PURCHASE_STATE_UNKNOWN
@@ -95,7 +104,7 @@ def reopen(job: Job, buy_again: bool) -> None:
 
 
 def account(job: Job) -> None:
-    """Bring an ending job's rounds and spend into line with its purchases."""
+    """Update an ending job's rounds and spending to match its purchases."""
     rounds = job.outcome.rounds
     for purchase in job.purchases:
         if purchase.number == len(rounds):

@@ -1,7 +1,7 @@
 """Buying footage at most once.
 
-An order is stored before it is sent, under a task id that the generator never buys twice, and is struck off only once
-the generator says that it does not know the id. Each function starts from what is stored, so it can be cut off
+An order is stored before it is sent, under a task id that the generator never buys twice. It is removed only if the
+generator says that it does not know the id. Each function starts from the stored state, so it can be interrupted
 anywhere and called again.
 """
 
@@ -22,7 +22,7 @@ from neuse_orchestrator.remote.service_ports import order_digests, quote
 
 
 class _NeverOrdered(Exception):
-    """The generator does not know an order that it never accepted."""
+    """The order never reached the generator, so nothing was bought."""
 
 
 async def buy(execution: Execution, number: int, order: generator_pb2.Order, plan: Plan) -> generator_pb2.TaskResult:
@@ -48,7 +48,7 @@ async def buy(execution: Execution, number: int, order: generator_pb2.Order, pla
     return result
 
 
-async def collect(execution: Execution) -> None:
+async def fetch_open_order(execution: Execution) -> None:
     """Fetch an order that an earlier run placed, and that this run's loop has ended without asking for."""
     job = execution.job
     if ledger.has_open_order(job) and job.purchases[-1].task_id not in execution.tasks_asked_about:
@@ -56,7 +56,7 @@ async def collect(execution: Execution) -> None:
             await _receive(execution, job.purchases[-1])
 
 
-async def call_off(execution: Execution) -> None:
+async def cancel_order(execution: Execution) -> None:
     """Stop the order under way. If the provider delivers all the same, wait for the footage and keep it."""
     if not execution.job.purchases:
         return
@@ -76,7 +76,7 @@ async def _submit(execution: Execution, purchase: Purchase) -> None:
     try:
         await peers.generator.call(peers.generating.Submit, request, order_digests(purchase.order))
     except OutcomeUnknown as error:
-        raise await _give_up(execution, purchase, str(error)) from None
+        raise await _mark_unknown(execution, purchase, str(error)) from None
     except NeuseError as refusal:
         if is_transient(refusal):
             raise
@@ -104,19 +104,20 @@ async def _receive(execution: Execution, purchase: Purchase, stage: str = "") ->
 
 @asynccontextmanager
 async def _asking_about(execution: Execution, purchase: Purchase) -> AsyncIterator[None]:
+    """Wrap a call about a task, and update the purchase if the generator reports it unknown or not found."""
     try:
         yield
     except OutcomeUnknown as error:
-        raise await _give_up(execution, purchase, str(error)) from None
+        raise await _mark_unknown(execution, purchase, str(error)) from None
     except NotFound:
         if purchase.state == messages.PURCHASE_STATE_ACCEPTED:
-            raise await _give_up(execution, purchase, "The generator has lost its record of the order.") from None
+            raise await _mark_unknown(execution, purchase, "The generator has lost its record of the order.") from None
         execution.job.purchases.remove(purchase)
         await execution.save()
         raise _NeverOrdered from None
 
 
-async def _give_up(execution: Execution, purchase: Purchase, cause: str) -> OutcomeUnknown:
+async def _mark_unknown(execution: Execution, purchase: Purchase, cause: str) -> OutcomeUnknown:
     await _mark(execution, purchase, messages.PURCHASE_STATE_UNKNOWN)
     return ledger.unknown(execution.job, purchase, cause)
 

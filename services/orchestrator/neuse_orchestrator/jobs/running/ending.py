@@ -27,15 +27,15 @@ async def end(execution: Execution, result: messages.Outcome | NeuseError | Canc
         job.outcome.CopyFrom(result)
     if isinstance(result, Cancelled):
         execution.report(Progress(stage="Cancelling"))
-        trouble = await _trying(execution, purchasing.call_off)
-        job.outcome.stop_reason = f"The job was cancelled. {trouble or ''}".strip()
+        failure = await _error_from(execution, purchasing.cancel_order)
+        job.outcome.stop_reason = f"The job was cancelled. {failure or ''}".strip()
     elif execution.starts <= MAX_STARTS:
-        trouble = await _trying(execution, purchasing.collect)
-        error = error or trouble
+        failure = await _error_from(execution, purchasing.fetch_open_order)
+        error = error or failure
     ledger.account(job)
     with metrics.STAGE_SECONDS.labels("render").time():
-        trouble = await _trying(execution, _deliver)
-    error = error or trouble
+        failure = await _error_from(execution, _deliver)
+    error = error or failure
     if error:
         job.state = messages.JOB_STATE_FAILED
         job.error.CopyFrom(job_error(error))
@@ -52,7 +52,7 @@ async def end(execution: Execution, result: messages.Outcome | NeuseError | Canc
 
 
 def expected(error: Exception) -> NeuseError:
-    """Return what the job's record may say about an error, and log what it may not."""
+    """Return the error to store on the job. An unexpected error's details go to the log only."""
     if not isinstance(error, NeuseError):
         log.error("job failed unexpectedly", exc_info=error)
     return as_expected(error)
@@ -75,9 +75,10 @@ def _with_advice(job: messages.Job, error: NeuseError) -> str:
     return f"{error} `neuse jobs resume {job.id}` goes on from here."
 
 
-async def _trying(execution: Execution, work: Callable[[Execution], Awaitable[None]]) -> NeuseError | None:
+async def _error_from(execution: Execution, work: Callable[[Execution], Awaitable[None]]) -> NeuseError | None:
+    """Run one part of the ending, and return its error, if any, so that the remaining parts still run."""
     try:
-        await execution.patiently(lambda: work(execution))
+        await execution.retrying(lambda: work(execution))
     except Superseded:
         raise
     except Exception as error:

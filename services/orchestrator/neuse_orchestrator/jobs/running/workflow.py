@@ -1,8 +1,8 @@
-"""A run of a job: the repair loop, with its costly questions as DBOS steps.
+"""One run of a job: the repair loop, with its slow or paid calls as DBOS steps.
 
-The loop runs on DBOS's event loop, and each step's work on the server's. A step's output is JSON: the answer, the error
-or the cancel that the loop got, so that a replay takes the same path. Its name stands for the whole question, so DBOS
-notices a replay that strays.
+The loop runs on DBOS's event loop, and each step's work on the server's. A step's output is JSON that holds the answer,
+the error or the cancel that the loop got, so that a replay takes the same path. A step's name includes a hash of its
+request, so DBOS detects a replay that makes a different call.
 """
 
 from __future__ import annotations
@@ -39,10 +39,10 @@ from neuse_orchestrator.repair.validation import admit
 Result = TypeVar("Result")
 StepOutput = dict[str, str]
 
-# What is slow, paid for or a matter of chance. The other questions are quicker to ask again than to store.
+# The calls that are slow, paid or not deterministic. The others are quicker to repeat than to store.
 _STEPS = ("translate", "continuation", "keyframe_instruction", "score", "verify", "generate")
-# A step that raised Superseded is replayed as PortableWorkflowError.
-_TROUBLE_OF_THE_RUN = (Superseded, PortableWorkflowError, dbos_errors.DBOSException, SQLAlchemyError)
+# Errors that end this run, but do not fail the job. A step that raised Superseded is replayed as PortableWorkflowError.
+_RUN_ERRORS = (Superseded, PortableWorkflowError, dbos_errors.DBOSException, SQLAlchemyError)
 
 
 class DurablePorts(ServicePorts):
@@ -57,7 +57,7 @@ class DurablePorts(ServicePorts):
         self._known: dict[str, StepOutput] = {
             name: output
             for name, output in earlier
-            if "answer" in (output or {}) and not name.startswith("generate")  # a resume may have given that order up
+            if "answer" in (output or {}) and not name.startswith("generate")  # a resume may have abandoned that order
         }
 
     async def ask(self, question: Question[Answer]) -> Answer:
@@ -80,7 +80,7 @@ class DurablePorts(ServicePorts):
         return reply
 
     async def translate(self, goal: Goal) -> Translation:
-        """A resume that confirms a reading must get that very reading again, so it has to ask the same question."""
+        """Translate with `confirmed` cleared, so that a resume with --yes reuses the very reading that the user saw."""
         unconfirmed = Goal()
         unconfirmed.CopyFrom(goal)
         unconfirmed.confirmed = False
@@ -99,7 +99,8 @@ class DurablePorts(ServicePorts):
 
         async def work() -> Empty:
             stored = self._execution.job.outcome
-            if outcome != stored and _extent(outcome) >= _extent(stored):  # a replay must not take the job back
+            # A replay must not overwrite a later outcome with an earlier one.
+            if outcome != stored and _rounds_done(outcome) >= _rounds_done(stored):
                 stored.CopyFrom(outcome)
                 await self._execution.save()
             return Empty()
@@ -127,7 +128,7 @@ class DurablePorts(ServicePorts):
         try:
             with metrics.STAGE_SECONDS.labels(question.kind).time(), usage.collecting() as counted:
                 answer = await execution.unless_stopped(
-                    lambda: execution.patiently(question.work),
+                    lambda: execution.retrying(question.work),
                     cancellable=question.kind != "record",
                 )
         except Superseded:
@@ -141,14 +142,14 @@ class DurablePorts(ServicePorts):
         return output | ({"usage": json.dumps([MessageToDict(used) for used in counted])} if counted else {})
 
 
-def _extent(outcome: Outcome) -> tuple[int, int]:
+def _rounds_done(outcome: Outcome) -> tuple[int, int]:
     return len(outcome.rounds), sum(done.HasField("draft") for done in outcome.rounds)
 
 
 async def run_job(
     execution: Execution, server_loop: asyncio.AbstractEventLoop, earlier: Iterable[tuple[str, Any]]
 ) -> None:
-    """Take a job to its end. Whatever this raises is the run's trouble and not the job's, and calls for a new run."""
+    """Run a job to its end, and store its result or its error. If this raises, the job needs a new run."""
     work = Work()
     work.CopyFrom(execution.job.work)
     result: Outcome | NeuseError | Cancelled
@@ -161,7 +162,7 @@ async def run_job(
         execution.job.paid = await admit(work, ports, needs_cap=execution.format > 1)
         result = await repair(work, ports)
         ports.add_usage(result)
-    except _TROUBLE_OF_THE_RUN:
+    except _RUN_ERRORS:
         raise
     except Cancelled as cancel:
         result = cancel
@@ -170,10 +171,15 @@ async def run_job(
     await on_loop(server_loop, execution.unless_stopped(lambda: ending.end(execution, result), cancellable=False))
 
 
-async def give_up_run() -> None:
+async def check_run_is_ours() -> None:
+    """Record an empty step. If another replica has taken the run over, DBOS ends this workflow here.
+
+    That keeps a stale execution from restarting a run that is going on elsewhere.
+    """
+
     async def nothing() -> None: ...
 
-    with suppress(Exception):  # losing the run is no Exception
+    with suppress(Exception):  # DBOS signals a takeover with a BaseException, which passes through
         await DBOS.run_step_async({"name": "give_up"}, nothing)
 
 

@@ -30,7 +30,7 @@ _SQLITE_PRAGMAS = (
 
 class Database:
     def __init__(self, url: str, file: Path, silent_seconds: float) -> None:
-        """`file` is the SQLite database to use if there is no URL."""
+        """`file` is the SQLite database, used if there is no URL. `silent_seconds` limits an idle transaction."""
         self._silent_seconds = silent_seconds
         self.shared = bool(url)
         self.url = _postgresql_url(url) if url else sa.URL.create("sqlite", database=str(file))
@@ -63,7 +63,8 @@ class Database:
 
     def _engine(self, connections: int) -> sa.Engine:
         engine = sa.create_engine(self.url, pool_size=connections, max_overflow=2, pool_pre_ping=self.shared)
-        if self.shared:  # or a replica that is lost within a transaction would keep its job's row locked
+        # Otherwise a replica that vanishes within a transaction would keep its job's row locked.
+        if self.shared:
             limit_silence(engine, "idle_in_transaction_session_timeout", self._silent_seconds)
         else:
             sa.event.listen(engine, "connect", _prepare_sqlite)
@@ -113,6 +114,6 @@ def _is_disk_full(error: BaseException | None) -> bool:
 
 
 def _wait_for_space(context: sa.engine.ExceptionContext) -> None:
-    # DBOS waits out a full PostgreSQL, but on SQLite it would drop the workflow. This error is one that it retries.
+    # On a full disk DBOS retries with PostgreSQL, but drops the workflow with SQLite. It does retry a TimeoutError.
     if _is_disk_full(context.original_exception):
         raise sa.exc.TimeoutError("the disk is full")

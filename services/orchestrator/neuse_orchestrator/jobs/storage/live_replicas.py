@@ -1,7 +1,8 @@
-"""Which replicas are alive, on PostgreSQL.
+"""Tracks which replicas are alive, on PostgreSQL.
 
-Each holds an advisory lock named after it, on a connection that the server drops once it falls silent. A lock that can
-be had therefore marks a lost replica, at once if its process died, and with no clocks to agree.
+Each replica holds an advisory lock named after it, on a connection that the server drops when it is idle too long. If
+another replica can take that lock, its owner is lost. This detects a dead process at once, and needs no synchronised
+clocks.
 """
 
 from __future__ import annotations
@@ -18,21 +19,21 @@ from neuse_orchestrator.jobs.storage.database import limit_silence
 
 class LiveReplicas:
     def __init__(self, url: sa.URL, executor_id: str, silent_seconds: float) -> None:
-        self.beat_seconds = min(silent_seconds / 5, 1)  # how often to call `show`
+        self.beat_seconds = min(silent_seconds / 5, 1)  # how often to call `heartbeat`
         self._engine = sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
         limit_silence(self._engine, "idle_session_timeout", silent_seconds)
         self._executor_id = executor_id
         self._silent_seconds = silent_seconds
         self._connection: sa.Connection | None = None
-        self._held_since, self._shown_at = math.inf, time.monotonic()
+        self._held_since, self._last_heartbeat = math.inf, time.monotonic()
 
     @property
-    def lapsing(self) -> bool:
-        """Whether the others may be about to take this replica for lost."""
-        return time.monotonic() - self._shown_at > self._silent_seconds - self.beat_seconds
+    def expiring(self) -> bool:
+        """Whether the last heartbeat is so old that other replicas may soon take this one's jobs over."""
+        return time.monotonic() - self._last_heartbeat > self._silent_seconds - self.beat_seconds
 
-    def show(self) -> bool:
-        """Tell the server that this replica lives. Returns False if another process holds its name."""
+    def heartbeat(self) -> bool:
+        """Keep this replica's lock alive, or take it. Return False if another process holds it."""
         now = time.monotonic()
         try:
             if self._connection:
@@ -45,12 +46,12 @@ class LiveReplicas:
         except sa.exc.DBAPIError:
             self.leave()
             raise
-        self._shown_at = now
+        self._last_heartbeat = now
         return True
 
     def for_each_lost(self, executor_ids: Iterable[str], take_over: Callable[[str], None]) -> None:
-        # A restart of the database frees every lock, and the living need a moment to take theirs again.
-        if self._shown_at - self._held_since < 3 * self.beat_seconds:
+        # A restart of the database frees every lock, so give live replicas three heartbeats to take theirs again.
+        if self._last_heartbeat - self._held_since < 3 * self.beat_seconds:
             return
         for executor_id in set(executor_ids) - {self._executor_id}:
             # Holding the lock keeps a process of that name from starting meanwhile. It goes with the connection.

@@ -65,7 +65,7 @@ class _Damaged(NeuseError):
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredJob:
     job: Job
     run: int
     owner: str
@@ -87,7 +87,7 @@ class JobTable:
         self._engine = engine
         self._enqueue = enqueue
 
-    def add(self, job: Job, request_id: str) -> Stored:
+    def add(self, job: Job, request_id: str) -> StoredJob:
         """Give a new job an id, and store and queue it. If another job has this request id, return that instead."""
         while True:
             job.id, now = secrets.token_hex(_ID_BYTES), time.time()
@@ -102,7 +102,7 @@ class JobTable:
                 if first := self.requested(request_id):
                     return first
 
-    def requested(self, request_id: str) -> Stored | None:
+    def requested(self, request_id: str) -> StoredJob | None:
         rows = self._rows(JOBS.select().where(JOBS.c.request_id == request_id))
         return _stored(rows[0]) if rows else None
 
@@ -114,7 +114,7 @@ class JobTable:
     def existing(self, job_ids: Collection[str]) -> set[str]:
         return {row.id for row in self._rows(sa.select(JOBS.c.id).where(_LISTED))} & set(job_ids)
 
-    def find(self, prefix: str) -> Stored:
+    def find(self, prefix: str) -> StoredJob:
         rows: Sequence[Any] = []
         if re.fullmatch(r"[0-9a-f]+", prefix):
             rows = self._rows(_FIND, low=prefix, high=prefix.ljust(2 * _ID_BYTES, "f"))
@@ -134,7 +134,7 @@ class JobTable:
         query = sa.select(JOBS.c.state, sa.func.count()).where(_IS_UNFINISHED).group_by(JOBS.c.state)
         return dict.fromkeys(UNFINISHED, 0) | {row[0]: row[1] for row in self._rows(query)}
 
-    def claim(self, job_id: str, run: int) -> Stored | None:
+    def claim(self, job_id: str, run: int) -> StoredJob | None:
         """Become the only execution that may write. Returns None if the job has ended or has a later run."""
         current = (JOBS.c.id == job_id, JOBS.c.run == run, _IS_UNFINISHED)
         with self._engine.begin() as connection:
@@ -142,7 +142,8 @@ class JobTable:
             row = connection.execute(_change(*current, **values).returning(JOBS)).first()
         try:
             return _stored(row) if row else None
-        except _Damaged:  # it would count as running for ever
+        # Fail it, or it would count as running for ever.
+        except _Damaged:
             self._changed(_change(*current, state=JOB_STATE_FAILED))
             return None
 
@@ -158,13 +159,13 @@ class JobTable:
         return self._rows(sa.select(JOBS.c.id, JOBS.c.owner, JOBS.c.cancelling).where(JOBS.c.id.in_(job_ids)))
 
     def cancel(self, job_id: str) -> None:
-        """End a job that has never started, or ask the execution of any other to."""
+        """Cancel a job that has never started. For any other, set the flag that its execution acts on."""
         untouched = (JOBS.c.id == job_id, JOBS.c.state == JOB_STATE_QUEUED, JOBS.c.run == 0)
         if not self._changed(_change(*untouched, state=JOB_STATE_CANCELLED)):
             self._changed(_change(JOBS.c.id == job_id, _IS_UNFINISHED, cancelling=True))
 
-    def cancel_idle(self, idle: Stored) -> None:
-        """Queue a run of a paused or ended job, which does no more than cancel its order and end."""
+    def cancel_idle(self, idle: StoredJob) -> None:
+        """Cancel a paused or ended job, by queueing a run that only cancels its open order and ends."""
         same_state = JOBS.c.state == idle.job.state
         self._next_run(idle.job.id, idle.run, same_state, state=JOB_STATE_QUEUED, cancelling=True, starts=0)
 
@@ -172,13 +173,13 @@ class JobTable:
         self._next_run(job_id, run, _IS_UNFINISHED & JOBS.c.cancelling, cancelling=False)
 
     def pause(self, job_ids: Collection[str] | None) -> list[str]:
-        """Take these unfinished jobs, or all, from their executions. One being cancelled buys no more anyway."""
+        """Pause these unfinished jobs, or all if None, and return their ids. Those being cancelled are skipped."""
         chosen = sa.true() if job_ids is None else JOBS.c.id.in_(job_ids)
         change = _change(_IS_UNFINISHED, ~JOBS.c.cancelling, chosen, state=JOB_STATE_PAUSED, owner="")
         with self._engine.begin() as connection:
             return list(connection.scalars(change.returning(JOBS.c.id)))
 
-    def resume(self, ended: Stored) -> None:
+    def resume(self, ended: StoredJob) -> None:
         """Queue another run of an ended job, as edited by the caller, unless someone else just has."""
         fresh = {"job": ended.job.SerializeToString(), "cancelling": False, "starts": 0, "progress": b""}
         self._next_run(ended.job.id, ended.run, JOBS.c.state == ended.job.state, state=JOB_STATE_QUEUED, **fresh)
@@ -192,7 +193,7 @@ class JobTable:
         return created
 
     def expire(self, ended_before: float, may_go: Callable[[Job], bool], dry_run: bool) -> list[Expired]:
-        """Begin to remove old jobs, so that they can no longer be resumed. Includes removals that were cut short."""
+        """Mark old jobs for removal, so that they cannot be resumed. Also returns those of an interrupted removal."""
         old = _LISTED & ~_IS_UNFINISHED & (JOBS.c.state != JOB_STATE_PAUSED) & (JOBS.c.updated <= ended_before)
         with self._engine.connect() as connection:
             rows = connection.execution_options(yield_per=_BATCH).execute(JOBS.select().where(old))
@@ -226,7 +227,7 @@ def _change(*conditions: sa.ColumnElement[bool], **values: Any) -> sa.Update:
 
 
 def _listed(row: sa.Row[Any]) -> Job:
-    """One row that cannot be read must not hide the others. Nothing shows that it was free, so it counts as paid."""
+    """Return a row's job for a listing. An unreadable row becomes a failed job, marked as paid so that it is kept."""
     try:
         return _stored(row).job
     except (_Damaged, NotConfigured) as error:
@@ -236,7 +237,7 @@ def _listed(row: sa.Row[Any]) -> Job:
         return job
 
 
-def _stored(row: sa.Row[Any]) -> Stored:
+def _stored(row: sa.Row[Any]) -> StoredJob:
     if row.format > FORMAT:
         raise NotConfigured(f"Job {row.id} was stored by a newer release of neuse; upgrade to open it.")
     try:
@@ -259,4 +260,4 @@ def _stored(row: sa.Row[Any]) -> Stored:
     if row.state == JOB_STATE_PAUSED:
         advice = f"`neuse jobs resume {row.id}` goes on with it, and `neuse jobs cancel {row.id}` ends it"
         job.error.CopyFrom(job_error(Unavailable(f"The job is paused; {advice}.", reason=Reason.PAUSED)))
-    return Stored(job, row.run, row.owner, row.version, row.starts, row.cancelling, row.format)
+    return StoredJob(job, row.run, row.owner, row.version, row.starts, row.cancelling, row.format)
