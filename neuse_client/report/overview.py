@@ -103,8 +103,14 @@ def _changed(story: Story) -> list[str]:
     return [f"Nothing. {counted(len(story.repairs), 'attempt')} gave no better video{paid}.{without}", *aside]
 
 
+def _is_another_take(story: Story) -> bool:
+    return bool(story.work.repair.takes) and any([done.footage] == story.best.clips for done in story.outcome.rounds)
+
+
 def _edit(story: Story) -> str:
     clips = list(placed(story.best.clips))
+    if _is_another_take(story):
+        return f"The video is now the take {story.source_names[story.best.clips[0].digest]}, uncut."
     parts = [
         f"{story.source_names[clip.digest]} from {seconds(clip.start_seconds)} to {seconds(clip.end_seconds)}"
         for _, _, clip in clips[:MAX_NAMED_CLIPS]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import groupby
 
 from neuse.v1.checker_pb2 import ANSWER_FAIL, ANSWER_PASS, ANSWER_UNSURE, StepResult
 from neuse.v1.editor_pb2 import RenderRequest
@@ -69,11 +70,19 @@ class Side:
         rate = self.preview.info.frames_per_second
         return int(seconds * rate + 0.5) / rate
 
-    def curve(self, track: Track) -> str:
-        """Return an SVG path of a track, in seconds across and with confidence 1 at 0 and confidence 0 at 100."""
-        ends = [*self.draft.scores.times[1:], self.draft.scores.duration_seconds]
-        parts = [f"V{100 * (1 - value):.0f}H{end:.3f}" for value, end in zip(track.confidences, ends, strict=True)]
-        return f"M0 100{''.join(parts)}V100"
+    def curve(self, track: Track, estimated: bool) -> str:
+        """Return an SVG path of a track's measured or estimated samples.
+
+        It is in seconds across, with confidence 1 at 0 and confidence 0 at 100.
+        """
+        times = [*self.draft.scores.times, self.draft.scores.duration_seconds]
+        samples, path = range(len(track.confidences)), ""
+        for is_estimated, run in groupby(samples, key=lambda index: bool(track.estimated and track.estimated[index])):
+            if is_estimated == estimated:
+                indices = list(run)
+                steps = (f"V{100 * (1 - track.confidences[index]):.0f}H{times[index + 1]:.3f}" for index in indices)
+                path += f"M{times[indices[0]]:.3f} 100{''.join(steps)}V100"
+        return path
 
 
 @dataclass(frozen=True)
@@ -105,6 +114,10 @@ class View:
             return cls(story, Overview.of(story), [side.result() for side in sides], _attempts(story, frames))
 
     @property
+    def has_estimates(self) -> bool:
+        return any(any(track.estimated) for side in self.sides for track in side.draft.scores.tracks)
+
+    @property
     def longest(self) -> float:
         return max(side.duration for side in self.sides)
 
@@ -130,6 +143,8 @@ def _attempts(story: Story, frames: list[list[str]]) -> list[Attempt]:
         same = (each.label for each in attempts if each.done.footage.digest == done.footage.digest != "")
         if done.plan.part:
             label = f"Part {done.plan.part} of {done.plan.part_count}{', again' if done.plan.problem else ''}"
+        elif story.work.repair.takes:
+            label = f"Take {index + 1}"
         else:
             label = "First video" if index < firsts else f"Repair {index + 1 - firsts}"
         attempts.append(Attempt(label, done, next(same, ""), frames[index] if index < len(frames) else []))

@@ -35,6 +35,7 @@ class Player extends HTMLElement {
       label,
       times: JSON.parse(label.closest("[data-times]").dataset.times),
       confidences: JSON.parse(label.dataset.confidences),
+      estimated: label.dataset.estimated, // a 0 or 1 for each sample, or empty if all were measured
     }));
     this.heard = this.videos.findLast((video) => video.hasAttribute("data-sound"));
     for (const video of this.videos) Object.assign(video, { controls: false, muted: video !== this.heard });
@@ -166,8 +167,9 @@ class Player extends HTMLElement {
     for (const timeline of this.#all("[data-duration]")) {
       timeline.style.setProperty("--now", Math.min(time / timeline.dataset.duration, 1));
     }
-    for (const { label, times, confidences } of this.tracks) {
-      label.textContent = `${confidences[times.findLastIndex((start) => start <= time + ROUNDING_SECONDS)]}%`;
+    for (const { label, times, confidences, estimated } of this.tracks) {
+      const sample = times.findLastIndex((start) => start <= time + ROUNDING_SECONDS);
+      label.textContent = `${estimated[sample] === "1" ? "estimated " : ""}${confidences[sample]}%`;
     }
     this.dispatchEvent(new Event("playertime", { bubbles: true }));
   }

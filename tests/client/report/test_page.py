@@ -222,6 +222,22 @@ def test_a_priced_plan_is_shown(client, tmp_path):
     assert "$0.15 for 3.0" in text
 
 
+@pytest.mark.servers
+def test_samples_that_were_not_measured_are_drawn_and_labelled_apart(page, client, tmp_path):
+    result = client.check(painted(tmp_path / "shot.mp4", "red blue"), spec=then("red", "blue"))
+    red, blue = result.draft.scores.tracks
+    red.estimated[:], blue.estimated[:] = [time < 1 for time in result.draft.scores.times], []
+    Exports(report=tmp_path / "report.html").write(client, result)
+    opened(page, tmp_path / "report.html")
+    boxes = page.locator(".track path").evaluate_all(
+        "(paths) => paths.map((path) => [path.classList.value, path.getBBox().x, path.getBBox().width])"
+    )
+    length = result.draft.scores.duration_seconds
+    assert boxes == [["estimated", 0, 1], ["", 1, length - 1], ["", 0, length]]
+    assert page.locator("[data-confidences]").all_inner_texts() == ["estimated 98%", "2%"]
+    assert "the value is estimated" in page.locator(".key").inner_text()
+
+
 def test_each_event_has_its_answer_time_and_frame(client, tmp_path):
     result = client.check(painted(tmp_path / "shot.mp4", "red blue"), spec=then("red", "blue", "green"))
     steps = re.findall(

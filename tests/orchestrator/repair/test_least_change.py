@@ -95,6 +95,11 @@ async def test_nobody_leaves_by_a_cut(allow_cuts):
     assert "a cut is not an event" in outcome.stop_reason
 
 
+async def test_allow_cuts_is_not_advised_where_it_would_not_help():
+    outcome = await ScriptedPorts(joins_show=True).fix("aaaaa", LEAVES, takes=["kkkk"])
+    assert "a visible jump" in outcome.stop_reason and "--allow-cuts" not in outcome.stop_reason
+
+
 async def test_an_event_that_happens_in_a_join_is_a_jump_even_if_the_pictures_are_alike():
     outcome = await ScriptedPorts().fix("aaaaa", AB, takes=["bbbb"])
     assert edit(outcome.after) == [("aaaaa", 0, 5)]
@@ -186,7 +191,19 @@ async def test_doubt_buys_nothing_unasked_and_is_no_repair():
 async def test_takes_are_tried_in_doubt_and_a_doubtful_take_is_named():
     assert edit((await Doubting().fix("aaBBB", AB, takes=["abb"])).after) == [("abb", 0, 3)]
     outcome = await Doubting(joins_show=True).fix(".....", AB, takes=["aaBB"])
-    assert not outcome.after.verdict.satisfied and "cannot tell" in outcome.stop_reason
+    assert edit(outcome.after) == [(".....", 0, 5)] and "cannot tell whether aaBB would do" in outcome.stop_reason
+
+
+@pytest.mark.parametrize(("confidence", "prompt"), [(0.72, "b"), (0.61, "the whole prompt")])
+async def test_a_step_is_kept_unless_it_passes_only_narrowly(confidence, prompt):
+    class Cautious(ScriptedPorts):
+        async def score(self, request):
+            scores = await super().score(request)
+            scores.tracks[0].confidences[:] = [min(value, confidence) for value in scores.tracks[0].confidences]
+            return scores
+
+    ports = Cautious()
+    assert (await loop.preview(ports.work("aaaaa", AB), ports)).plan.prompt == prompt
 
 
 async def test_a_second_scorer_is_asked_before_a_doubtful_step_is_bought_again():

@@ -54,4 +54,4 @@ def _differences(given: VideoInfo, result: VideoInfo) -> Iterator[str]:
     if abs(result.frames_per_second - given.frames_per_second) > 0.01:
         yield f"The frame rate is {result.frames_per_second:.4g}, and your video's was {given.frames_per_second:.4g}."
     if given.has_audio and not result.has_audio:
-        yield "The result has no sound, and your video had."
+        yield "The result has no sound, although your video had sound."

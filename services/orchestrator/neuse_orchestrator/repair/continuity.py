@@ -18,6 +18,7 @@ from neuse_orchestrator.repair.judge import Judge
 MAX_JOINS_MEASURED = 256  # in one call
 ASKED_WITHIN_SECONDS = 1.0  # of the time at which a prompt puts a cut
 NOTICED = "The edit has"  # opens the sentence of each flaw that allow_cuts accepts
+Tracks = dict[str, Sequence[float]]  # confidences, by proposition
 _CUTS = (editor_pb2.FLAW_KIND_JUMP, editor_pb2.FLAW_KIND_OTHER_SCENE)
 
 
@@ -64,8 +65,17 @@ class Continuity:
         cuts = {seam.at_seconds for seam in noticed} | {
             seam.at_seconds for seam, pair in zip(seams, pairwise(clips), strict=True) if not _is_generated(*pair)
         }
-        for seconds in sorted(cuts - asked - refused):
-            flaws += await self._changed_by_cut(clips, seconds)
+        for seconds in sorted(cuts - asked):
+            before, after = (
+                _confidences(join_scores(part, self.judge.sources))
+                for part in (excerpt(clips, 0, seconds), excerpt(clips, seconds))
+            )
+            if not (before and after):
+                continue
+            if ended := await self._ended_by_cut(before, after, seconds):
+                flaws += ended
+            elif not work.repair.allow_cuts and seconds not in refused:
+                flaws += _changed_at_join(before, after, seconds)[:1]
         return sorted(flaws, key=lambda flaw: flaw.seconds)
 
     async def _inner_cuts(self, clips: Sequence[Clip]) -> list[Seam]:
@@ -89,36 +99,30 @@ class Continuity:
             asked.update(times[:1])
         return asked
 
-    async def _changed_by_cut(self, clips: Sequence[Clip], seconds: float) -> list[Flaw]:
-        """Return a flaw for each statement that changes at a cut, where a viewer would not see it happen.
-
-        Where cuts are allowed, a new shot may show something new. But what should leave must still be seen to.
-        """
+    async def _ended_by_cut(self, before: Tracks, after: Tracks, seconds: float) -> list[Flaw]:
+        """Return a flaw for each thing that should leave, but is there just before a cut and never after it."""
         if self._to_end is None:
             steps = (await self.judge.ports.parse(ParseRequest(spec=self.judge.translation.spec))).steps
             self._to_end = [demand.proposition for step in steps for demand in step.demands if demand.absent]
-        before, after = (
-            _confidences(join_scores(part, self.judge.sources))
-            for part in (excerpt(clips, 0, seconds), excerpt(clips, seconds))
-        )
-        ended = [
+        return [
             Flaw(seconds, f'"{proposition}" ends only by the cut at {seconds:.1f} s, and a cut is not an event.')
             for proposition in dict.fromkeys(self._to_end)
-            if before and after and before[proposition][-1] > 0.5 > max(after[proposition])
+            if before[proposition][-1] > 0.5 > max(after[proposition])
         ]
-        if ended or self.judge.work.repair.allow_cuts:
-            return ended
-        return [
-            Flaw(seconds, f'{NOTICED} a jump at {seconds:.1f} s, in which "{proposition}" {how}.')
-            for proposition in before
-            if after and (how := _change(before[proposition][-1], after[proposition][0]))
-        ][:1]
 
 
-def _change(before: float, after: float) -> str:
-    if min(before, after) < FAILING_BELOW and max(before, after) >= DEFAULT_THRESHOLD:
-        return "begins" if after > before else "ends"
-    return ""
+def _changed_at_join(before: Tracks, after: Tracks, seconds: float) -> list[Flaw]:
+    """Return a flaw for each statement that is clearly true on one side of a join and clearly false on the other.
+
+    The editor can miss a small subject that appears, and a search through many edits would find just that join.
+    """
+    flaws = []
+    for proposition, confidences in before.items():
+        last, first = confidences[-1], after[proposition][0]
+        if min(last, first) < FAILING_BELOW and max(last, first) >= DEFAULT_THRESHOLD:
+            how = "begins" if first > last else "ends"
+            flaws.append(Flaw(seconds, f'{NOTICED} a jump at {seconds:.1f} s, in which "{proposition}" {how}.'))
+    return flaws
 
 
 def _joins(clips: Sequence[Clip]) -> Iterator[Join]:
@@ -138,5 +142,5 @@ def _key(request: Join | FindCutsRequest) -> bytes:
     return request.SerializeToString(deterministic=True)
 
 
-def _confidences(scores: Scores) -> dict[str, Sequence[float]]:
+def _confidences(scores: Scores) -> Tracks:
     return {track.proposition: track.confidences for track in scores.tracks}

@@ -5,7 +5,6 @@ from __future__ import annotations
 from neuse.v1.media_pb2 import Clip
 from neuse_common.timeline import excerpt, length
 from neuse_orchestrator.repair.cut_points import SHORTEST_PART_SECONDS, CutPoints
-from neuse_orchestrator.repair.ranking import best_rated
 from neuse_orchestrator.repair.state import RepairState
 
 
@@ -20,9 +19,9 @@ async def extend(state: RepairState, head: list[Clip], footage: Clip, tail: list
     edits = [whole] * (not flaws) + [edit for edit in shorter if not state.drops_most(length(edit))]
     if not edits:
         return whole
-    ratings = await state.judge.rate(edits)
-    if max(rating.probability for rating in ratings) >= state.judge.threshold:
-        return edits[best_rated(ratings, state.judge.threshold)[0]]
+    for edit, rating in zip(edits, await state.judge.rate(edits), strict=True):
+        if rating.probability >= state.judge.threshold:
+            return edit
     if flaws:
         await state.add_draft(edits[0])  # the next plan can build on the footage before the flaw
     return whole

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from neuse.v1.checker_pb2 import Rating
+from neuse.v1.checker_pb2 import ANSWER_UNSURE, Rating
 from neuse.v1.editor_pb2 import FindMatchingFramesRequest
 from neuse.v1.media_pb2 import Clip
 from neuse_common.timeline import excerpt, join_scores, length
@@ -50,12 +50,16 @@ async def fit_take(state: RepairState, video: list[Clip], take: Clip, cuts: Sequ
     ]
     shortest = 0 if state.forced_cut is not None else LEAST_KEPT_SHARE * min(length(video), state.max_length)
     splices = [splice for splice in splices if shortest <= length(splice.clips) <= state.max_length + 1e-6]
-    present, *ratings = await state.judge.rate([video, *(splice.clips for splice in splices)])
-    gains = [
-        index
-        for index, rating in enumerate(ratings)
-        if rating.probability >= state.judge.threshold or merit(rating) > merit(present) + 2 * MEANINGFUL_GAIN
-    ]
+    present, alone, *ratings = await state.judge.rate([video, [take], *(splice.clips for splice in splices)])
+
+    def is_gain(splice: Splice, rating: Rating) -> bool:
+        passes = rating.probability >= state.judge.threshold
+        if not splice.head and not splice.tail:
+            # Only a trimmed take that passes may replace the video. Trims of a doubtful one would pass by chance.
+            return passes and state.judge.answer(alone.probability) != ANSWER_UNSURE
+        return passes or merit(rating) > merit(present) + 2 * MEANINGFUL_GAIN
+
+    gains = [index for index, rating in enumerate(ratings) if is_gain(splices[index], rating)]
     if not gains:
         return Splice(video, [], [])
     ranked = await _ranked(state, [splices[index] for index in gains], [ratings[index] for index in gains])

@@ -18,9 +18,9 @@ from neuse_orchestrator.repair.state import RepairState, Stop
 
 STEP_CHANCE = 0.6  # that a generator shows the next requested event; published figures lie between 0.4 and 0.7
 SECONDS_PER_STEP = 1.25
-# Doubt about the kept footage counts thrice: the footage has to be right, it has to be judged right once more, and
-# if it is wrong but passes, the user gets a false verdict, which is worse than a failure.
-DOUBT_WEIGHT = 3
+# Kept footage that passes only narrowly may be wrong, and a false "satisfied" is worse than a failure. So a plan's
+# value falls steeply once the confidence in what it keeps is below SURE: to a sixth at the default threshold.
+SURE, DOUBT_EXPONENT = 0.7, 12
 EQUAL_WITHIN = 0.97  # plans this close in value count as equal
 
 
@@ -114,7 +114,8 @@ def _value(state: RepairState, candidate: _Candidate, offers: Sequence[Offer]) -
     shortfall = min(full_length, state.max_length) - repair.cut_seconds - length(candidate.tail)
     wanted = min(max(SECONDS_PER_STEP * (steps + 1), shortfall), offers[-1].seconds)
     roominess = min(repair.used_seconds / wanted, 1) ** 2
-    return repair.probability**DOUBT_WEIGHT * chance * roominess / (generations * repair.segment_seconds)
+    trust = min(repair.probability / SURE, 1) ** DOUBT_EXPONENT
+    return trust * chance * roominess / (generations * repair.segment_seconds)
 
 
 @cache
