@@ -103,7 +103,7 @@ mark_option = click.option(
     help="Overrule the scorer between two times; END may be `end`. Repeatable.",
 )
 verdict_options = together(
-    click.option("--engine", metavar="NAME", help="storm (the default) or fast."),
+    click.option("--engine", metavar="NAME", help="storm (the default where installed) or fast."),
     click.option("--paper", is_flag=True, help="Use the paper's automaton, diagnosis, threshold and policy."),
     click.option(
         "--threshold",
