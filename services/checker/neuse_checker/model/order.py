@@ -13,8 +13,9 @@ from neuse_checker.model.confidences import Floats
 SUREST_LOG_ODDS = 7.0  # stands for a confidence of 1, whose log-odds are infinite
 PLAIN_RISE = 3.5  # log-odds; a step that rises by this much has set in, whatever the other does
 PLAIN_RISE_SLOPE = 2.0
-SHARPNESS = 12.0  # a moment that is surer by 0.1 is 3.3 times as likely to be a step's time
-PRECEDENCE_SLOPE = 4.0  # a precedence of 0.1 gives a confidence of 0.6
+SHARPNESS = 6.0  # a moment that is surer by 0.1 is 1.8 times as likely to be a step's time
+IN_ORDER_SLOPE = 3.0  # a precedence of 0.14 gives a confidence of 0.6
+OUT_OF_ORDER_SLOPE = 1.2  # and one of -0.34 gives 0.4: steps that look alike often seem slightly out of order
 _TINY = 1e-9
 
 
@@ -59,7 +60,8 @@ def _peaks_later(earlier: Floats, later: Floats, seconds: Floats) -> Floats:
     split = np.where(rises, between.round(6), -1).argmax(axis=1, keepdims=True)  # the last cell before the change
     is_before = np.arange(later.shape[1]) <= split
     shown_after = np.where(is_before, 0, later).max(axis=1)
-    in_order = _sigmoid(PRECEDENCE_SLOPE * precedence) * rises.any(axis=1)
+    slope = np.where(precedence > 0, IN_ORDER_SLOPE, OUT_OF_ORDER_SLOPE)
+    in_order = _sigmoid(slope * precedence) * rises.any(axis=1)
     confidence = np.minimum(in_order, shown_after)
     result: Floats = confidence[:, None] * is_before
     return result

@@ -23,8 +23,6 @@ Span = tuple[float, float]
 # The shares of single steps. A story has other ways to fail, and other guards against passing: its order.
 SHOWN_MAY_FAIL = 0.01
 UNSHOWN_MAY_PASS = 0.28
-# A track hangs from its peak, so all of its noise lowers it. The fitted changes are damped to allow for that.
-CHANGE_SHARE = 0.65
 MOMENTS_A_SPAN = 3
 RIDGE = 1.0  # on standardised features; keeps the weights finite on data that the model separates
 
@@ -47,7 +45,7 @@ def fit_over_time(examples: Sequence[Example], companion_revision: str = "", fit
     return OverTime(
         presence_slopes=(scale * slopes).round(4).tolist(),
         presence_intercept=round(scale * intercept + shift, 4),
-        change_slopes=(CHANGE_SHARE * change_slopes).round(4).tolist(),
+        change_slopes=change_slopes.round(4).tolist(),
         companion_revision=companion_revision,
         fitted_on=fitted_on,
     )
