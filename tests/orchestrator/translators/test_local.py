@@ -49,6 +49,23 @@ def test_a_model_writes_only_what_is_allowed_and_guessing_changes_nothing(tiny):
     assert model.complete("a dog", allowed, likely="a cat is running a dog is a") == alone
 
 
+def test_a_word_that_is_not_allowed_is_not_finished_as_one_that_starts_alike(tiny, monkeypatch):
+    model = ChatModel(ChatCheckpoint(tiny), OPENING)
+    shaving, washing = (model._tokenizer.convert_tokens_to_ids(list(word)) for word in ("shave", "wash"))
+    logits = model._logits
+
+    def prefers_shaving(tokens, keep):
+        rows = torch.zeros_like(logits(tokens, keep))
+        position = model._cache.get_seq_length() - start
+        rows[:, washing[0]], rows[:, shaving[min(position, 4)]] = 1, 2
+        return rows
+
+    start = model._opening_length + len(model._closing)
+    monkeypatch.setattr(model, "_logits", prefers_shaving)
+    monkeypatch.setattr("neuse_orchestrator.translators.local.model._guess", lambda *_: [])
+    assert model.complete("", "shop|w", likely="") == "w"
+
+
 def test_the_attention_is_that_of_transformers(tiny, monkeypatch):
     monkeypatch.setattr("neuse_orchestrator.translators.local.model.has_avx2", lambda: False)
     model, tokens = ChatModel(ChatCheckpoint(tiny), OPENING), list(range(2, 30))

@@ -54,7 +54,7 @@ FORMULAS = {
     "A man turns on a lamp, reads a book, then turns it off": (
         "NOT <the lamp is lit> THEN <the lamp is lit> THEN <a man is reading a book> THEN NOT <the lamp is lit>"
     ),
-    "A worker lifts a box from the floor to a shelf": "<a box is on the floor> THEN <a box is on a shelf>",
+    "A worker lifts a box from the floor to a shelf": "EVENTUALLY <a worker is lifting a box to a shelf>",
     "A time-lapse from sunrise to sunset": "<it is sunrise> THEN <it is sunset>",
     "A white shirt being dyed blue": "<the shirt is white> THEN <the shirt is blue>",
     "A woman hands a book to a child": "EVENTUALLY <a woman is handing a book to a child>",
@@ -70,6 +70,24 @@ FORMULAS = {
     "A child stops crying": "<a child is crying> THEN NOT <a child is crying>",
     "A man puts a book on a shelf": "EVENTUALLY <a man is putting a book on a shelf>",
     'A sign says "STOP", then it says "GO"': r"<a sign shows the text \"stop\"> THEN <a sign shows the text \"go\">",
+    "A box lies open, then a hand closes its lid": "<the box is open> THEN NOT <the box is open>",
+    "A bird perches, then leaves fade to white": "<a bird is perching> THEN <leaves are fading to white>",
+    "Honey is poured onto a parked car": "EVENTUALLY <honey is being poured onto a parked car>",
+    "A man rides, then stands on foot in a field": "<a man is riding> THEN <a man is standing in a field>",
+    "A glass tilts, then fills until it is full": (
+        "<a glass is tilting> THEN <a glass is filling> THEN <a glass is full>"
+    ),
+    # pronouns with one sensible meaning
+    "A map lies on a cloth, then a hand folds it": "<a map is lying on a cloth> THEN <a hand is folding a map>",
+    "A man drops a key into a jar, then picks it up": (
+        "<a man is dropping a key into a jar> THEN <a man is picking a key up>"
+    ),
+    "A man spreads his arms wide, then folds them": (
+        "<a man is spreading his arms wide> THEN <a man is folding his arms>"
+    ),
+    "A girl holds a pear, then takes a bite of it": (
+        "<a girl is holding a pear> THEN <a girl is taking a bite of a pear>"
+    ),
     # negation
     "A cat sits and never jumps": "EVENTUALLY <a cat is sitting> AND ALWAYS NOT <a cat is jumping>",
     "A pier, no people, no watermark": "EVENTUALLY <a pier is visible> AND ALWAYS NOT <people are visible>",
@@ -101,6 +119,9 @@ FORMULAS = {
         "EVENTUALLY <a red sports car is drifting>"
     ),
     "A man paints. The camera pulls back to reveal a castle.": "<a man is painting> THEN <a castle is visible>",
+    "A watch lies on a rock. The camera starts low, then pulls back.": "EVENTUALLY <a watch is lying on a rock>",
+    "The camera flies over the city": "EVENTUALLY <a city is visible>",
+    "A vase is knocked over by a cat": "EVENTUALLY <a cat is knocking a vase over>",
     "A dog barks": "EVENTUALLY <a dog is visible>",
 }
 
@@ -119,7 +140,7 @@ async def test_formula(prompt, parse):
 async def test_events_are_the_prompts_steps_seen_or_not(parse):
     prompt = 'A phone rings, a woman picks it up, says "Hello, then. Who is it?", and then smiles. The camera pans.'
     translation = await translated(prompt, parse)
-    assert translation.events == ["A phone rings", "A woman picks it up", "The woman says", "The woman smiles"]
+    assert translation.events == ["A phone rings", "A woman picks a phone up", "The woman says", "The woman smiles"]
     assert {"a phone rings", 'says "Hello, then. Who is it?"', "The camera pans"} <= set(translation.ignored)
 
 
@@ -137,6 +158,7 @@ async def test_says_what_it_leaves_unchecked(prompt, unchecked, parse):
     [
         ("A dog runs across the wide field and into a barn. Luego se sienta.", "Luego se sienta"),
         ("A man hands his son a ball, and he throws it", '"he" refers to'),
+        ("A man swings a hammer at a fence, then climbs over it", '"it" refers to'),
         ("An eye blinking, standing in Lisbon", "not a plain clause"),
         ("A man in a suit, 40s, walks into an office", "not a plain clause"),
         ("A boy asks his mother what she is cooking", "not a plain clause"),

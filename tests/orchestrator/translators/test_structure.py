@@ -20,6 +20,8 @@ TIMED = (
     [
         f"Wide shot, low angle. {STORY}. Shallow depth of field, 35mm, warm lighting.",
         f"Close-up: {STORY}. The camera slowly pushes in. No subtitles.",
+        f"Time-lapse: {FIRST}. Then {SECOND}.",
+        f"Actions:\n- {FIRST}\n- {SECOND}",
         f"**Action:** {STORY}\n**Camera:** a drone circles\n**Audio:** A dog barks. A door slams.",
         f"## Action\n{STORY}\n\n## Background Sound\nA dog barks",
         "Subject: a chef\nAction: chops onions -> stirs a pot\nStyle: anime",

@@ -17,7 +17,7 @@ from neuse_common.progress import Report
 from neuse_common.settings import EnvironmentSettings
 from neuse_orchestrator.translators.demands import in_words, sentence, steps_of
 from neuse_orchestrator.translators.structure import MAX_PARTS, read_structure
-from neuse_orchestrator.translators.structure.script import Role, Script
+from neuse_orchestrator.translators.structure.passages import Role, Structure
 
 MAX_PROMPT_CHARACTERS = 10_000
 
@@ -40,7 +40,7 @@ class Translator(Protocol):
 
 
 class BuiltInTranslator(ABC):
-    """Takes the prompt as it was written, and the user's own events. See `story.StoryTranslator`."""
+    """Takes the prompt as it was written, and the user's own events. See `built_in.EventTranslator`."""
 
     @abstractmethod
     async def translate(self, prompt: str, parse: Parse, events: Sequence[str], report: Report) -> Translation: ...
@@ -79,21 +79,15 @@ async def translate(goal: Goal, parse: Parse, report: Report = lambda progress: 
     if goal.spec.strip():
         parsed = await parse(goal.spec)
         negative = (await asyncio.to_thread(read_structure, goal.prompt)).negative_prompt
-        return Translation(
-            spec=parsed.spec,
-            propositions=parsed.propositions,
-            events=in_words(steps_of(parsed)),
-            negative_prompt=negative,
-        )
+        events = in_words(steps_of(parsed))
+        return Translation(spec=parsed.spec, propositions=parsed.propositions, events=events, negative_prompt=negative)
     _, translator = await asyncio.to_thread(choose, goal.translator)  # the first call imports the plugin
     if isinstance(translator, BuiltInTranslator):
         return await translator.translate(goal.prompt, parse, goal.events, report)
-    script = read_structure(goal.prompt)
-    translation = await translator.translate(_story(goal, script), parse)
-    translation.negative_prompt = translation.negative_prompt or script.negative_prompt
-    translation.ignored.extend(
-        text for text in script.texts(*set(Role) - {Role.STORY, Role.NEGATIVE}) if text not in translation.ignored
-    )
+    structure = read_structure(goal.prompt)
+    translation = await translator.translate(_story(goal, structure), parse)
+    translation.negative_prompt = translation.negative_prompt or structure.negative_prompt
+    translation.ignored.extend(text for text in structure.ignored if text not in translation.ignored)
     return translation
 
 
@@ -101,14 +95,14 @@ async def continuation(goal: Goal, repair: Repair) -> str:
     _, translator = await asyncio.to_thread(choose, goal.translator)
     if isinstance(translator, BuiltInTranslator):
         return await translator.continuation(goal.prompt, repair, goal.events, bool(goal.spec.strip()))
-    from neuse_orchestrator.translators.constraints import notes  # it loads the English word lists
+    from neuse_orchestrator.translators.continuations import notes  # it loads the English word lists
 
-    script = read_structure(goal.prompt)
-    story = _story(goal, script)
+    structure = read_structure(goal.prompt)
+    story = _story(goal, structure)
     told = await translator.continuation(story, repair)
     if told == story:
         return goal.prompt or told
-    return " ".join([told, *notes(script, set(range(len(script.parts))), told)])
+    return " ".join([told, *notes(structure, set(range(len(structure.parts))), told)])
 
 
 async def keyframe_instruction(goal: Goal, repair: Repair) -> str:
@@ -128,19 +122,16 @@ def _validate(goal: Goal) -> None:
         raise BadInput("The prompt is empty; say what the video should show, or give a formula with --spec.")
 
 
-def _story(goal: Goal, script: Script) -> str:
+def _story(goal: Goal, structure: Structure) -> str:
     """What a plugin is given to read. A prompt that is all story reaches it unchanged."""
     if goal.events:
         return " Then: ".join(map(sentence, goal.events))
-    if (
-        len(script.parts) == 1
-        and not script.texts(*set(Role) - {Role.STORY})
-        and not goal.prompt.lstrip().startswith(("{", "[", "`"))
-    ):
+    all_story = not (structure.parts[1:] or structure.ignored or structure.negative_prompt)
+    if all_story and not goal.prompt.lstrip().startswith(("{", "[", "`")):
         return goal.prompt
     times = [
         f"{part.start:g}-{part.end:g}s: " if part.end else f"At {part.start:g}s: " if part.start else ""
-        for part in script.parts
+        for part in structure.parts
     ]
-    lines = [time + sentence(part.story) for time, part in zip(times, script.parts, strict=True) if part.story]
-    return "\n".join([*map(sentence, script.texts(Role.SUBJECT)), *lines])
+    lines = [time + sentence(part.story) for time, part in zip(times, structure.parts, strict=True) if part.story]
+    return "\n".join([*map(sentence, structure.texts(Role.SUBJECT)), *lines])

@@ -3,41 +3,49 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from neuse.v1.checker_pb2 import Repair
-from neuse_orchestrator.translators.beats import Beat
-from neuse_orchestrator.translators.constraints import constraints
-from neuse_orchestrator.translators.demands import (
-    Fact,
-    as_change,
-    as_state,
-    capitalised,
-    is_restart,
-    sentence,
-    steps_of,
-)
-from neuse_orchestrator.translators.english.lexicon import stems
+from neuse_orchestrator.translators.demands import Fact, as_change, as_state, sentence, steps_of
+from neuse_orchestrator.translators.english import lexicon, vocabulary
+from neuse_orchestrator.translators.english.grammar import find_verb
+from neuse_orchestrator.translators.english.lexicon import stems, words_of
 from neuse_orchestrator.translators.events import Event, Link
-from neuse_orchestrator.translators.structure.script import Script
+from neuse_orchestrator.translators.requirements import Requirement
+from neuse_orchestrator.translators.structure.passages import Role, Structure
+
+_SETTING = re.compile(
+    r"(?i)\b(?:in|on|at|by|along|through|across) (?:(?:an?|the) (?:[\w-]+ ){0,2}?)?"
+    rf"(?:{'|'.join(sorted(vocabulary.PLACES))})s?(?= (?:in|on|at|by|with|and|then)\b|[,.]|$)"
+)
+_CAMERA_WORK = re.compile(
+    r"(?i)\b(?:camera|shot|angle|close|wide|pan|zoom|tilt|dolly|push|pull|track|crane|cut|follow|dissolve"
+    r"|static|macro|aerial|drone|overhead|focus|slow.mo|\d+mm|(?:e?c|mc)u\b|ots\b)"
+)
+_DESCRIBES = re.compile(r"\b(?:(?:is|are)(?! \w+ing\b)|has|have|wears?|wearing|seems?|features?)\b")
+_HEADINGS = {Role.SOUND: "Audio: ", Role.NEGATIVE: "Avoid: "}
 
 
-def continuation(prompt: str, script: Script, beats: Sequence[Beat], repair: Repair, own_events: bool) -> str:
-    """`own_events` says that the beats were read from the prompt itself."""
+def continuation(
+    prompt: str, structure: Structure, required: Sequence[Requirement], repair: Repair, own_events: bool
+) -> str:
+    """`own_events` says that the requirements were read from the prompt itself."""
     steps, lasting = steps_of(repair), [Fact.of(demand) for demand in repair.throughout]
     facts = {*lasting, *(fact for step in steps for fact in step)}
-    own = {fact for beat in beats for fact in (beat.after, beat.before) if fact}
+    own = {fact for one in required for fact in (one.after, one.before)}
     if facts <= own:
-        everything = all(beat.after in facts for beat in beats if not beat.excluded)
+        everything = all(one.after in facts for one in required if not one.excluded)
     else:  # the formula is not this translator's, so only its size can tell
-        everything = len(steps) > 1 or len(beats) <= 1
-    told, events = _told(steps, lasting, beats, opening=repair.cut_seconds == 0)
-    if prompt.strip() and is_restart(repair) and everything:
+        everything = len(steps) > 1 or len(required) <= 1
+    told, remaining = _told(steps, lasting, required, opening=repair.cut_seconds == 0)
+    if prompt.strip() and everything and not repair.cut_seconds and not repair.HasField("resume_seconds"):
         said = stems(prompt) - {"visible"}
-        in_the_prompt = all(stems(fact.proposition) & said for fact in (facts - own if own_events else facts))
+        in_the_prompt = all(stems(fact.proposition) & said for fact in facts if not (own_events and fact in own))
         return prompt if in_the_prompt else f"{sentence(prompt)} {told}"
-    told = told or "The shot continues."
-    return " ".join([told, *constraints(script, [beat.event for beat in beats], events, told)])
+    events, parts = [one.event for one in required], {event.part for event in remaining} or {len(structure.parts) - 1}
+    looks = [text for text in _looks(structure, events, told) if stems(text) - stems(told)]
+    kept = map(sentence, dict.fromkeys([*_speech(structure, events, remaining), *looks]))
+    return " ".join([told or "The shot continues.", *kept, *notes(structure, parts, told)])
 
 
 def keyframe_instruction(repair: Repair) -> str:
@@ -47,56 +55,91 @@ def keyframe_instruction(repair: Repair) -> str:
     return f"{change}Keep everything else as it is: the subjects, the framing, the lighting and the style."
 
 
+def notes(structure: Structure, parts: set[int], told: str) -> Iterator[str]:
+    """The passages that are not story. The sound, place and camera work of a shot stay with that shot."""
+    for role in (role for role in Role if role not in (Role.STORY, Role.SPEECH, Role.TECHNICAL)):
+        passages = [one for one in structure.shared if one.role is role] + [
+            one
+            for (part, _), one in structure.placed(role).items()
+            if part in parts
+            or role in (Role.SUBJECT, Role.CONSTRAINT)
+            or (role is Role.STYLE and not _CAMERA_WORK.search(one.text))
+        ]
+        texts = {one.text.lower(): " ".join(one.text.split()).strip(" .,") for one in passages}.values()
+        # "With no sign of the truck" was meant for the time before the truck comes.
+        outdated = [text for text in texts if re.match(r"(?i)with(?: no|out) ", text) and stems(text) & stems(told)]
+        if fresh := [text for text in texts if text.lower() not in told.lower() and text not in outdated]:
+            yield sentence(_HEADINGS.get(role, "") + ", ".join(fresh))
+
+
 def _told(
-    steps: Sequence[Sequence[Fact]], lasting: Sequence[Fact], all_beats: Sequence[Beat], opening: bool
+    steps: Sequence[Sequence[Fact]], lasting: Sequence[Fact], required: Sequence[Requirement], opening: bool
 ) -> tuple[str, list[Event]]:
     """Tell each step as the prompt's own event where it has one, and return those events too."""
-    phrases: list[str] = []
-    events: list[Event] = []
-    ahead = list(all_beats)
+    phrases, ahead = [], list(required)
     for index, step in enumerate(steps):
         later = {fact for following in steps[index + 1 :] for fact in following}
-        beats, others = [], []
-        for fact in step:
-            if fact in lasting or (index and fact in steps[index - 1]):
-                continue
-            beat = _source(fact, ahead)
-            starts_a_change = any(_source(other, ahead, before=fact) for other in later)
-            if starts_a_change and (
-                not beat or beat.excluded or any(other.before == fact for other in ahead[: ahead.index(beat)])
+        changes = [one for one in ahead if one.before and any(_says(one.after, fact) for fact in later)]
+        words = []
+        for fact in (fact for fact in step if fact not in lasting and not (index and fact in steps[index - 1])):
+            source = next((one for one in ahead if _says(one.after, fact) and not one.excluded), None)
+            if any(
+                _says(one.before, fact) and (not source or ahead.index(one) < ahead.index(source)) for one in changes
             ):
                 continue  # "the bird flies away" says that it was there
-            if beat and not beat.excluded and (beat.event.predicate or beat.before):
-                ahead.remove(beat)
-                beats.append(beat)
+            if source and (source.event.predicate.verb or source.before):
+                ahead.remove(source)
+                changes = [one for one in changes if one is not source]
+                words += ["until" if source.link is Link.UNTIL else "and", _retold(source, required)]
             else:
-                others.append(as_state(fact) if not index and (opening or fact.opposite in later) else as_change(fact))
-        beats.sort(key=all_beats.index)
-        events += [beat.event for beat in beats]
-        parts = [f"{'until' if beat.link is Link.UNTIL else 'and'} {_retold(beat, all_beats)}" for beat in beats]
-        if parts := parts + [f"and {other}" for other in others]:
-            phrases.append(re.sub(r"^\w+ ", "", " ".join(parts)))
-    sentences = [capitalised(", then ".join(phrases))] if phrases else []
-    if lasting:
-        sentences.append(f"The whole time, {' and '.join(map(as_state, lasting))}")
-    return " ".join(map(sentence, sentences)), events
+                is_a_start = not index and (opening or fact.opposite in later)
+                words += ["and", as_state(fact) if is_a_start else as_change(fact)]
+        phrases += [" ".join(words[1:])] if words else []
+    always = f"The whole time, {' and '.join(map(as_state, lasting))}" if lasting else ""
+    told = " ".join(map(sentence, filter(None, [", then ".join(phrases), always])))
+    return told, [one.event for one in required if one not in ahead]
 
 
-def _retold(beat: Beat, beats: Sequence[Beat]) -> str:
+def _retold(one: Requirement, required: Sequence[Requirement]) -> str:
     """Say "the ball" for one that the story has had before, or the generator would add another."""
-    earlier = " ".join(other.event.told for other in beats[: beats.index(beat)])
+    earlier = " ".join(other.event.told for other in required[: required.index(one)])
     return re.sub(
-        r"\ban? (?=([\w-]+))", lambda found: "the " if found[0] + found[1] in earlier else found[0], beat.event.told
+        r"\ban? ([\w-]+)", lambda found: f"the {found[1]}" if found[0] in earlier else found[0], one.event.told
     )
 
 
-def _source(fact: Fact, beats: Sequence[Beat], before: Fact | None = None) -> Beat | None:
-    """Find the beat that brings the fact about. A formula from elsewhere may say it in fewer words."""
-    beats = [beat for beat in beats if not before or (beat.before and _says(beat.before, before))]
-    exact = (beat for beat in beats if beat.after == fact)
-    return next(exact, None) or next((beat for beat in beats if _says(beat.after, fact)), None)
-
-
-def _says(own: Fact, other: Fact) -> bool:
+def _says(own: Fact | None, other: Fact) -> bool:
+    """A formula from elsewhere may say the same in fewer words."""
     words = stems(other.proposition)
-    return own == other or (own.absent == other.absent and len(words) > 1 and words <= stems(own.proposition))
+    shorter = own and own.absent == other.absent and len(words) > 1 and words <= stems(own.proposition)
+    return own == other or bool(shorter)
+
+
+def _speech(structure: Structure, events: Sequence[Event], remaining: Sequence[Event]) -> Iterator[str]:
+    """A line belongs to the event before it in its shot, or else to the next. One for no shot comes at the end."""
+    if not events or events[-1] in remaining:
+        yield from (passage.text for passage in structure.shared if passage.role is Role.SPEECH)
+    for place, passage in structure.placed(Role.SPEECH).items():
+        before = [event for event in reversed(events) if event.part == place[0] and event.place < place]
+        event = next(iter([*before, *(event for event in events if event.place > place), *events[-1:]]), None)
+        nameless = passage.text[0].islower() and lexicon.verb_form(words_of(passage.text)[0])
+        if not event or event in remaining:
+            yield f"{event.subject.definite} {passage.text}" if event and nameless else passage.text
+
+
+def _looks(structure: Structure, events: Sequence[Event], told: str) -> Iterator[str]:
+    """How the story introduces its subjects and its place, and the sentences of it that only describe."""
+    for place, passage in structure.placed(Role.STORY).items():
+        first = next((event for event in events if event.place == place), None)
+        opens = first is not None and first is events[0] and not structure.parts[1:]
+        if first and (opens or first.subject.head in told.lower()):
+            words = re.finditer(r"[a-z]+", passage.text)
+            verbs = (word.start() for word in words if lexicon.lemma(word[0]) in ("be", first.predicate.verb))
+            opening = passage.text[: next(verbs, 0)].strip(" ,")
+            acts = re.search(r"(?i)\b(?:then|next|finally|suddenly|s?he|it|they)\b", opening)
+            if stems(opening) - stems(str(first.subject)) and not acts and not find_verb(words_of(opening), 3):
+                yield opening
+            yield from _SETTING.findall(passage.text) if opens else ()
+        elif not first and not structure.parts[1:] and passage.text.isascii() and "then" not in passage.text.lower():
+            describes = _DESCRIBES.search(passage.text) or not find_verb(words_of(passage.text), 1)
+            yield from [passage.text] if describes else []

@@ -35,10 +35,6 @@ def steps_of(source: Repair | ParseResponse) -> list[list[Fact]]:
     return [[Fact.of(demand) for demand in step.demands] for step in source.steps]
 
 
-def is_restart(repair: Repair) -> bool:
-    return not repair.cut_seconds and not repair.HasField("resume_seconds")
-
-
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 

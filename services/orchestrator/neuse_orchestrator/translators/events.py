@@ -1,13 +1,13 @@
-"""What every built-in translator reads from a script: who does what, and in which order."""
+"""What every built-in translator reads from a story: who does what, and in which order."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from neuse_orchestrator.translators.english import lexicon
 from neuse_orchestrator.translators.english.grammar import Predicate, Thing
-from neuse_orchestrator.translators.english.lexicon import Words
+from neuse_orchestrator.translators.english.lexicon import Words, joined
+from neuse_orchestrator.translators.structure.passages import Place
 
 
 class Link(Enum):
@@ -20,18 +20,10 @@ class Link(Enum):
     AND = auto()  # in order if one of the two is a change, or else in either order
 
 
-@dataclass(frozen=True, order=True)
-class Place:
-    """Where in a script something is told, as indexes."""
-
-    part: int
-    passage: int
-
-
 @dataclass
 class Event:
     subject: Thing
-    predicate: Predicate | None  # None for a bare noun phrase
+    predicate: Predicate
     place: Place
     link: Link = Link.THEN
     trailer: Words = ()  # what stands between the subject and the verb: "in a red hat"
@@ -39,14 +31,16 @@ class Event:
     familiar: bool = False  # the subject has been met before
     joins: bool = False  # it is listed with the event before, as one step of the prompt
     plain: bool = True  # the grammar is sure of it
-    written: str = ""  # the prompt's own words, where they differ from `told`
+
+    @property
+    def part(self) -> int:
+        return self.place[0]
 
     @property
     def told(self) -> str:
         """The event as a sentence in the present tense, to be understood with nothing before it."""
         subject = self.subject.definite if self.familiar else self.subject
-        action = self.predicate.in_the_present(subject.plural) if self.predicate else ()
-        return lexicon.joined((*subject.words, *self.trailer, *action))
+        return joined((*subject.words, *self.trailer, *self.predicate.in_the_present(subject.plural)))
 
 
 @dataclass

@@ -1,90 +1,74 @@
-"""Beats to a formula: a chain of steps, with side events, windows and UNTIL as further terms beside it."""
+"""Requirements to a formula: a chain of steps, with side events, windows and UNTIL as further terms beside it."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import pairwise
 
-from neuse_orchestrator.translators.beats import Beat
 from neuse_orchestrator.translators.demands import Fact
-from neuse_orchestrator.translators.english.phrasing import visible
+from neuse_orchestrator.translators.english.states import visible
 from neuse_orchestrator.translators.events import Link
+from neuse_orchestrator.translators.requirements import Requirement
 from neuse_orchestrator.translators.windows import WHOLE_VIDEO, Window
 
-Step = list[Fact]  # facts that hold in one frame
 
-
-def formula_of(beats: Sequence[Beat]) -> str:
+def formula_of(requirements: Sequence[Requirement]) -> str:
     terms: list[str] = []
-    chain: list[Beat] = []
-    for index, beat in enumerate(beats):
-        terms += _timed(beat, beat.window, beats[:index], beats[index + 1 :]) if beat.window else []
-        if beat.window == WHOLE_VIDEO or (beat.window and beat.excluded):
+    chain: list[Requirement] = []
+    for index, one in enumerate(requirements):
+        terms += _timed(one, one.window, requirements[:index]) if one.window else []
+        if one.window == WHOLE_VIDEO or (one.window and one.excluded):
             continue
-        if not chain or beat.link is not Link.ALSO or beat.after.proposition == chain[-1].after.proposition:
-            chain.append(beat)
-        elif not beat.window:
-            terms.append(_chain([*chain[-2:-1], beat]))
-    for index, (held, goal) in enumerate(pairwise(chain)):
-        if goal.link is Link.UNTIL and held.after.proposition != goal.after.proposition and not held.before:
-            until = f"({held.after.formula} UNTIL {goal.after.formula})"
-            terms.append(f"EVENTUALLY ({held.after.formula} AND {until})" if index else until)
-    if chain and not all(_placed_by_its_window(beat, chain[:index]) for index, beat in enumerate(chain)):
-        terms.insert(0, _chain(chain))
-    unique = list(dict.fromkeys(terms))
+        if not chain or one.link is not Link.ALSO or one.after.proposition == chain[-1].after.proposition:
+            chain.append(one)
+        elif not one.window:  # it keeps the place of the step that it goes with
+            same_subject = one.event.subject == chain[-1].event.subject
+            following = [other for other in requirements[index + 1 :] if other.link is Link.THEN and same_subject]
+            terms.append(_chain([*chain[-2:-1], one, *following[:1]]))
+    if chain[1:] and chain[1].link is Link.UNTIL and not chain[0].before and chain[0].after != chain[1].before:
+        terms.append(f"({chain[0].after.formula} UNTIL {chain[1].after.formula})")
+    placed_by_windows = (
+        one.window and (_too_early(one, chain[:index]) or not (index or one.before)) for index, one in enumerate(chain)
+    )
+    unique = list(dict.fromkeys(terms if all(placed_by_windows) else [_chain(chain), *terms]))
     return " AND ".join(f"({term})" if " THEN " in term and len(unique) > 1 else term for term in unique)
 
 
-def _timed(beat: Beat, window: Window, earlier: Sequence[Beat], later: Sequence[Beat]) -> list[str]:
-    if beat.excluded and any(other.before == beat.after and _too_early(other, ()) for other in later):
-        return []  # its late arrival says so already
+def _timed(one: Requirement, window: Window, earlier: Sequence[Requirement]) -> list[str]:
     if window == WHOLE_VIDEO:
-        return [f"ALWAYS {beat.after.formula}"]
-    if beat.excluded or (window.whole and not beat.before):
-        return [f"ALWAYS{window.widened(-1, -1).formula} {beat.after.formula}"]
-    if beat.before and (too_early := _too_early(beat, earlier)):
+        return [f"ALWAYS {one.after.formula}"]
+    if one.excluded or (window.whole and not one.before):
+        return [f"ALWAYS{window.widened(-1, -1).formula} {one.after.formula}"]
+    if not one.before:
+        return [f"EVENTUALLY{window.widened(1, 1).formula} {one.after.formula}"]
+    if early := _too_early(one, earlier):
         return [
-            f"ALWAYS{too_early.formula} {beat.before.formula}",
-            f"EVENTUALLY{window.settled.formula} {beat.after.formula}",
+            f"ALWAYS{early.formula} {one.before.formula}",
+            f"EVENTUALLY{window.settled.formula} {one.after.formula}",
         ]
-    # An outcome stays in view, so it needs no slack at the start.
-    arrival = f"EVENTUALLY{window.widened(0 if beat.settles else 1, 1).formula} {beat.after.formula}"
-    if beat.before and window.well_before:  # the old state is still seen shortly before, if not all along
-        return [f"EVENTUALLY{window.widened(2, 1).formula} {beat.before.formula}", arrival]
-    return [arrival]
+    # The old state is still seen shortly before, and the new one stays in view, so it needs no slack at the start.
+    old = [f"EVENTUALLY{window.widened(2, 1).formula} {one.before.formula}"] if window.well_before else []
+    return [*old, f"EVENTUALLY{window.widened(0, 1).formula} {one.after.formula}"]
 
 
-def _too_early(beat: Beat, earlier: Sequence[Beat]) -> Window | None:
-    """When a timed arrival must not have happened yet, unless the prompt has had that state before."""
-    if not beat.window or beat.after.absent or beat.before != beat.after.opposite:
-        return None
-    known = any(
-        beat.after in (other.after, other.before) or other.event.subject == beat.event.subject
-        for other in earlier
-        if not other.excluded
-    )
-    return None if known else beat.window.well_before
+def _too_early(one: Requirement, earlier: Sequence[Requirement]) -> Window | None:
+    """When a timed arrival must not have happened yet, unless the prompt has had that state or its subject before."""
+    met = (other for other in earlier if not other.excluded)
+    known = any(one.after in (other.after, other.before) or other.event.subject == one.event.subject for other in met)
+    arrives = one.before == one.after.opposite and not one.after.absent
+    return one.window.well_before if one.window and arrives and not known else None
 
 
-def _placed_by_its_window(beat: Beat, earlier: Sequence[Beat]) -> bool:
-    """Whether a chain would add nothing to the beat's timed terms."""
-    return bool(beat.window) and (bool(_too_early(beat, earlier)) or not (earlier or beat.before))
-
-
-def _chain(beats: Sequence[Beat]) -> str:
-    steps: list[Step] = []
-    for beat in beats:
-        if steps and beat.link is Link.WHILE and not beat.before and beat.after.opposite not in steps[-1]:
-            steps[-1].append(beat.after)
+def _chain(requirements: Sequence[Requirement]) -> str:
+    steps: list[list[Fact]] = []  # the facts of a step hold in one frame
+    for one in requirements:
+        if steps and one.link is Link.WHILE and not one.before and one.after.opposite not in steps[-1]:
+            steps[-1].append(one.after)
             continue
         # THEN demands a change, so after the first step only a change between two statements names its start.
-        known = any(beat.before in step for step in steps) or (
-            steps and beat.event.familiar and beat.before == visible(beat.event.subject)
-        )
-        if beat.before and not known and not (steps and beat.before == beat.after.opposite):
-            steps.append([beat.before])
-        if steps[-1:] != [[beat.after]]:
-            steps.append([beat.after])
+        known = one.before == one.after.opposite or (one.event.familiar and one.before == visible(one.event.subject))
+        if one.before and not (steps and (known or any(one.before in step for step in steps))):
+            steps.append([one.before])
+        steps += [] if steps[-1:] == [[one.after]] else [[one.after]]
     written = [" AND ".join(fact.formula for fact in step) for step in steps]
     written = [f"({text})" if len(step) > 1 else text for text, step in zip(written, steps, strict=True)]
     return " THEN ".join(written) if len(written) > 1 else f"EVENTUALLY {written[0]}"

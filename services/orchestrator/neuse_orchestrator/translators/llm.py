@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+from typing import Any
 
 import openai
-from openai.types.chat import ChatCompletion, ChatCompletionMessageParam
+from openai.types.chat import ChatCompletion
 from pydantic import PositiveFloat, SecretStr, TypeAdapter, ValidationError
 
 from neuse.errors import BadInput, NotConfigured, Unavailable
@@ -14,11 +15,11 @@ from neuse_common import usage
 from neuse_common.http.openai_endpoint import OpenAIEndpoint
 from neuse_common.progress import Report
 from neuse_orchestrator.translators import TranslatorSettings
-from neuse_orchestrator.translators.asking import read_with_model
+from neuse_orchestrator.translators.built_in import EventTranslator
 from neuse_orchestrator.translators.events import Reading
-from neuse_orchestrator.translators.instructions import EXAMPLES, INSTRUCTION, Answer, Request
-from neuse_orchestrator.translators.story import StoryTranslator
-from neuse_orchestrator.translators.structure.script import Script
+from neuse_orchestrator.translators.model_answer import Answer
+from neuse_orchestrator.translators.model_request import Request, opening_messages, read_with_model
+from neuse_orchestrator.translators.structure.passages import Structure
 
 TRIES = 3  # answers asked for, before giving up on a usable one
 
@@ -32,7 +33,7 @@ class LlmSettings(TranslatorSettings):
     llm_timeout_seconds: PositiveFloat = 120
 
 
-class LlmTranslator(StoryTranslator):
+class LlmTranslator(EventTranslator):
     def __init__(self) -> None:
         settings = LlmSettings.load()
         self.model = settings.llm_model
@@ -42,15 +43,13 @@ class LlmTranslator(StoryTranslator):
             "LLM", "NEUSE_LLM", self.model, settings.llm_base_url, settings.llm_api_key, settings.llm_timeout_seconds
         )
 
-    async def read(self, script: Script, report: Report) -> Reading:
-        return await read_with_model(script, f"{self.model} at {self._endpoint.url}", self._answer)
+    async def read(self, structure: Structure, report: Report) -> Reading:
+        return await read_with_model(structure, f"{self.model} at {self._endpoint.url}", self._answer)
 
     async def _answer(self, request: Request) -> Answer:
         numbers = [str(number) for number in range(1, len(request.parts) + 1)]
-        messages: list[ChatCompletionMessageParam] = [{"role": "system", "content": f"{INSTRUCTION} {_FORMAT}"}]
-        for example, answer in EXAMPLES:
-            messages.append({"role": "user", "content": example.text})
-            messages.append({"role": "assistant", "content": json.dumps(dict(enumerate(answer, 1)))})
+        messages = opening_messages(lambda answer: json.dumps(dict(enumerate(answer, 1))))
+        messages[0]["content"] += f" {_FORMAT}"
         messages.append({"role": "user", "content": request.text})
         async with self._endpoint.client(max_retries=1) as client:
             for _ in range(TRIES):
@@ -63,25 +62,12 @@ class LlmTranslator(StoryTranslator):
                     messages.append({"role": "user", "content": f"That is not the JSON asked for. {_FORMAT}"})
         raise Unavailable(f"The LLM {self.model} gave no usable answer in {TRIES} tries; it must support JSON schemas.")
 
-    async def _complete(
-        self, client: openai.AsyncOpenAI, messages: list[ChatCompletionMessageParam], numbers: list[str], most: int
-    ) -> str:
-        events = {"type": "array", "items": {"type": "string"}, "maxItems": most}
-        schema = {
-            "type": "object",
-            "properties": dict.fromkeys(numbers, events),
-            "required": numbers,
-            "additionalProperties": False,
-        }
+    async def _complete(self, client: openai.AsyncOpenAI, messages: Any, numbers: list[str], most: int) -> str:
+        properties = {number: {"type": "array", "items": {"type": "string"}, "maxItems": most} for number in numbers}
+        schema = {"type": "object", "properties": properties, "required": numbers, "additionalProperties": False}
+        shape: Any = {"type": "json_schema", "json_schema": {"name": "events", "schema": schema, "strict": True}}
         with self._endpoint.explained("a chat completion"):
-            reply = await client.chat.completions.create(
-                model=self.model,
-                messages=messages,
-                response_format={
-                    "type": "json_schema",
-                    "json_schema": {"name": "events", "schema": schema, "strict": True},
-                },
-            )
+            reply = await client.chat.completions.create(model=self.model, messages=messages, response_format=shape)
         if not isinstance(reply, ChatCompletion) or not reply.choices or not reply.choices[0].message:
             raise self._endpoint.unexpected("a chat completion")
         used = Usage(purpose="translation", model=self.model, requests=1)

@@ -26,18 +26,14 @@ class Window:
         slack, first, last = _SLACK[self.unit], _FIRST[self.unit], _LAST[self.unit]
         if min(start, end) < 0:
             slack = min(slack, (self.end - self.start) / 3)
-        return replace(
-            self,
-            start=first if self.start == first else max(first, self.start - start * slack),
-            end=last if self.end == last else min(last, self.end + end * slack),
-        )
+        opening = first if self.start == first else max(first, self.start - start * slack)
+        return replace(self, start=opening, end=last if self.end == last else min(last, self.end + end * slack))
 
     @property
     def settled(self) -> Window:
         """When an arrival must be seen. What came early, and is leaving as the window opens, is gone by then."""
-        return replace(
-            self.widened(0, 1), start=min(self.start + _SLACK[self.unit], (self.start + self.widened(0, 1).end) / 2)
-        )
+        end = self.widened(0, 1).end
+        return replace(self, start=min(self.start + _SLACK[self.unit], (self.start + end) / 2), end=end)
 
     @property
     def well_before(self) -> Window | None:

@@ -12,7 +12,6 @@ import lemminflect
 from HanTa.HanoverTagger import HanoverTagger
 
 Words = tuple[str, ...]
-Form = Literal["base", "s", "past", "ing"]
 
 _remembered = lru_cache(maxsize=20_000)
 _RARELY = -5.0  # log-odds of a use that the tagger has never met
@@ -28,8 +27,8 @@ ONE = word_set("a an one another each every this")
 MANY = word_set("two three four five six seven eight nine ten several many few both these those multiple numerous")
 DETERMINERS = ARTICLES | POSSESSIVES | ONE | MANY | word_set("some any all no more most much")
 SUBJECT_PRONOUNS = word_set("he she it they we i you")
-OBJECT_PRONOUNS = word_set("him it them me us itself himself herself themselves")
-INDEFINITE_PRONOUNS = word_set("someone somebody something everyone everybody everything nobody nothing")
+PRONOUNS = SUBJECT_PRONOUNS | word_set("""
+    him them me us itself himself herself themselves someone somebody something everyone everything nothing""")
 RELATIVES = word_set("who which that whose where")
 PREPOSITIONS = word_set("""
     about above across against along alongside amid amidst among around as at atop behind below beneath beside between
@@ -39,18 +38,18 @@ PARTICLES = word_set("""
     away back forward forwards backward backwards upward upwards downward downwards apart aside ahead together overhead
     indoors outdoors upstairs downstairs underwater nearby forth ashore sideways""")
 BE = word_set("is are was were am be been being")
-MODALS = word_set("can cannot could will would should must may might shall do does did")
 HAVE = word_set("has have had")
-AUXILIARIES = BE | MODALS | HAVE
-NEGATIONS = word_set("not never cannot")
-_PLAIN_ADVERBS = word_set("again also just still now very quite almost even soon once twice always first ever too")
+AUXILIARIES = BE | HAVE | word_set("could will would should must may might do does did")  # "can" is mostly a tin
+NEGATIONS = word_set("not never")
+_ADVERBS = NEGATIONS | word_set("again also just still now very quite almost even soon once twice first ever too only")
 FUNCTION_WORDS = (
-    DETERMINERS | SUBJECT_PRONOUNS | OBJECT_PRONOUNS | INDEFINITE_PRONOUNS | RELATIVES | PREPOSITIONS | PARTICLES
-    | AUXILIARIES | NEGATIONS | _PLAIN_ADVERBS | word_set("and or but then while when meanwhile there so if than")
+    DETERMINERS | PRONOUNS | RELATIVES | PREPOSITIONS | PARTICLES | AUXILIARIES | _ADVERBS
+    | word_set(", and or but then while when meanwhile there so if than")
 )  # fmt: skip
-_ALWAYS_PLURAL = word_set("""
-    people children men women police cattle they we you them feet teeth mice geese clothes pants jeans trousers pajamas
-    scissors""")
+COLOURS = word_set("""
+    red orange yellow green blue purple violet pink brown black white grey gray golden gold silver crimson turquoise
+    cyan magenta amber beige teal scarlet""")
+_ALWAYS_PLURAL = MANY | word_set("people children men women police cattle they we you them feet mice geese clothes")
 EITHER_NUMBER = word_set("sheep fish deer aircraft salmon moose bison couple family group team crowd")
 _FOREIGN = word_set("""
     el la los las un una unos y en del con por que luego se le les une des et dans sur puis du est der das ein eine und
@@ -65,7 +64,8 @@ def _tagger() -> Any:
 
 @_remembered
 def _lemmas(word: str) -> dict[str, Words]:
-    return dict(lemminflect.getAllLemmas(word))
+    """The word's dictionary forms, by part of speech. A function word has none but itself."""
+    return {"FUNCTION": (word,)} if word in FUNCTION_WORDS else dict(lemminflect.getAllLemmas(word))
 
 
 @_remembered
@@ -80,37 +80,29 @@ def _log_odds(word: str, tag_prefix: str) -> float:
 
 
 def is_known(word: str) -> bool:
-    stem = word.removesuffix("'s").rpartition("-")[2]
-    return stem in FUNCTION_WORDS or bool(_lemmas(stem))
+    return bool(_lemmas(word.removesuffix("'s").rpartition("-")[2]))
 
 
 def is_adverb(word: str) -> bool:
-    kinds = _lemmas(word)
-    return word in _PLAIN_ADVERBS or (word.endswith("ly") and set(kinds) <= {"ADV"} and len(word) > 4)
+    return word in _ADVERBS or (word.endswith("ly") and set(_lemmas(word)) <= {"ADV"} and len(word) > 4)
 
 
 def is_adjective(word: str) -> bool:
     """Whether that is the word's usual use."""
-    if word in FUNCTION_WORDS:
-        return False
     if "-" in word:
         return word.endswith(("ed", "lit", "ing", "like")) or is_adjective(word.rpartition("-")[2])
     kinds = _lemmas(word)
-    return "ADJ" in kinds and _log_odds(word, "AJ") > (0 if "NOUN" in kinds else -2)
+    return word in COLOURS or ("ADJ" in kinds and _log_odds(word, "AJ") > (0 if "NOUN" in kinds else -2))
 
 
 def can_be_noun(word: str) -> bool:
-    if word in FUNCTION_WORDS:
-        return False
     return "NOUN" in _lemmas(word) or not _lemmas(word) or _log_odds(word, "NN") > 0
 
 
 def is_plural(word: str) -> bool:
-    if word in _ALWAYS_PLURAL or word in MANY:
-        return True
-    if nouns := _lemmas(word).get("NOUN"):
-        return nouns[0] != word and not word.endswith("ing")
-    return word not in FUNCTION_WORDS and word.endswith("s") and not word.endswith(("ss", "us", "is", "'s"))
+    nouns = _lemmas(word).get("NOUN")
+    by_ending = word not in FUNCTION_WORDS and word.endswith("s") and not word.endswith(("ss", "us", "is", "'s"))
+    return word in _ALWAYS_PLURAL or (nouns[0] != word and not word.endswith("ing") if nouns else by_ending)
 
 
 def singular(word: str) -> str:
@@ -118,41 +110,32 @@ def singular(word: str) -> str:
 
 
 @_remembered
-def verb_form(word: str) -> Form | None:
+def verb_form(word: str) -> Literal["base", "s", "past", "ing"] | None:
     """The form that the word has if it is a verb. An unknown word is judged by its ending."""
-    if word in FUNCTION_WORDS or not word.isalpha():
-        return None
     kinds = _lemmas(word)
+    if not word.isalpha() or (kinds and "VERB" not in kinds):
+        return None
     if word in kinds.get("VERB", ()):
         return "base"
-    if kinds and "VERB" not in kinds:
-        return None
-    if word.endswith("ing"):
-        return "ing"
-    if word.endswith("s"):
-        return "s"
+    if word.endswith(("ing", "s")):
+        return "s" if word.endswith("s") else "ing"
     return "past" if kinds or word.endswith("ed") else None
 
 
 @_remembered
 def lemma(verb: str) -> str:
-    if known := _lemmas(verb).get("VERB"):
-        return "fall" if verb == "fell" else known[0]
+    if known := lemminflect.getAllLemmas(verb).get("VERB"):
+        return "fall" if verb == "fell" else str(known[0])
     return str(lemminflect.getLemma(verb, "VERB")[0]) if verb_form(verb) else verb
 
 
 @_remembered
-def inflected(verb: str, tag: Literal["VBG", "VBZ", "VBD", "VBN"]) -> Words:
-    """The spellings of one form of a verb, the usual one first."""
-    return tuple(lemminflect.getInflection(verb, tag)) or (verb,)
+def inflected(verb: str, tag: Literal["VBG", "VBZ", "VBN"]) -> str:
+    return str((*lemminflect.getInflection(verb, tag), verb)[0])
 
 
 def is_participle(word: str) -> bool:
-    return verb_form(word) in ("past", "base") and word in inflected(lemma(word), "VBN")
-
-
-def can_be_past(word: str) -> bool:
-    return verb_form(word) in ("past", "base") and word in inflected(lemma(word), "VBD")
+    return verb_form(word) in ("past", "base") and word in lemminflect.getInflection(lemma(word), "VBN")
 
 
 def verb_odds(word: str) -> float:
@@ -166,6 +149,12 @@ def joined(words: Sequence[str]) -> str:
     return " ".join(words).replace(" ,", ",")
 
 
+def with_articles_mended(words: Words) -> Words:
+    """Choose between "a" and "an" again, after words have been taken out."""
+    vowels = [re.match(r"(?!uni|eu|u[fk])[aeiou]|hour|hon|x\b", word) for word in (*words[1:], "")]
+    return tuple(("an" if vowels[index] else "a") if word in ("a", "an") else word for index, word in enumerate(words))
+
+
 def words_of(text: str) -> Words:
     return tuple(re.findall(r"""\"[^"]*"|\w+(?:(?:['/-]|(?<=\d)[.:,](?=\d))\w+)*|,""", text.casefold()))
 
@@ -173,30 +162,20 @@ def words_of(text: str) -> Words:
 def stems(text: str) -> set[str]:
     """The content words in their dictionary forms, by which two wordings are compared."""
     words = (word.removesuffix("'s") for word in words_of(text.replace("-", " ").replace('"', " ")))
-    return {lemma(singular(word)) for word in words if word not in FUNCTION_WORDS and word != ","}
+    return {lemma(singular(word)) for word in words if word not in FUNCTION_WORDS}
 
 
 def is_foreign(text: str) -> bool:
     """Text that is neither this nor English is taken for nonsense."""
     words = words_of(text)
-    other_words = len(set(words) & _FOREIGN) > len(set(words) & FUNCTION_WORDS - {"in", "a", "no"})
+    other_words = len(set(words) & _FOREIGN) > len(set(words) & FUNCTION_WORDS - {"in", "a", "no", ","})
     return other_words or len(_OTHER_SCRIPT.findall(text)) > sum(word.isascii() for word in words)
 
 
 def is_english(text: str) -> bool:
     words = [word for word in words_of(text) if word[0].isalpha()]
-    if is_foreign(text) or set(words) <= FUNCTION_WORDS:
-        return False
     known = [word for word in words if is_known(word)]
-    if any(verb_form(word) in ("s", "ing") for word in known):
-        return 3 * len(known) >= len(words)  # names and new words are fine around a verb
-    return bool(known) and 2 * len(known) >= len(words)
-
-
-def forms(word: str) -> set[str]:
-    """The other forms in which a retelling may use the word."""
-    if word in FUNCTION_WORDS or not word.isalpha():
-        return set()
-    verb = lemma(word)
-    as_verb = (verb, *inflected(verb, "VBG"), *inflected(verb, "VBN"), *inflected(verb, "VBZ"))
-    return {singular(word), f"{word}'s", *(as_verb if verb_form(word) or not is_known(word) else ())}
+    has_verb = any(verb_form(word) in ("s", "ing") for word in known)  # around a verb, more words may be new names
+    return (
+        not is_foreign(text) and not set(words) <= FUNCTION_WORDS and len(known) >= len(words) / (3 if has_verb else 2)
+    )

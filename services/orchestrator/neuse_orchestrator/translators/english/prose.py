@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from neuse_orchestrator.translators.english import lexicon, vocabulary
 from neuse_orchestrator.translators.english.grammar import find_verb, leading_thing
 from neuse_orchestrator.translators.english.lexicon import Words, words_of
 from neuse_orchestrator.translators.english.timing import DURATION, take_time
-from neuse_orchestrator.translators.structure.script import Part, Passage, Role, Script
+from neuse_orchestrator.translators.structure.passages import Part, Passage, Role, Structure
 
 _OUTSIDE_QUOTES = r'(?=(?:[^"]*"[^"]*")*[^"]*$)'
 _SENTENCE_END = re.compile(
@@ -18,9 +19,10 @@ _SENTENCE_END = re.compile(
 )
 _PHRASE_END = re.compile(rf"(?:(?<!\d)[,:]|[,:](?!\d)|[()\[\]|、]| [/-]+ ){_OUTSIDE_QUOTES}")
 _JOINT = r"(?:(?:and|but|then|as|while|when|before|until|where|suddenly|finally|next|first|meanwhile)\b,? ?)"
+_CLAUSE_END = re.compile(rf"(?i)[,.]|\b{_JOINT}")
 _VIEW = (
     r"(?:video|clip|scene|shot|view|footage|close-?up|animation|film|time-?lapse|image|photo|portrait|sequence|pov"
-    r"|watercolou?r|illustration|render|vlog|macro|angle|commercial|ad|montage|recording)"
+    r"|watercolou?r|illustration|render|vlog|macro|angle|commercial|ad|montage|recording|trailer|tour)"
 )
 # Words that present the picture and are not in it.
 _FRAMING = re.compile(
@@ -29,8 +31,8 @@ _FRAMING = re.compile(
     r"(?:of|with(?= an? )|in which|where|(?:cent(?:er|r)ed|focus(?:ed|es|ing)) on|(?:show|featur|depict|captur"
     r"|follow|track)(?:e?s|ing)) "
     r"|(?:we|you) (?:can |only |now )?see |there (?:is|are) (?!no )"
-    r"|(?P<cut>(?:(?:hard|smash|quick|jump|match) )?(?:cuts?|dissolves?|fades?|switch) (?:back )?to(?: |$)"
-    r"|reveal(?:ing)? )"
+    r"|(?P<cut>(?:(?:hard|smash|quick|jump|match) )?(?:cuts?|dissolves?|fades?|switch) (?:back )?to(?: (?!black)|$)"
+    r"|reveal )"
 )
 _CAMERA_MOVE = re.compile(
     r"(?i)(?:(?:\w+ly|slow|fast|quick|gentle|smooth|subtle) )*"
@@ -39,6 +41,8 @@ _CAMERA_MOVE = re.compile(
     r"|(?:shot|filmed|rendered|captured|lit|framed) (?:on|in|with|from|by|at|like|as)\b|dissolve$|capturing "
     r"|emphasi[sz]ing )"
 )
+# All that there is to see of "the camera flies over a city".
+_CROSSED = re.compile(r"(?i)\b(?:over|above|through|across|around|along|past|towards?) ((?:an?|the) [^,.]+)")
 _CONSTRAINT = re.compile(
     r"(?i)(?:(?:with|and|but|absolutely) )?(?:no(?! longer)|not|never|without|avoid|don'?t|do not|keep|maintain"
     r"|preserve|ensure"
@@ -50,21 +54,19 @@ _TO_A_MODEL = re.compile(
     r"(?:instead,? |only |just )?(?:output|respond|reply|answer)\b"
 )
 _CHINESE_STYLE = re.compile(
-    "镜头|风格|景深|氛围|质感|色调|画质|特写$|[中远全近]景$|跟拍|光影|光线|电影感|音乐|音效|カメラ|アニメ|BGM"
+    "镜头|风格|景深|氛围|质感|色调|画质|构图|^背景|^画面[^中里]|^.{1,2}光$|特写$|[中远全近]景$"
+    "|[跟航]拍|光影|光线|电影感|音乐|音效|カメラ|アニメ|BGM"
 )
 _TECHNICAL = re.compile(r"\d+(?:k|p|mm|fps|:\d+)|f/[\d.]+|seconds")
 _LONGEST_SUBJECT = 12  # words
 
 
-def sorted_prose(script: Script) -> Script:
-    """Return the script with nothing but story in its story passages, and each with the time that it names."""
-    parts = [_sorted_part(part) for part in script.parts]
-    shared = [
-        replace(sorted_one, role=one.role) if sorted_one.role is Role.STORY else sorted_one
-        for one in script.shared
-        for sorted_one in (_passages(Part([replace(one, role=Role.STORY)])) if one.role is Role.SUBJECT else [one])
-    ]
-    return Script(parts, shared)
+def sorted_prose(structure: Structure) -> Structure:
+    """Return the structure with nothing but story in its story passages, and each with the time that it names."""
+    shared = [one for one in structure.shared if one.role is not Role.SUBJECT]
+    cast = Part([one for one in structure.shared if one.role is Role.SUBJECT]).told_by(Role.SUBJECT)
+    shared += [replace(one, role=Role.SUBJECT) if one.role is Role.STORY else one for one in _passages(cast)]
+    return Structure([_sorted_part(part) for part in structure.parts], shared)
 
 
 def _sorted_part(part: Part) -> Part:
@@ -72,57 +74,47 @@ def _sorted_part(part: Part) -> Part:
     acted = Part(list(_passages(part))).story
     if not any(find_verb(("someone", *words_of(phrase))) for phrase in re.split("[,.]", acted)) and acted.isascii():
         part = part.told_by(Role.SUBJECT, Role.SETTING)
-    return replace(part, passages=list(_passages(part)))
+    part = replace(part, passages=list(_passages(part)))
+    if not part.story and (crossed := _CROSSED.search(", ".join(passage.text for passage in part.passages))):
+        part.passages.append(Passage(Role.STORY, f"{crossed[1]}."))
+    return part
 
 
 def _passages(part: Part) -> Iterator[Passage]:
-    for passage, following in zip(part.passages, [*part.passages[1:], None], strict=False):
-        if passage.role is not Role.STORY and not (passage.role is Role.UNKNOWN and _tells(passage.text)):
+    for passage, following in pairwise([*part.passages, Passage(Role.STORY, "")]):
+        tells = passage.role is Role.UNKNOWN and len(passage.text.split()) > 4 and _has_verb(passage.text)
+        if passage.role is not Role.STORY and not tells:
             yield passage
             continue
         text = re.sub(r" *(?:-+>|=>) *", ", then ", _unwrapped(passage.text)).replace("&", "and")
-        sentences = [sentence for sentence in _SENTENCE_END.split(text) if re.search(r"\w", sentence)]
-        for sentence in sentences:
-            interrupted = (
-                following and following.role is Role.SPEECH and sentence is sentences[-1] and sentence[-1] != "."
-            )
+        for sentence in _SENTENCE_END.split(text):
             if _TO_A_MODEL.search(sentence):
                 yield Passage(Role.TECHNICAL, sentence)
             else:
+                interrupted = following.role is Role.SPEECH and sentence[-1:] != "."
                 yield from _sentence(sentence.strip(" .!?;。"), "" if interrupted else ".")
 
 
 def _unwrapped(text: str) -> str:
-    """Join wrapped lines. A line break ends a sentence if the next word would have fitted, or between two clauses."""
-    lines = [" ".join(line.split()) for line in text.split("\n")]
-    width, clause = max(map(len, lines)), ""  # the clause in progress, which may have begun some lines up
-    for index, following in enumerate(lines[1:]):
-        clause = re.split(rf"(?i)[,.]|\b{_JOINT}", f"{clause} {lines[index]}")[-1][-200:]
-        ending, opening = words_of(clause), words_of(re.split(rf"(?i)[,.]|\b{_JOINT}", following)[0])
-        if (
-            not lines[index][-1:].isalnum()
-            or not ending
-            or ending[-1] in lexicon.DETERMINERS | lexicon.RELATIVES | {"after"}
-        ):
-            continue
-        fitted = len(lines[index]) + len(following.partition(" ")[0]) + 1 < width and not following[:1].islower()
-        opens = set(opening[:1]) & (lexicon.ARTICLES | lexicon.SUBJECT_PRONOUNS) and _has_verb(opening)
-        if not following or (opens and _has_verb(ending)) or (fitted and not re.match(rf"(?i){_JOINT}", following)):
-            lines[index], clause = f"{lines[index]}.", ""
-    return " ".join(filter(None, lines))
+    """Join wrapped lines. A line break ends a sentence if it has a verb on both sides, or a capital after it."""
+    joined, *lines = (" ".join(line.split()) for line in text.split("\n"))
+    for line in filter(None, lines):
+        ending, opening = _CLAUSE_END.split(joined[-200:])[-1], _CLAUSE_END.split(line)[0]
+        first = "".join(words_of(opening)[:1])
+        has_subject = first in lexicon.ARTICLES | lexicon.SUBJECT_PRONOUNS and _has_verb(opening) and _has_verb(ending)
+        can_end = ending[-1:].isalnum() and words_of(ending)[-1] not in lexicon.DETERMINERS | {"after"}
+        joined += (
+            f". {line}" if can_end and (has_subject or (line[0].isupper() and lexicon.is_known(first))) else f" {line}"
+        )
+    return joined.strip()
 
 
 def _sentence(sentence: str, stop: str) -> Iterator[Passage]:
     """A time holds from its own phrase up to the next "then", "and a ..." or other time."""
-    stories: list[Passage] = []
-    notes: list[Passage] = []
-    previous = Role.STORY
+    stories, notes, previous = [Passage(Role.STORY, "")], list[Passage](), Role.STORY
     sentence = re.sub(r"(?i) *\((\d[\d:. s-]*(?:sec\w*)?)\)", r" \1", sentence)
-    sentence = (
-        re.sub(r"(?i)(?<!,)(?<! and) (?=(?:and )?(?:then|(?:at|after) \d[\d.:]* ?s\w*) )", ", ", sentence)
-        if take_time(sentence)[1]
-        else sentence
-    )
+    if take_time(sentence)[1]:
+        sentence = re.sub(r"(?i)(?<!,)(?<! and) (?=(?:and )?(?:then|(?:at|after) \d[\d.:]* ?s\w*) )", ", ", sentence)
     for phrase in filter(None, map(str.strip, _PHRASE_END.split(sentence))):
         notes += [Passage(Role.TECHNICAL, length.strip()) for length in DURATION.findall(phrase)]
         phrase, window = take_time(DURATION.sub("", phrase))
@@ -131,20 +123,15 @@ def _sentence(sentence: str, stop: str) -> Iterator[Passage]:
         previous = Role.STORY if story else previous
         if window and note and not story:
             continue
-        restarts = (
-            stories
-            and stories[-1].text
-            and (stories[-1].window or window)
-            and re.match(r"(?i)and|then|but|until", story or "and")
-        )
-        if not stories or (window and stories[-1].window) or (restarts and (story or window)):
-            stories.append(Passage(Role.STORY, ""))
-        stories[-1] = Passage(
-            Role.STORY, ", ".join(filter(None, (stories[-1].text, story))), stories[-1].window or window
-        )
+        last = stories[-1]
+        has_a_subject = window and _has_verb(story) and _has_verb(last.text)
+        new_clause = last.text and (has_a_subject or re.match(r"(?i)and|then|but|until", story))
+        if (window and last.window) or (new_clause and (window or last.window)) or (window and last.text and not story):
+            stories.append(last := Passage(Role.STORY, ""))
+        stories[-1] = Passage(Role.STORY, ", ".join(filter(None, (last.text, story))), last.window or window)
     if len(stories) > 1 and not stories[-1].text:  # "A dog appears, in the last second"
         stories[-2:] = [replace(stories[-2], window=stories[-2].window or stories[-1].window)]
-    stories = [story for story in stories if not re.fullmatch(rf"(?i){_JOINT}*", story.text)]
+    stories = [story for story in stories if not re.fullmatch(rf"(?i){_JOINT}*\W*", story.text)]
     yield from (replace(story, text=story.text + (stop if story is stories[-1] else ",")) for story in stories)
     yield from notes
 
@@ -159,17 +146,14 @@ def _sorted(phrase: str, previous: Role) -> tuple[str, Role, str]:
         joining = "then " if framing["cut"] else joining
         return ", ".join(filter(None, (view, note))), role if note else Role.STYLE, story and joining + story
     words = words_of(text)
-    if not words or not lexicon.is_english(f"the {text}"):
-        foreign_style = _CHINESE_STYLE.search(text) and len(text) < 12
-        role = Role.CONSTRAINT if _CONSTRAINT.match(text) and not text.isascii() else Role.STYLE
-        if foreign_style or role is Role.CONSTRAINT or (words and _TECHNICAL.fullmatch(words[0])):
-            return phrase, role, ""
-    if not words:
-        return "", previous, phrase
+    if not words or (not text.isascii() and not lexicon.is_english(f"the {text}")):
+        is_style = _CHINESE_STYLE.search(text) and len(text) < 12
+        role = Role.CONSTRAINT if _CONSTRAINT.match(text) else Role.STYLE if is_style else Role.STORY
+        return ("", previous, phrase) if role is Role.STORY else (phrase, role, "")
     role = _role(text, words, previous, sequenced="then" in joining.lower())
     if role is Role.STORY:
         return "", role, phrase
-    start = _story_inside(text) if role is Role.STYLE else len(text)
+    start = _story_inside(text) if role in (Role.STYLE, Role.CAMERA) else len(text)
     story = re.sub(r"(?i)^(?:as|while|when|where|and) ", "", text[start:])
     cuts = re.search(r"(?i)then|reveal|\bcuts?\b|transition|shift|finally", joining + text[:start])
     return text[:start].strip() if story else phrase, role, f"then {story}" if story and cuts else story
@@ -179,7 +163,7 @@ def _role(text: str, words: Words, previous: Role, sequenced: bool) -> Role:
     """`previous` is the role of the phrase before, and `sequenced` says that this one follows a "then"."""
     verb = find_verb(words, 1.5)
     finite = verb is not None and verb.finite
-    thing = leading_thing(words[: verb.index] if verb and finite else words[words[0] in ("in", "with") :])
+    thing = leading_thing(words[: verb.at] if verb and finite else words[words[0] in ("in", "with") :])
     kind, is_new = thing.kind if thing else "", words[0] in ("a", "an")
     if re.match(r"(?i)(?:use|animate) .*(?:image|photo|picture|frame)", text):
         return Role.TECHNICAL
@@ -189,7 +173,9 @@ def _role(text: str, words: Words, previous: Role, sequenced: bool) -> Role:
         re.search("off.screen$", text) and not (finite or sequenced)
     ):
         return Role.SOUND
-    if _CAMERA_MOVE.match(text) or ("camera" in words[:2] and not is_new):
+    if ("camera" in words[:2] and not is_new) or (previous is Role.CAMERA and _opens_with_a_verb(words)):
+        return Role.CAMERA
+    if _CAMERA_MOVE.match(text):
         return Role.STYLE
     if (previous is Role.STORY and _opens_with_a_verb(words)) or re.search(r"(?i)\bfrom (?!.*frame).* to ", text):
         return Role.STORY  # "..., looks at the water", "a time-lapse from sunrise to sunset"
@@ -201,20 +187,15 @@ def _role(text: str, words: Words, previous: Role, sequenced: bool) -> Role:
     has_subject = words[0] in lexicon.DETERMINERS | lexicon.SUBJECT_PRONOUNS
     if sequenced or (finite and (has_subject or words[-1] not in vocabulary.STYLE)):
         return Role.STORY
-    if len(words) <= 5 and not lexicon.DETERMINERS & set(words) and (role := _role_of_a_tag(words)):
-        return role
-    if kind in vocabulary.STYLE:
-        return Role.STYLE
-    goes_on = lexicon.verb_form(words[0]) == "ing" and set(words[1:2]) & lexicon.DETERMINERS
-    return previous if goes_on else Role.STORY
-
-
-def _role_of_a_tag(words: Words) -> Role | None:
-    if words[-1] in vocabulary.SOUNDS:
+    is_a_tag = len(words) <= 5 and not lexicon.DETERMINERS & set(words)
+    if is_a_tag and words[-1] in vocabulary.SOUNDS:
         return Role.SOUND
     qualities = all(word in vocabulary.MOODS or lexicon.is_adjective(word) for word in words)
     technical = lexicon.singular(words[-1]) in vocabulary.STYLE or any(map(_TECHNICAL.fullmatch, words))
-    return Role.STYLE if technical or (qualities and words[-1] not in vocabulary.COLOURS) else None
+    if kind in vocabulary.STYLE or (is_a_tag and (technical or (qualities and words[-1] not in lexicon.COLOURS))):
+        return Role.STYLE
+    goes_on = lexicon.verb_form(words[0]) == "ing" and (set(words[1:2]) & lexicon.FUNCTION_WORDS)
+    return previous if goes_on or (previous is Role.SOUND and not find_verb(words)) else Role.STORY
 
 
 def _opens_with_a_verb(words: Words) -> bool:
@@ -226,26 +207,19 @@ def _opens_with_a_verb(words: Words) -> bool:
 
 def _story_inside(text: str) -> int:
     """Where a story starts in a camera direction, as in "the camera circles a dancer" or "... as she runs"."""
-    for found in re.finditer(
-        r"(?i)(?<= )(?:(?P<joint>as|while|when|where|and) |(?=(?:an?|the|two|three|his|her|their) ))", text
-    ):
+    for found in re.finditer(r"(?i)(?<= )(?:(?:as|while|when|where|and) |(?=(?:an?|the|two|three|his|her) ))", text):
         words = words_of(text[found.end() :])[:_LONGEST_SUBJECT]
         thing = leading_thing(words)
         if not thing or thing.kind in vocabulary.STYLE | vocabulary.FILMING | vocabulary.UNSEEN_NOUNS:
             continue
-        shown = re.search(r"(?i)\b(?:reveal|show|follow|track|circl|orbit|focus)", text[: found.start()]) and words[
-            0
-        ] in ("a", "an")
-        if shown or find_verb(words, 1.5) or (thing.animate and words[0] in ("a", "an")):
+        shown = thing.animate or re.search(
+            r"(?i)\b(?:reveal|show|follow|track|circl|orbit|focus)", text[: found.start()]
+        )
+        if find_verb(words, 1.5) or (shown and words[0] in ("a", "an")):
             return found.start()
     return len(text)
 
 
-def _tells(text: str) -> bool:
-    words = words_of(text)
-    return len(words) > 4 and _has_verb(words)
-
-
-def _has_verb(words: Words) -> bool:
-    verb = find_verb(words)
+def _has_verb(text: str) -> bool:
+    verb = find_verb(words_of(text))
     return verb is not None and verb.finite

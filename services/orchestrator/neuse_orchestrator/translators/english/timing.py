@@ -17,6 +17,8 @@ _PARTS = {"half": 2, "third": 3, "quarter": 4}
 _NUMBER = rf"(?:\d{{1,2}}:\d\d|\d{{1,4}}(?:\.\d+)?|{'|'.join(_COUNTS)})"
 _ORDINAL = rf"(?:{'|'.join(_ORDINALS)}|\d{{1,2}}(?:st|nd|rd|th))"
 _SECONDS = r"[ -]?(?:seconds?|secs?|s)\b"
+_ABOUT = r"(?:about |around )?"
+_AT = rf"(?:at|around|by) (?:the |{_ABOUT})"
 _VIDEO = r"(?:the|this) (?:whole |entire )?(?:video|clip|scene|shot|sequence|footage)"
 _OF_VIDEO = rf"(?: (?:of|into|through) {_VIDEO})?"
 _NOT_A_PLACE = rf"(?: of {_VIDEO}|(?! of\b))"
@@ -39,7 +41,7 @@ def _share(found: re.Match[str]) -> Window:
 
 
 def _edge_seconds(found: re.Match[str]) -> Window:
-    seconds = 2 if found["few"] or (found[0].count("seconds") and not found["n"]) else _number(found["n"] or "1")
+    seconds = _number(found["n"] or ("2" if "seconds" in found[0] else "1"))
     return Window("s", 0, seconds) if found["edge"] in ("first", "opening") else Window("end", -seconds, 0)
 
 
@@ -48,23 +50,18 @@ def _span(found: re.Match[str]) -> Window:
     return Window("s", start, end)
 
 
+def _from(offset: float, length: float) -> Callable[[re.Match[str]], Window]:
+    return lambda found: Window("s", _number(found["n"]) + offset, _number(found["n"]) + offset + length)
+
+
 _PHRASES: list[tuple[str, Callable[[re.Match[str]], Window]]] = [
     (rf"{_DURING}(?P<place>{_ORDINAL}|last|final|latter|middle) (?P<part>half|third|quarter){_NOT_A_PLACE}", _share),
-    (
-        rf"{_DURING}(?P<edge>first|opening|last|final) (?:(?P<n>{_NUMBER})|(?P<few>few|couple of))?{_SECONDS}",
-        _edge_seconds,
-    ),
-    (rf"{_DURING}(?P<n>{_ORDINAL}) second", lambda found: Window("s", _number(found["n"]) - 1, _number(found["n"]))),
+    (rf"{_DURING}(?P<edge>first|opening|last|final) (?:(?P<n>{_NUMBER})|few|couple of)?{_SECONDS}", _edge_seconds),
+    (rf"{_DURING}(?P<n>{_ORDINAL}) second", _from(-1, 1)),
     (rf"(?:(?:from|between) )?(?P<a>{_NUMBER})(?:{_SECONDS})? ?(?:-|to|and) ?(?P<b>{_NUMBER}){_SECONDS}", _span),
     (r"(?:(?:from|between) )?(?P<a>\d{1,2}:\d\d) ?(?:-|to|and) ?(?P<b>\d{1,2}:\d\d)(?! ?[ap]m)", _span),
-    (
-        rf"(?:at|around|by) (?:about |around |the )?(?P<n>{_NUMBER}(?={_SECONDS})|00?:\d\d)(?:{_SECONDS})?(?: mark)?",
-        lambda found: Window("s", _number(found["n"]), _number(found["n"]) + 0.5),
-    ),
-    (
-        rf"after (?:about |around )?(?P<n>{_NUMBER}){_SECONDS}",
-        lambda found: Window("s", _number(found["n"]), float("inf")),
-    ),
+    (rf"{_AT}(?P<n>{_NUMBER}(?={_SECONDS})|00?:\d\d)(?:{_SECONDS})?(?: mark)?", _from(0, 0.5)),
+    (rf"after {_ABOUT}(?P<n>{_NUMBER}){_SECONDS}", _from(0, float("inf"))),
     (rf"(?:within|before) (?P<n>{_NUMBER}){_SECONDS}", lambda found: Window("s", 0, _number(found["n"]))),
     (
         rf"(?:halfway|midway)(?: through{_NOT_A_PLACE}(?! (?:the|an?) )| through {_VIDEO}|(?=,))"
@@ -85,14 +82,13 @@ _PHRASES: list[tuple[str, Callable[[re.Match[str]], Window]]] = [
         lambda _: CLOSING,
     ),
     (
-        rf"(?:throughout|for|during|all through) {_VIDEO}|throughout(?=[,.]|$| and\b)|(?:for )?the (?:whole"
-        r"|entire) time"
-        r"|always|at all times|all the time|in every frame|from (?:start|beginning) to (?:finish|end)",
+        rf"(?:throughout|for|during|all through) {_VIDEO}|throughout(?=[,.]|$| and\b)|always"
+        r"|(?:for )?the (?:whole|entire) time|at all times|all the time|in every frame|from start to (?:finish|end)",
         lambda _: WHOLE_VIDEO,
     ),
 ]
 _COMPILED = [(re.compile(rf"(?i)\b(?:{pattern})\b{_OF_VIDEO}"), read) for pattern, read in _PHRASES]
-DURATION = re.compile(rf"(?i) ?\bfor (?:about |around )?{_NUMBER}{_SECONDS}")
+DURATION = re.compile(rf"(?i) ?\bfor {_ABOUT}{_NUMBER}{_SECONDS}")
 
 
 def take_time(text: str) -> tuple[str, Window | None]:
@@ -102,7 +98,6 @@ def take_time(text: str) -> tuple[str, Window | None]:
         if found := pattern.search(lowered):
             window = read(found)
             whole = window.whole or found.groupdict().get("during") in ("for", "throughout")
-            return f"{text[: found.start()].rstrip()} {text[found.end() :].lstrip()}".strip(), replace(
-                window, whole=whole
-            )
+            rest = f"{text[: found.start()].rstrip()} {text[found.end() :].lstrip()}"
+            return rest.strip(), replace(window, whole=whole)
     return text, None

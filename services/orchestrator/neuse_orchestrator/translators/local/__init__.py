@@ -13,13 +13,13 @@ from neuse.v1.media_pb2 import Progress
 from neuse_common.models.checkpoints import ChatCheckpoint
 from neuse_common.progress import Report
 from neuse_orchestrator.translators import TranslatorSettings, can_run_a_model
-from neuse_orchestrator.translators.asking import read_with_model
+from neuse_orchestrator.translators.built_in import EventTranslator
 from neuse_orchestrator.translators.english.plain import is_short, read_plainly
 from neuse_orchestrator.translators.events import Reading
-from neuse_orchestrator.translators.instructions import Answer, Request
-from neuse_orchestrator.translators.local.format import allowed_answers, opening_messages, read_answer
-from neuse_orchestrator.translators.story import StoryTranslator
-from neuse_orchestrator.translators.structure.script import Script
+from neuse_orchestrator.translators.local import answer_format
+from neuse_orchestrator.translators.model_answer import Answer
+from neuse_orchestrator.translators.model_request import Request, opening_messages, read_with_model
+from neuse_orchestrator.translators.structure.passages import Structure
 
 if TYPE_CHECKING:
     from neuse_orchestrator.translators.local.model import ChatModel
@@ -34,7 +34,7 @@ class LanguageCheckpoint(ChatCheckpoint):
     noun = "language model"
 
 
-class LocalTranslator(StoryTranslator):
+class LocalTranslator(EventTranslator):
     def __init__(self) -> None:
         if not can_run_a_model():
             raise NotConfigured(
@@ -44,9 +44,9 @@ class LocalTranslator(StoryTranslator):
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="translator")
         self._chat: ChatModel | None = None
 
-    async def read(self, script: Script, report: Report) -> Reading:
-        if await asyncio.to_thread(is_short, script):
-            reading = await asyncio.to_thread(read_plainly, script)
+    async def read(self, structure: Structure, report: Report) -> Reading:
+        if await asyncio.to_thread(is_short, structure):
+            reading = await asyncio.to_thread(read_plainly, structure)
             if reading.events and not reading.doubts:
                 return reading
 
@@ -57,7 +57,7 @@ class LocalTranslator(StoryTranslator):
             finally:
                 cancelled.set()
 
-        return await read_with_model(script, self.model, ask)
+        return await read_with_model(structure, self.model, ask)
 
     def _answer(self, request: Request, report: Report, cancelled: threading.Event) -> Answer:
         def stop_if_cancelled() -> None:
@@ -71,6 +71,7 @@ class LocalTranslator(StoryTranslator):
             report(Progress(stage="Loading the language model"))
             from neuse_orchestrator.translators.local.model import ChatModel
 
-            self._chat = ChatModel(checkpoint, opening_messages())
+            self._chat = ChatModel(checkpoint, opening_messages(answer_format.written))
             report(Progress(stage="Reading the prompt"))
-        return read_answer(self._chat.complete(request.text, allowed_answers(request), request.text), request)
+        text = self._chat.complete(request.text, answer_format.allowed(request), answer_format.likely(request))
+        return answer_format.read(text, request)

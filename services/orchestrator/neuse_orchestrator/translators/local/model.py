@@ -18,6 +18,7 @@ from neuse_common.models.cpu_linear import fastest_for_decoding, has_avx2, repla
 
 _PLACEHOLDER = "\0"
 _CANDIDATES = 200  # tokens tried at each position, from the likeliest down
+_RESTARTS = 8  # of words, in one answer
 _GUESSED = 4  # tokens; reading the weights takes so long that checking these too is almost free
 
 
@@ -43,50 +44,60 @@ class ChatModel:
         """Return the greedy answer that matches `allowed`. An answer that quotes `likely` comes faster."""
         pattern, quotable = regex.compile(allowed), self._encode(likely)
         self._crop(self._opening_length)
-        unread = self._encode(request) + self._closing
-        guess: list[int] = []
+        asked = self._encode(request) + self._closing
         written: list[int] = []
+        dead_ends: list[list[int]] = []
         while True:
-            rows = self._logits(unread + guess, keep=len(guess) + 1)
-            for place, row in enumerate(rows):
-                token = self._best(row, written, pattern)
-                if token is None:
+            self._crop(self._opening_length + len(asked + written) - 1)
+            unread = (asked + written)[self._cache.get_seq_length() - self._opening_length :]
+            guess = _guess(written, quotable)
+            for row, guessed in zip(self._logits(unread + guess, len(guess) + 1), [*guess, None], strict=True):
+                token = self._best(row, written, pattern, dead_ends)
+                stuck = token is None or (token != row.argmax() and self._is_inside_a_word([*written, token]))
+                if stuck and written and len(dead_ends) < _RESTARTS:
+                    # The word that it meant is not allowed, and one that only starts alike would be nonsense.
+                    while self._is_inside_a_word(written):
+                        written.pop()
+                    dead_ends.append(written[:])
+                    written.pop()
+                    break
+                if token is None or token == self._tokenizer.eos_token_id:
                     return str(self._tokenizer.decode(written))
                 written.append(token)
-                if guess[place : place + 1] != [token]:
-                    self._crop(self._cache.get_seq_length() - len(guess) + place)
+                if token != guessed:
                     break
-            unread, guess = written[-1:], _guess(written, quotable)
+
+    def _is_inside_a_word(self, tokens: list[int]) -> bool:
+        """Whether the last token goes on with the word before it."""
+        start = len(self._tokenizer.decode(tokens[:-1]))
+        return start > 0 and str(self._tokenizer.decode(tokens))[start - 1 : start + 1].isalpha()
 
     def _encode(self, text: str) -> list[int]:
         """The spelling of a control token stays plain text."""
         return list(self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))
 
     def _crop(self, length: int) -> None:
-        if extra := self._cache.get_seq_length() - length:
+        if (extra := self._cache.get_seq_length() - length) > 0:
             self._cache.crop(-extra)
 
     def _logits(self, tokens: list[int], keep: int) -> Tensor:
         output = self._model(torch.tensor([tokens]), cache=self._cache, use_cache=True, logits_to_keep=keep)
         return torch.as_tensor(output.logits[0])
 
-    def _best(self, logits: Tensor, written: list[int], pattern: Any) -> int | None:
-        """Return the likeliest token that is allowed, or None to end the answer."""
+    def _best(self, logits: Tensor, written: list[int], pattern: Any, dead_ends: list[list[int]]) -> int | None:
+        """Return the likeliest token that is allowed, if one is likely at all."""
         so_far = self._tokenizer.decode(written)
-        for token in logits.topk(min(_CANDIDATES, len(logits))).indices.tolist():
-            if token == self._tokenizer.eos_token_id:
-                if pattern.fullmatch(so_far):
-                    return None
-            elif (text := self._tokenizer.decode([*written, token])) != so_far and pattern.fullmatch(
-                text, partial=True
-            ):
+        candidates = logits.topk(min(_CANDIDATES, len(logits))).indices.tolist()
+        for token in sorted(candidates, key=lambda token: [*written, token] in dead_ends):
+            text, ends = self._tokenizer.decode([*written, token]), token == self._tokenizer.eos_token_id
+            if pattern.fullmatch(so_far) if ends else text != so_far and pattern.fullmatch(text, partial=True):
                 return int(token)
         return None
 
 
 def _guess(written: list[int], quotable: list[int]) -> list[int]:
     """What followed the latest tokens where they came before."""
-    source = quotable + written[:-1]
+    source = written[:-1] + quotable
     for length in (3, 2, 1):
         for start in range(len(source) - length):
             if source[start : start + length] == written[-length:]:
@@ -99,22 +110,14 @@ def _load(checkpoint: Checkpoint) -> tuple[Any, Any]:
     logging.set_verbosity_error()
     try:
         tokenizer = AutoTokenizer.from_pretrained(checkpoint.folder, local_files_only=True)
-        loaded: Any = AutoModelForCausalLM.from_pretrained(
-            checkpoint.folder,
-            dtype="auto",
-            local_files_only=True,
-            use_safetensors=True,
-            use_kernels=False,
-            output_loading_info=True,
-        )
+        options = {"dtype": "auto", "local_files_only": True, "use_safetensors": True, "use_kernels": False}
+        loaded: Any = AutoModelForCausalLM.from_pretrained(checkpoint.folder, output_loading_info=True, **options)
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise NotConfigured(f"The language model in {checkpoint.folder} cannot be loaded ({reason}).") from error
     model, outcome = loaded
-    if outcome["missing_keys"]:  # transformers would fill them with random numbers
-        raise NotConfigured(
-            f"The language model in {checkpoint.folder} lacks weights, such as {min(outcome['missing_keys'])}."
-        )
+    if missing := outcome["missing_keys"]:  # transformers would fill them with random numbers
+        raise NotConfigured(f"The language model in {checkpoint.folder} lacks weights, such as {min(missing)}.")
     if has_avx2():
         _to_int8(model, checkpoint)
     AttentionInterface.register("grouped", _grouped_attention)

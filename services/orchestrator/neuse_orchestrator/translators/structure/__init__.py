@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from neuse.errors import BadInput
 from neuse_orchestrator.translators.structure.json_fields import read_json
-from neuse_orchestrator.translators.structure.script import Part, Passage, Piece, Role, Script
+from neuse_orchestrator.translators.structure.passages import Part, Passage, Piece, Role, Structure
 from neuse_orchestrator.translators.structure.speech import without_speech
 from neuse_orchestrator.translators.structure.text import read_text
 
@@ -31,23 +31,23 @@ _TITLE = re.compile(
 )
 
 
-def read_structure(prompt: str) -> Script:
+def read_structure(prompt: str) -> Structure:
     text = unicodedata.normalize("NFKC", prompt).replace("\r\n", "\n")
     text = re.sub(r"(?<= )\u2014(?=[a-z]+ \d)", "--", text).translate(_PLAIN_MARKS)  # a phone turns -- into a dash
     text = re.sub(r"[^\S\n]{9,}", " " * 8, text).strip()
-    script = _assembled(read_json(text) or read_text(text.translate(_QUOTES)))
-    if len(script.parts) > MAX_PARTS:
-        raise BadInput(f"The prompt has {len(script.parts)} shots or steps, and the limit is {MAX_PARTS}.")
-    for part in script.parts:
-        _find_story(part, script)
+    structure = _assembled(read_json(text) or read_text(text.translate(_QUOTES)))
+    if len(structure.parts) > MAX_PARTS:
+        raise BadInput(f"The prompt has {len(structure.parts)} shots or steps, and the limit is {MAX_PARTS}.")
+    for part in structure.parts:
+        _find_story(part, structure)
         part.new_shot |= any(_CUT.search(one.text) for one in part.passages if one.role in (Role.STORY, Role.CAMERA))
         stories = [without_speech(one) if one.role is Role.STORY else [one] for one in part.passages]
         part.passages = [passage for story in stories for passage in story]
-    _fill_in_times(script.parts)
-    return script
+    _fill_in_times(structure.parts)
+    return structure
 
 
-def _assembled(pieces: Iterable[Piece]) -> Script:
+def _assembled(pieces: Iterable[Piece]) -> Structure:
     outside = current = Part()
     parts: list[Part] = []
     for piece in pieces:
@@ -62,7 +62,7 @@ def _assembled(pieces: Iterable[Piece]) -> Script:
         parts.insert(0, Part(opening, start=0))
         outside.passages = [passage for passage in outside.passages if passage not in opening]
     if len(parts) < 2 and not (parts and parts[0].start):
-        return Script([Part(outside.passages + [passage for part in parts for passage in part.passages])])
+        return Structure([Part(outside.passages + [passage for part in parts for passage in part.passages])])
     shared = [replace(one, role=Role.SUBJECT) if one.role is Role.STORY else one for one in outside.passages]
     # A field that only the last part has is a closing note on the whole video.
     usual = {passage.role for part in parts[:-1] for passage in part.passages} | {Role.STORY, Role.SPEECH, Role.CAMERA}
@@ -70,14 +70,14 @@ def _assembled(pieces: Iterable[Piece]) -> Script:
         moved = [one for one in part.passages if one.role is Role.NEGATIVE or one.role not in usual]
         if part.story:
             shared, part.passages = shared + moved, [one for one in part.passages if one not in moved]
-    return Script(parts, shared)
+    return Structure(parts, shared)
 
 
-def _find_story(part: Part, script: Script) -> None:
+def _find_story(part: Part, structure: Structure) -> None:
     """Drop a shot's title. With no field for the action, the story is in those for the subject or the scene."""
     for roles in ((Role.SUBJECT, Role.SETTING, Role.UNKNOWN), (Role.CAMERA, Role.STYLE)):
         part.passages = part.passages if part.story else part.told_by(*roles).passages
-    for index, passage in enumerate(part.passages if len(script.parts) > 1 else ()):
+    for index, passage in enumerate(part.passages if len(structure.parts) > 1 else ()):
         title = _TITLE.match(passage.text) if passage.role is Role.STORY else None
         if title and len(part.story) > title.end():
             named = Passage(Role.TECHNICAL, title[0].strip(" \n.:-"))

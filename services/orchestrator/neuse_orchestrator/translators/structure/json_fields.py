@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import json_repair
 
 from neuse.errors import BadInput
 from neuse_orchestrator.translators.structure.labels import role_of
-from neuse_orchestrator.translators.structure.marks import split_at_marks, times_in
-from neuse_orchestrator.translators.structure.script import Part, Passage, Piece, Role
+from neuse_orchestrator.translators.structure.passages import Part, Passage, Piece, Role
+from neuse_orchestrator.translators.structure.shot_headings import split_at_headings, times_in
 from neuse_orchestrator.translators.structure.text import read_text
 
 _START = re.compile(
@@ -39,13 +40,8 @@ def read_json(prompt: str) -> Iterator[Piece] | None:
         value = json_repair.loads(body if body.lstrip()[0] in "[{" else f"{{{body}}}")
     except (ValueError, RecursionError):
         raise BadInput("The prompt looks like JSON but cannot be read as JSON; check its brackets.") from None
-    return _pieces([prompt[: start.start()], after[0] if after else ""], value)
-
-
-def _pieces(around: list[str], value: Any) -> Iterator[Piece]:
-    yield from read_text(around[0])
-    yield from _walk(value, "", None, 0)
-    yield from read_text(around[1])
+    around = read_text(prompt[: start.start()]), read_text(after[0] if after else "")
+    return chain(around[0], _walk(value, "", None, 0), around[1])
 
 
 def _walk(value: Any, key: str, role: Role | None, depth: int) -> Iterator[Piece]:
@@ -56,9 +52,9 @@ def _walk(value: Any, key: str, role: Role | None, depth: int) -> Iterator[Piece
         value = {name: item for name, item in value.items() if not isinstance(item, str)}
     if isinstance(value, dict):
         for name, item in value.items():
-            marks = [piece for piece in split_at_marks(f"{name}:") if isinstance(piece, Part)]
-            if marks and role in (None, Role.STORY, Role.SETTING):
-                yield from (_timed(marks[0], item), *_walk(item, name, Role.STORY, depth + 1), None)
+            headings = [piece for piece in split_at_headings(f"{name}:") if isinstance(piece, Part)]
+            if headings and role in (None, Role.STORY, Role.SETTING):
+                yield from (_timed(headings[0], item), *_walk(item, name, Role.STORY, depth + 1), None)
             elif not _is_time(name, item):
                 yield from _walk(item, name, _role(name, item, role), depth + 1)
     elif isinstance(value, list):

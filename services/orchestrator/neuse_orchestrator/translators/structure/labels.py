@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from neuse_orchestrator.translators.structure.script import Role
+from neuse_orchestrator.translators.structure.passages import Role
 
 # The first role with one of a label's words wins, so that "camera motion" is camera and "negative prompt" is negative.
 _WORDS = {

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from neuse_orchestrator.translators.structure.script import Passage, Role
+from neuse_orchestrator.translators.structure.passages import Passage, Role
 
 _SPEAKS = (
     r"\b(?:says?|said|saying|asks?|asking|asked|repl(?:y|ies|ied|ying)|go(?:es)?|cries|tells?|sings?|singing|adds?"
@@ -21,6 +21,7 @@ _UNQUOTED = re.compile(
 _WRITTEN = re.compile(
     r"(?i)\b(?:sign|text|words?|letters|logo|label(?:l?ed)?|banner|poster|screen|title[ds]?|caption|note|card|reads?"
     r"|reading|written|writes|spell\w*|named|called|displays?)\b(?:[\s,:]+\w+){0,3}[\s,:]*$"
+    r"|\b(?:sign|screen)\b[\s\S]*\bit\ssays\s$"
 )
 _SPEAKER_AFTER = re.compile(rf"(?i),? ?(?:[\w'-]+ ){{0,4}}(?:{_SPEAKS})(?: \w+ly| (?:the|an?) \w+)?(?=[.,]|$)\.?")
 _SENTENCE_START = re.compile(r"(?s).*(?:(?<!\b[A-Z])[.!?。]\s+|\n(?![a-z]))|")
@@ -42,13 +43,7 @@ def without_speech(passage: Passage) -> Iterator[Passage]:
         verbs = list(re.finditer(_SPEAKS, lead, re.IGNORECASE))
         labelled = bool(re.fullmatch(r"\s*\[?(?:[\w.'-]+,? ?){1,5}(?:\([^()]*\))?\]?:\s*", lead)) and not verbs
         spoken = verbs or after or labelled or re.search(r'[.!?,♪]"?$', quote[0]) or len(quote[0].split()) > 3
-        if (
-            not spoken
-            or _WRITTEN.search(lead)
-            or re.search(
-                r"(?is)\b(?:sign|screen)\b.*\bit\ssays\s$", text[max(0, quote.start() - _LONGEST_LEAD) : quote.start()]
-            )
-        ):
+        if not spoken or _WRITTEN.search(before[far:]):
             continue
         speaker = lead if labelled else lead[_length(_CLAUSE_START, lead[: verbs[-1].start()]) :] if verbs else ""
         told = before[:start] if labelled else before

@@ -1,4 +1,4 @@
-"""Prompts written as text: vendors' flags and weights, labelled fields, and the marks of a shot list."""
+"""Prompts written as text: vendors' flags and weights, labelled fields, and the headings of a shot list."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from neuse_orchestrator.translators.structure.labels import role_of
-from neuse_orchestrator.translators.structure.marks import split_at_marks
-from neuse_orchestrator.translators.structure.script import Part, Passage, Piece, Role
+from neuse_orchestrator.translators.structure.passages import Part, Passage, Piece, Role
+from neuse_orchestrator.translators.structure.shot_headings import split_at_headings
 
 _FLAG = re.compile(
     r"(?<!\S)(?:--?(?:no|neg|negative)(?=[ :=]) *[:=]?(?P<negative>(?:(?! --?[a-z]).)+)"
@@ -26,19 +26,19 @@ _MARKUP = [
     (r"::-?[\d.]*", ","),
     (r"</\w+>|```\w*|^[-=_|: ]{3,}$", "\n"),
     (r"\*+(?! )|(?<=\S)\*+|^#+ |@", ""),
-    (r"【", "["),
-    (r"】", "]"),
+    (r"【(.*?)】", r"[\1]"),
 ]
 _LABEL = re.compile(
     r"(?:^[ \t]*(?:[-*] +)?|(?<=[.!?;。|,\])\"]) *|(?P<open>[(\[])|(?<= )(?=negative prompt))"
     r"(?P<label>[^\W\d][\w/&'-]*(?: [\w/&'-]+){0,3})(?: ?\([^()\n]*\))? ?:(?!\d\d?\b)[ \t]*",
     re.MULTILINE | re.IGNORECASE,
 )
-_KIND_OF_SHOT = re.compile(
-    r"(?i)\b(?:wide|low|high|close|medium|slow|static|aerial|tracking|handheld|cut|pov)\b|^镜头."
+_NO_LABEL = re.compile(
+    r"(?i)^(?:an?|the|s?he|it|they) \w+ |^镜头."
+    r"|\b(?:wide|low|high|close|medium|slow|static|aerial|tracking|handheld|cut|pov|lapse)\b"
 )
 _BULLET = re.compile(r"^[ \t]*(?:[-*]|[a-h][.)])[ \t]+(.*?)\.?[ \t]*$", re.MULTILINE)
-_SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!\b\w\.)\s+(?=(?:[^\"]*\"[^\"]*\")*[^\"]*$)")
+_SENTENCE_END = r"(?<=[.!?。])(?<!\b\w\.)\s+(?=(?:[^\"]*\"[^\"]*\")*[^\"]*$)"
 
 
 def read_text(text: str, role: Role = Role.STORY) -> Iterator[Piece]:
@@ -47,42 +47,29 @@ def read_text(text: str, role: Role = Role.STORY) -> Iterator[Piece]:
     text = re.sub(_HEADING, _as_label, _TABLE.sub(_as_fields, _FLAG.sub("", text)), flags=re.MULTILINE)
     for pattern, replacement in _MARKUP:
         text = re.sub(pattern, replacement, text, flags=re.MULTILINE)
-    for piece in split_at_marks(text) if role is Role.STORY else [text]:
-        if isinstance(piece, Part):
-            yield piece
-        else:
-            yield from _fields(piece, role, one_line="\n" not in text.strip())
-    for flag in flags:
-        yield (
-            Passage(Role.NEGATIVE, flag["negative"].strip(' "'))
-            if flag["negative"]
-            else Passage(Role.TECHNICAL, flag[0])
-        )
+    for piece in split_at_headings(text) if role is Role.STORY else [text]:
+        yield from [piece] if isinstance(piece, Part) else _fields(piece, role, one_line="\n" not in text.strip())
+    yield from (Passage(Role.NEGATIVE, flag["negative"].strip(' "')) for flag in flags if flag["negative"])
+    yield from (Passage(Role.TECHNICAL, flag[0]) for flag in flags if not flag["negative"])
 
 
 def _as_fields(table: re.Match[str]) -> str:
     """Write each row of a Markdown table as a shot, with its columns' headings for labels."""
-    headings, *rows = (
-        [cell.strip() for cell in row.strip("| ").split("|")] for row in [table[1], *table[2].splitlines()]
-    )
+    headings, *rows = (re.split(r" *\| *", row.strip("| ")) for row in [table[1], *table[2].splitlines()])
     lines = []
     for number, row in enumerate(rows, 1):
         cells = list(zip(headings, row, strict=False))
-        times = [f"[{cell}]" for heading, cell in cells if re.match("(?i)time|sec|dur", heading)]
-        lines += [
-            " ".join([f"Step {number}", *times]),
-            *(f"{name}: {cell}" for name, cell in cells if re.search(r"[^\W\d]{2}", cell) and role_of(name)),
-        ]
+        lines.append(
+            f"Step {number}" + "".join(f" [{cell}]" for name, cell in cells if re.match("(?i)time|sec|dur", name))
+        )
+        lines += [f"{name}: {cell}" for name, cell in cells if re.search(r"[^\W\d]{2}", cell) and role_of(name)]
     return "\n".join([*lines, ""])
 
 
 def _as_label(heading: re.Match[str]) -> str:
     name = heading[heading.lastindex or 0]
-    return (
-        f"\n{name}: "
-        if role_of(name) and not re.search(r"\d", name) and len(name.replace("&", "").split()) <= 2
-        else heading[0]
-    )
+    is_a_label = role_of(name) and not re.search(r"\d", name) and len(name.replace("&", "").split()) <= 2
+    return f"\n{name}: " if is_a_label else heading[0]
 
 
 def _fields(text: str, default: Role, one_line: bool) -> Iterator[Passage]:
@@ -103,16 +90,17 @@ def _fields(text: str, default: Role, one_line: bool) -> Iterator[Passage]:
         own, rest = _value(value, role, label, one_line) if label else (value, "")
         for found_role, found in ((role, own), (default, rest)):
             if re.search(r"\w", found):
-                yield Passage(found_role, _BULLET.sub(r"\1.", found).strip(" \t\n,;|"))
+                bullet = (
+                    r"Then \1." if found_role is Role.STORY and label and found is own else r"\1."
+                )  # listed actions
+                yield Passage(found_role, _BULLET.sub(bullet, found).strip(" \t\n,;|"))
         if following and next_role:
             role, label, position = next_role, following, following.end()
 
 
 def _role(label: re.Match[str], parent: Role | None, text: str) -> Role | None:
     """A sentence can have a colon too, as in "A man sings in the light:", and so can a line of speech."""
-    if re.match(r"(?i)(?:an?|the|he|she|it|they) \w+ ", label["label"]) or text.count('"', 0, label.start("label")) % 2:
-        return None
-    if _KIND_OF_SHOT.search(label["label"]):
+    if _NO_LABEL.search(label["label"]) or text.count('"', 0, label.start("label")) % 2:
         return None
     role = role_of(label["label"], parent)
     if text[label.end() :][:1] == '"' and role in (None, Role.SPEECH, Role.SUBJECT):
@@ -122,18 +110,11 @@ def _role(label: re.Match[str], parent: Role | None, text: str) -> Role | None:
 
 def _value(text: str, role: Role, label: re.Match[str], one_line: bool) -> list[str]:
     """Split what follows a label into its value, and the unlabelled text after that."""
-    if label["open"]:
-        end = re.search(r"[)\]]", text)
-    elif role is Role.STORY:
-        end = None
-    elif text[:1] == "\n":
-        end = re.compile(r"(?<=\S)[ \t]*\n[ \t]*\n").search(text)
-    elif role in (Role.NEGATIVE, Role.SPEECH) or (role is Role.SOUND and not one_line):
-        end = re.search(r"\n", text)
+    if role is Role.STORY and not label["open"]:
+        return [text, ""]
+    if label["open"] or text[:1] == "\n":
+        ending = r"[)\]]" if label["open"] else r"(?<=\S)[ \t]*\n[ \t]*\n"
     else:
-        end = (
-            re.search(rf"\n|{_SENTENCE_END.pattern}", text)
-            if one_line or role in (Role.STYLE, Role.CAMERA)
-            else re.search("\n", text)
-        )
-    return [text[: end.start()], text[end.end() :]] if end else [text, ""]
+        one_sentence = role in (Role.STYLE, Role.CAMERA) or (one_line and role not in (Role.NEGATIVE, Role.SPEECH))
+        ending = rf"\n|{_SENTENCE_END}" if one_sentence else r"\n"
+    return [*re.split(ending, text, maxsplit=1), ""][:2]

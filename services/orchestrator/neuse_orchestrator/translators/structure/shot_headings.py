@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from neuse_orchestrator.translators.structure.script import Part
+from neuse_orchestrator.translators.structure.passages import Part
 
 _CLOCK = r"0?[01]:\d\d(?::\d\d)?(?:\.\d+)?"  # not "9:16", which is a shape
 _TIME = rf"(?:{_CLOCK}|\d{{1,3}}(?:\.\d+)?)"
@@ -23,7 +23,7 @@ _NUMBER = (
 _SHOT = r"shot|scene|panel|clip|cut|cena|escena|szene|plan|镜头|分镜|场景"
 _BEAT = r"beat|step|part|act|segment|frame|sequence|stage|phase"
 _ORDINAL = r"first|second|third|fourth|fifth|sixth|next|final|last|opening|closing"
-_MARK = re.compile(
+_HEADING = re.compile(
     rf"(?:{_OPENING}|(?=[\[(]))[\[(]?"
     rf"(?:(?:(?P<shot>{_SHOT})|{_BEAT})[ _#]*{_NUMBER}(?= *(?:[-:|/,.\[\]()]|$))|(?P<nth>{_ORDINAL}) (?:shot"
     r"|scene)(?= *[:(]))"
@@ -44,35 +44,37 @@ def times_in(text: str) -> list[float]:
     return times
 
 
-def split_at_marks(text: str) -> list[str | Part]:
-    """Return the text between marks, with an empty Part for each mark. "Shot 1 [0-3s]" is a single mark."""
+def split_at_headings(text: str) -> list[str | Part]:
+    """Return the text between headings, with an empty Part for each heading. "Shot 1 [0-3s]" is a single heading."""
     pieces: list[str | Part] = []
     position, latest, item = 0, 0.0, 0
     last: Part | None = None
     last_was_timed = False
-    numbered = all(mark["item"] for mark in _MARK.finditer(text))  # a numbered list inside a shot is not more shots
-    for mark in _MARK.finditer(text):
-        before, times = text[position : mark.start()], times_in(mark["bare"] or mark["bracketed"] or "")
-        if mark["item"]:
-            opens_line = text[: mark.start()].rstrip(" \t")[-1:] in "\n.:"
-            if not numbered or not (opens_line or (item and int(mark["item"]) == item + 1)):
+    numbered = all(
+        heading["item"] for heading in _HEADING.finditer(text)
+    )  # a numbered list inside a shot is not more shots
+    for heading in _HEADING.finditer(text):
+        before, times = text[position : heading.start()], times_in(heading["bare"] or heading["bracketed"] or "")
+        if heading["item"]:
+            opens_line = text[: heading.start()].rstrip(" \t")[-1:] in "\n.:"
+            if not numbered or not (opens_line or (item and int(heading["item"]) == item + 1)):
                 continue  # as in "counts to 3."
-            item = int(mark["item"])
+            item = int(heading["item"])
         if len(times) == 1 and re.search(r"(?i)(?:duration|length)\W*$", before):
             continue
         adjoins = not before.strip() or (bool(times) and "\n" not in before.strip())
         joins = (
             last is not None and adjoins and last_was_timed != bool(times) and not (times and last.start is not None)
         )
-        ends_clause = mark["bracketed"] and re.search(r"\w *$", before) and re.search(r"[.,] *$", mark[0])
+        ends_clause = heading["bracketed"] and re.search(r"\w *$", before) and re.search(r"[.,] *$", heading[0])
         if times and (times[0] > latest + _LONGEST_GAP or (ends_clause and not joins)):
             continue  # "he sits (3-6s)." is read with the sentence
         if not (joins and last):
             last = Part()
         pieces += [before] if joins else [before, last]
-        last.new_shot |= bool(mark["shot"] or mark["nth"])
-        last.duration = times_in(mark["length"])[0] if mark["length"] else last.duration
+        last.new_shot |= bool(heading["shot"] or heading["nth"])
+        last.duration = times_in(heading["length"])[0] if heading["length"] else last.duration
         if times:
             last.start, last.end, latest = min(times), max(times) if times[1:] else None, max(times)
-        position, last_was_timed = mark.end(), bool(times)
+        position, last_was_timed = heading.end(), bool(times)
     return [*pieces, text[position:]]

@@ -4,12 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from neuse_orchestrator.translators.beats import beats_of
-from neuse_orchestrator.translators.checking import checked
 from neuse_orchestrator.translators.english.lexicon import stems
 from neuse_orchestrator.translators.english.prose import sorted_prose
-from neuse_orchestrator.translators.instructions import NEUTRAL_WORDS
 from neuse_orchestrator.translators.llm import LlmTranslator
+from neuse_orchestrator.translators.model_answer import NEUTRAL_WORDS, checked
+from neuse_orchestrator.translators.requirements import requirements_of
 from neuse_orchestrator.translators.structure import read_structure
 from tests.orchestrator.translators.chat_server import answer
 
@@ -88,12 +87,55 @@ async def test_nothing_is_demanded_that_the_prompt_does_not_ask(prompt, events, 
     assert spec in (await read(prompt, events)).spec
 
 
+TRUCK, GIRL = "a truck is racing along a road", "a girl is sitting on a swing"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "events", "spec"),
+    [
+        (
+            "A truck races along a road. The sunlight shines on the truck. The road curves.",
+            [TRUCK, "the sunlight is shining on the truck", "the road is curving"],
+            f'EVENTUALLY "{TRUCK}"',
+        ),
+        (
+            "A girl sits on a swing. She gazes at a lake.",
+            [GIRL, "she is gazing at a lake"],
+            f'EVENTUALLY "{GIRL}" AND EVENTUALLY "a girl is gazing at a lake"',
+        ),
+        ("A girl sits on a swing. She jumps into a lake.", [GIRL], f'"{GIRL}" THEN "a girl is jumping into a lake"'),
+        (
+            "A girl sits on a swing. She opens a box. She waves.",
+            [GIRL, "she is waving"],
+            f'"{GIRL}" THEN "the box is open" THEN "a girl is waving"',
+        ),
+        (
+            "A girl sits on a swing, at the end she waves",
+            [GIRL, "she is waving"],
+            f'("{GIRL}" THEN "a girl is waving") AND EVENTUALLY[70%,end] "a girl is waving"',
+        ),
+        (
+            "A map lies on a cloth, then a hand folds it",
+            ["a map is on a cloth", "a hand is folding the map"],
+            '"a map is on a cloth" THEN "a hand is folding a map"',
+        ),
+        (
+            "Fog covers a road, then a truck races along the road",
+            ["fog is covering a road", TRUCK],
+            f'"fog is covering a road" THEN "{TRUCK}"',
+        ),
+    ],
+)
+async def test_only_the_steps_of_a_story_are_put_in_order(prompt, events, spec, read):
+    assert (await read(prompt, events)).spec == spec
+
+
 WORDS = [*PIANO.replace(".", "").split(), "is", "are", "and", "then", "she", "it", "not", "visible", "trying", "to"]
 
 
 @settings(max_examples=300)
 @given(st.lists(st.lists(st.sampled_from(WORDS), max_size=8).map(" ".join) | st.text(max_size=12), max_size=4))
 def test_no_answer_brings_in_a_word_of_its_own(lines):
-    script = sorted_prose(read_structure(PIANO))
-    for beat in beats_of(checked([lines], script), script):
-        assert stems(beat.after.proposition) <= stems(" ".join([PIANO, *NEUTRAL_WORDS]))
+    structure = sorted_prose(read_structure(PIANO))
+    for one in requirements_of(checked([lines], structure), structure):
+        assert stems(one.after.proposition) <= stems(" ".join([PIANO, *NEUTRAL_WORDS]))

@@ -7,6 +7,8 @@ from enum import Enum, auto
 
 from neuse_orchestrator.translators.windows import Window
 
+Place = tuple[int, int]  # the index of a part, and that of a passage in it
+
 
 class Role(Enum):
     STORY = auto()
@@ -48,13 +50,9 @@ class Part:
         passages = [replace(one, role=Role.STORY) if one.role in roles else one for one in self.passages]
         return replace(self, passages=passages)
 
-    @property
-    def window(self) -> Window | None:
-        return None if self.start is None else Window("s", self.start, self.end or float("inf"))
-
 
 @dataclass
-class Script:
+class Structure:
     parts: list[Part]
     shared: list[Passage] = field(default_factory=list)  # what applies to every part
 
@@ -64,12 +62,19 @@ class Script:
 
     @property
     def negative_prompt(self) -> str:
-        return ", ".join(" ".join(text.split()).strip(" .,") for text in self.texts(Role.NEGATIVE))
+        return ", ".join(text.strip(" .,") for text in self.texts(Role.NEGATIVE))
+
+    @property
+    def ignored(self) -> list[str]:
+        return self.texts(*set(Role) - {Role.STORY, Role.NEGATIVE})
 
     def texts(self, *roles: Role) -> list[str]:
         passages = [*self.shared, *(passage for part in self.parts for passage in part.passages)]
-        return list(dict.fromkeys(passage.text for passage in passages if passage.role in roles))
+        return list(dict.fromkeys(" ".join(passage.text.split()) for passage in passages if passage.role in roles))
+
+    def placed(self, role: Role) -> dict[Place, Passage]:
+        parts = enumerate(part.passages for part in self.parts)
+        return {(number, index): one for number, part in parts for index, one in enumerate(part) if one.role is role}
 
 
-# What JSON and text are both turned into: a Part opens a new part, and None ends the list of parts.
-Piece = Passage | Part | None
+Piece = Passage | Part | None  # what JSON and text are both turned into: a Part opens a part, and None closes it
