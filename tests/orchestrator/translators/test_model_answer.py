@@ -56,6 +56,7 @@ async def test_the_order_is_the_prompts(read):
     [
         ("A man sits, then he lets a dog that barks run", [["a man is sitting"]], "may not mean"),
         (PIANO, [["pigeons are hoisting a piano", DROPPING]], "may not mean"),
+        (PIANO, [[HOISTING, "two movers are dropping"]], "may not mean"),
         ("A cat. Suddenly a dog appears.", [["a cat and a dog are appearing"]], "may not mean"),
         ("起重机吊起钢琴", [[HOISTING]], "not in English"),
     ],

@@ -188,8 +188,11 @@ def _link(event: Event, source: _Source, previous: Event, its_source: _Source) -
 
 
 def _has_the_wrong_subject(event: Event, source: _Source, structure: Structure) -> bool:
-    """Whether two subjects are made one, or the prompt first names the subject only after the verb."""
+    """Whether two subjects are made one, the verb had a single one, or the prompt names it only after the verb."""
     if "and" in event.subject.words and not {"and", "they", "two", "both"} & set(source.words):
+        return True
+    singular = source.words[source.at] == lexicon.inflected(event.predicate.verb or "be", "VBZ")
+    if singular and event.subject.plural and not event.predicate.passive:
         return True
     earlier = [passage.text for place, passage in structure.placed(Role.STORY).items() if place < source.place]
     named = stems(" ".join([*structure.texts(Role.SUBJECT), *earlier, *source.words[: source.at + 2]])) | _NEUTRAL
