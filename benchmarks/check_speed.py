@@ -17,6 +17,7 @@ import argparse
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -171,6 +172,7 @@ def main():
         clips, figures = chosen_clips(arguments, Path(name)), {}
         seconds, statements = time_checks(programs, clips, Path(name))
         if arguments.peers:
+            print(json.dumps(seconds), file=sys.stderr)  # the peers take minutes more
             peers, figures = time_peers(clips, statements, arguments)
             seconds |= peers
     table = {way: {kind: round(value, 2) for kind, value in row.items()} for way, row in seconds.items()}

@@ -47,7 +47,7 @@ class OpenVino:
 
     def __init__(self, checkpoint, architecture, int8):
         whole = load_model(checkpoint, torch.float32)
-        self._model, self._architecture, self._int8 = whole.model, architecture, int8
+        self._model, self._int8 = whole.model, int8
         self._prompt, self._towers = Prompt(checkpoint, architecture), {}
         words = [whole.lm_head.weight[self._prompt.answer_ids(word)].detach() for word in ("yes", "no")]
         example = self._decoder_inputs(["Is it?"], np.zeros((1, 64, self._model.config.text_config.hidden_size), "f"))
@@ -56,7 +56,7 @@ class OpenVino:
     def prepare(self, picture):
         """Compile the vision tower for this size, which is not timed."""
         if picture.shape not in self._towers:
-            tower = _Tower(self._model, self._architecture)
+            tower = _Tower(self._model, *picture.shape[:2])
             self._towers[picture.shape] = self._compiled(tower, [_normalised(picture)], fixed_shape=True)
 
     def log_odds(self, pictures, questions):
@@ -89,12 +89,27 @@ class OpenVino:
 
 
 class _Tower(torch.nn.Module):
-    def __init__(self, model, architecture):
+    """`SmolVlm.encode` for one size of picture, with its stretching as look-ups, which OpenVINO can convert."""
+
+    def __init__(self, model, height, width):
         super().__init__()
-        self.vision_model, self.connector, self._architecture = model.vision_model, model.connector, architecture
+        self.tower, self.connector = model.vision_model, model.connector
+        embeddings = self.tower.embeddings
+        square, grid = (
+            (embeddings.num_patches_per_side,) * 2,
+            (height // embeddings.patch_size, width // embeddings.patch_size),
+        )
+        self.places, self.stretch = _stretched_numbers(square, grid), _stretched_numbers(grid, square)
 
     def forward(self, pixels):
-        return self._architecture.encode(self, pixels)
+        patches = self.tower.embeddings.patch_embedding(pixels).flatten(2).transpose(1, 2)
+        states = self.tower.encoder(patches + self.tower.embeddings.position_embedding(self.places)).last_hidden_state
+        return self.connector(self.tower.post_layernorm(states)[:, self.stretch])
+
+
+def _stretched_numbers(shape, new_shape):
+    numbers = torch.arange(shape[0] * shape[1]).view(1, 1, *shape).float()
+    return torch.nn.functional.interpolate(numbers, new_shape, mode="nearest-exact").flatten().long()
 
 
 class _Decoder(torch.nn.Module):
