@@ -4,7 +4,7 @@ Like the real scorer, it judges separately whether a clip shows a statement and 
 log-odds, which becomes the track's peak. Of that draw's variance, 80% is shared by all clips of one scene, which is an
 assumption. The second is the truth plus noise that drifts with a correlation time of 1 s, sampled twice a second.
 
-Its six parameters are fitted so that the real checker, on simulated clips of two steps, passes and fails each kind of
+Its six parameters are fitted so that the real checker, on simulated clips of one or two steps, passes and fails each kind of
 story as often as `python -m benchmarks.order` measured on real clips.
 """
 
@@ -25,7 +25,13 @@ SAMPLE_SECONDS = 0.5
 DRIFT_SECONDS = 1.0
 SCENE_SHARE = 0.8
 # The shares of stories that pass and that fail. Of the rest, neuse cannot tell.
-MEASURED_RATES = {"true": (0.60, 0.08), "missing step": (0.10, 0.40), "wrong order": (0.05, 0.70)}
+MEASURED_RATES = {
+    "true": (0.48, 0.10),
+    "missing step": (0.09, 0.53),
+    "wrong order": (0.025, 0.675),  # the mean of swapped stories and of clips played backwards
+    "one step, shown": (0.86, 0.01),
+    "one step, not shown": (0.29, 0.24),
+}
 
 Span = tuple[float, float]
 _FIRST_HALF, _SECOND_HALF = [(0.25, 2.25)], [(2.75, 4.75)]
@@ -33,6 +39,8 @@ _STORIES = {
     "true": (_FIRST_HALF, _SECOND_HALF),
     "missing step": (_FIRST_HALF, []),
     "wrong order": (_SECOND_HALF, _FIRST_HALF),
+    "one step, shown": (_FIRST_HALF,),
+    "one step, not shown": ([],),
 }
 
 
@@ -58,7 +66,7 @@ class SimulatedScorer(NamedTuple):
         return 1 / (1 + np.exp(-(mean + deviation * error + timing - timing.max())))
 
 
-FITTED = SimulatedScorer(1.44, 0.77, 0.01, 0.5, 1.0, 0.26)
+FITTED = SimulatedScorer(1.45, 0.95, 0.03, 0.67, 0.88, 0.23)
 
 
 def sample_times(seconds: float) -> np.ndarray:
@@ -73,12 +81,13 @@ def story_rates(scorer: SimulatedScorer, stories: int, seed: int) -> dict[str, t
     """Return what corresponds to MEASURED_RATES."""
     random, times, rates = np.random.default_rng(seed), sample_times(5), {}
     for kind, steps in _STORIES.items():
-        request, truths = RateEditsRequest(spec='"a" THEN "b"'), [truth_at(times, spans) for spans in steps]
+        request = RateEditsRequest(spec='"a" THEN "b"' if len(steps) == 2 else 'EVENTUALLY "a"')
+        truths = [truth_at(times, spans) for spans in steps]
         for name in map(str, range(stories)):
             scores = request.sources[name]
             scores.times.extend(times)
             scores.duration_seconds = 5
-            for proposition, holds in zip("ab", truths, strict=True):
+            for proposition, holds in zip("ab", truths, strict=False):
                 confidences = scorer.confidences(holds, random.normal(), random)
                 scores.tracks.add(proposition=proposition, confidences=confidences.tolist())
             request.edits.add().clips.add(digest=name, end_seconds=5)

@@ -76,7 +76,7 @@ def _wrong(story: Story) -> list[str]:
     if not before.HasField("verdict"):
         return ["No video has been checked yet." if story.running else "No video was checked."]
     sentences = [] if passes(before) else [before.verdict.summary, *before.flaws]
-    if story.work.repair.HasField("cut_seconds"):
+    if story.work.repair.HasField("cut_seconds") and story.work.repair.cut_seconds < before.scores.duration_seconds:
         sentences.append(f"You asked to replace all after {seconds(story.work.repair.cut_seconds)}.")
     if _improved(story) and not story.satisfied:
         sentences.append(f"After the repair: {story.best.verdict.summary}")
@@ -142,15 +142,14 @@ def _advice(story: Story) -> list[Advice]:
 
 def _ways_to_repair(story: Story) -> list[Advice]:
     verdict = story.best.verdict
-    if _set_aside(story):
-        return [
-            Advice("Make a clip that starts on the frame at the cut.", "neuse check --handoff DIR"),
-            Advice("If a visible cut is acceptable, allow it.", "--allow-cuts"),
-        ]
     if verdict.unsure:
         doubts = [step for step in verdict.steps if step.answer == ANSWER_UNSURE]
         look = f"the frame at {seconds(doubts[0].at_seconds)}" if doubts else "the video"
         return [Advice(f"Look at {look}, and say whether the event is there. Buy nothing before that.", "--mark")]
+    if _set_aside(story):
+        by_hand = Advice("Make a clip that starts on the frame at the cut.", "neuse check --handoff DIR")
+        allow = Advice("If a visible cut is acceptable, allow it.", "--allow-cuts")
+        return [by_hand, allow] if allow.command in story.outcome.stop_reason else [by_hand]
     overrule = Advice("If you can see the event, overrule the verdict.", "--mark")
     if any(done.plan.prompt and done.footage.digest for done in story.repairs) and not _improved(story):
         return [

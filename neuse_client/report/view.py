@@ -65,6 +65,10 @@ class Side:
     def answer(self) -> tuple[str, str]:
         return answer_for(self.draft)
 
+    @property
+    def has_estimates(self) -> bool:
+        return any(any(track.estimated) for track in self.draft.scores.tracks)
+
     def on_frame(self, seconds: float) -> float:
         """Return where the render puts a join: on the nearest frame."""
         rate = self.preview.info.frames_per_second
@@ -112,10 +116,6 @@ class View:
             pictured = [done.footage for done in story.outcome.rounds[:MAX_PICTURED_ROUNDS]]
             frames = list(pool.map(lambda clip: _frames(client, clip, ROUND_FRAMES) if clip.digest else [], pictured))
             return cls(story, Overview.of(story), [side.result() for side in sides], _attempts(story, frames))
-
-    @property
-    def has_estimates(self) -> bool:
-        return any(any(track.estimated) for side in self.sides for track in side.draft.scores.tracks)
 
     @property
     def longest(self) -> float:

@@ -71,7 +71,7 @@ stage.addEventListener("click", ({ target }) => target.matches(".answers button"
 stage.addEventListener("playertime", ({ target: { time } }) => {
   for (const button of stage.querySelectorAll(".answers [value=here]")) {
     button.hidden = !time || seconds(time) === seconds(Number(button.parentElement.dataset.at));
-    button.textContent = `I can see it at the playhead (${seconds(time)})`;
+    button.textContent = `${button.dataset.words} at the playhead (${seconds(time)})`;
     button.dataset.at = time;
   }
 });

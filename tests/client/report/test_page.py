@@ -235,7 +235,7 @@ def test_samples_that_were_not_measured_are_drawn_and_labelled_apart(page, clien
     length = result.draft.scores.duration_seconds
     assert boxes == [["estimated", 0, 1], ["", 1, length - 1], ["", 0, length]]
     assert page.locator("[data-confidences]").all_inner_texts() == ["estimated 98%", "2%"]
-    assert "the value is estimated" in page.locator(".key").inner_text()
+    assert "estimated, not measured" in page.locator(".axis").inner_text()
 
 
 def test_each_event_has_its_answer_time_and_frame(client, tmp_path):

@@ -173,3 +173,8 @@ def test_a_first_take_is_generated_from_an_image_with_live_progress_and_cancelle
     expect(headline(page)).to_have_text("The job was cancelled")
     expect(button(page, re.compile(r"Resume, up to \$"))).to_be_visible()
     assert next(client.jobs.list()).work.repair.image.name == "start.png"
+
+
+def test_the_answer_about_an_absence_says_so(page, site, tmp_path):
+    start(page, site, painted(tmp_path / "shot.mp4", "red"), prompt="A red ball rolls, then disappears.")
+    expect(page.locator(".answers button:visible")).to_have_text(["I cannot see it", re.compile("^It is not there")])

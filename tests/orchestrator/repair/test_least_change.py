@@ -222,3 +222,11 @@ async def test_a_second_scorer_is_asked_before_a_doubtful_step_is_bought_again()
     for ports in (alone, helped):
         assert (await ports.fix("AAAAC", ABC)).after.verdict.satisfied
     assert (alone.orders[0].prompt, helped.orders[0].prompt, asked) == ("the whole prompt", "b c", ["a"])
+
+
+async def test_a_doubtful_last_step_in_the_ending_is_no_reason_to_drop_a_good_opening():
+    ports = Doubting()
+    work = ports.work("aaaCC", ABC)
+    work.ClearField("repair")
+    plan = (await loop.preview(work, ports, by_hand=True)).plan
+    assert plan.head and plan.prompt == "b c"

@@ -86,7 +86,11 @@ async def _list(state: RepairState, draft: Draft, offers: Sequence[Offer]) -> li
 
     repairs = (await state.ports.list_repairs(request)).repairs
     restarts = [
-        repair.steps for repair in repairs if repair.cut_seconds == 0 and not state.drops_most(repair.used_seconds)
+        repair.steps
+        for repair in repairs
+        if repair.cut_seconds == 0
+        and repair.probability >= state.judge.threshold
+        and not state.drops_most(repair.used_seconds)
     ]
 
     def possible(repair: Repair) -> bool:
