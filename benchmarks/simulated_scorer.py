@@ -4,8 +4,9 @@ Like the real scorer, it judges separately whether a clip shows a statement and 
 log-odds, which becomes the track's peak. Of that draw's variance, 80% is shared by all clips of one scene, which is an
 assumption. The second is the truth plus noise that drifts with a correlation time of 1 s, sampled twice a second.
 
-Its six parameters are fitted so that the real checker, on simulated clips of one or two steps, passes and fails each kind of
-story as often as `python -m benchmarks.order` measured on real clips.
+Its six parameters are fitted so that the real checker, on simulated clips of one or two steps, passes and fails each
+kind of story as often as `python -m benchmarks.order` measured on real clips. Each rate is met to about 7 points. Fit
+it again whenever those rates or the checker's rule for order change.
 """
 
 from __future__ import annotations
@@ -34,6 +35,7 @@ MEASURED_RATES = {
 }
 
 Span = tuple[float, float]
+_DAMPINGS = (0.002, 0.02, 0.2)  # each round of the fit takes the best of these, or stays where it is
 _FIRST_HALF, _SECOND_HALF = [(0.25, 2.25)], [(2.75, 4.75)]
 _STORIES = {
     "true": (_FIRST_HALF, _SECOND_HALF),
@@ -66,7 +68,7 @@ class SimulatedScorer(NamedTuple):
         return 1 / (1 + np.exp(-(mean + deviation * error + timing - timing.max())))
 
 
-FITTED = SimulatedScorer(1.45, 0.95, 0.03, 0.67, 0.88, 0.23)
+FITTED = SimulatedScorer(1.35, 1.05, 0.0, 0.74, 1.07, 0.92)
 
 
 def sample_times(seconds: float) -> np.ndarray:
@@ -96,7 +98,7 @@ def story_rates(scorer: SimulatedScorer, stories: int, seed: int) -> dict[str, t
     return rates
 
 
-def fit(stories: int = 1500, rounds: int = 5, step: float = 0.08) -> SimulatedScorer:
+def fit(stories: int = 1500, rounds: int = 5, step: float = 0.05) -> SimulatedScorer:
     """Damped Gauss-Newton steps from FITTED, with the same random numbers for every trial."""
 
     def misfit(parameters: np.ndarray) -> np.ndarray:
@@ -107,7 +109,8 @@ def fit(stories: int = 1500, rounds: int = 5, step: float = 0.08) -> SimulatedSc
     for _ in range(rounds):
         errors = misfit(parameters)
         slopes = np.array([(misfit(parameters + step * axis) - errors) / step for axis in identity]).T
-        parameters -= np.linalg.solve(slopes.T @ slopes + 0.002 * identity, slopes.T @ errors).clip(-step, step)
+        moves = (np.linalg.solve(slopes.T @ slopes + damping * identity, slopes.T @ errors) for damping in _DAMPINGS)
+        parameters = min(parameters, *(parameters - move for move in moves), key=lambda each: sum(misfit(each) ** 2))
     return SimulatedScorer(*parameters.round(2).tolist())
 
 

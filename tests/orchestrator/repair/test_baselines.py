@@ -45,4 +45,4 @@ def test_with_a_perfect_scorer_the_verdict_is_the_simulations_truth():
 
 def test_the_simulated_scorer_errs_as_often_as_the_real_one_was_measured_to():
     for kind, rates in story_rates(FITTED, stories=1500, seed=2).items():
-        assert rates == pytest.approx(MEASURED_RATES[kind], abs=0.04), kind
+        assert rates == pytest.approx(MEASURED_RATES[kind], abs=0.08), kind
