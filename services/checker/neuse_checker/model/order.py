@@ -13,9 +13,9 @@ from neuse_checker.model.confidences import Floats
 SUREST_LOG_ODDS = 7.0  # stands for a confidence of 1, whose log-odds are infinite
 PLAIN_RISE = 3.5  # log-odds; a step that rises by this much has set in, whatever the other does
 PLAIN_RISE_SLOPE = 2.0
-SHARPNESS = 6.0  # a moment that is surer by 0.1 is 1.8 times as likely to be a step's time
+SHARPNESS = 9.0  # a moment that is surer by 0.1 is 2.5 times as likely to be a step's time
 IN_ORDER_SLOPE = 3.0  # a precedence of 0.14 gives a confidence of 0.6
-OUT_OF_ORDER_SLOPE = 1.2  # and one of -0.34 gives 0.4: steps that look alike often seem slightly out of order
+OUT_OF_ORDER_SLOPE = 1.0  # and one of -0.41 gives 0.4: steps that look alike often seem slightly out of order
 _TINY = 1e-9
 
 
