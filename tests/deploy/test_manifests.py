@@ -142,10 +142,15 @@ def test_the_gpu_overlay_pairs_each_gpu_with_an_image_that_can_use_it():
 
 def test_images_are_not_root_and_hold_torch_only_where_needed():
     extras = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+
+    def needs_torch(requirement):
+        named = requirement.partition("[")[2].rstrip("]").split(",")
+        needs = [need for extra in named for need in extras[extra]]
+        return any(need.startswith("torch") or (need.startswith("neuse[") and needs_torch(need)) for need in needs)
+
     assert set(SERVICES) < set(images())
     for name, image in images().items():
-        needs = [need for extra in image.extras.strip("[]").split(",") for need in extras[extra]]
-        assert image.has_torch == any(need.startswith("torch") for need in needs)
+        assert image.has_torch == needs_torch(image.extras)
         assert (image.user, image.command) == ("10001", ["neuse", "serve", name.removesuffix("-gpu")])
 
 

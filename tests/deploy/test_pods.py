@@ -86,7 +86,7 @@ def test_all_four_under_mutual_tls(tmp_path, painted, ours):
     flawed, fixed = painted("red"), tmp_path / "fixed.mp4"
     with pods_of("overlays/mutual-tls", tmp_path, {"/tls": ours.ca.parent}) as pods:
         prompt = "The picture is red, then the picture is blue."
-        example("orchestrator", pods["orchestrator"], flawed, prompt, painted("blue"), fixed, env=tls)
+        example("orchestrator", pods["orchestrator"], flawed, prompt, painted("red blue"), fixed, env=tls)
         env = {**tls, "NEUSE_TOKEN": TOKEN, "NEUSE_SERVER": pods["orchestrator"].address("grpc")}
         exports = ["--report", tmp_path / "report.html", "--compare", tmp_path / "compare.mp4"]
         result = run_neuse("fix", flawed, "--spec", SPEC, "-g", "instant", "-o", fixed, *exports, "--json", env=env)

@@ -9,6 +9,7 @@ import pytest
 from neuse import plugins
 from neuse.errors import BadInput, Unavailable
 from neuse_scorer import pipeline as module
+from neuse_scorer import views
 from neuse_scorer.backend import Context, Picture
 from neuse_scorer.calibration.profile import Profile, saved_path
 from neuse_scorer.pipeline import Pipeline
@@ -126,7 +127,8 @@ def test_pictures_do_not_pile_up(clean, tmp_path, monkeypatch):
         counts.append(len(alive))
         return picture
 
-    monkeypatch.setattr(module, "Picture", counted)
+    monkeypatch.setattr(views, "Picture", counted)
+    monkeypatch.setattr(views, "VIEWS_KEPT", 2)
     Pipeline(ScorerSettings(scorer="colours"), tmp_path).score(clean, "", PROPOSITIONS, Sampling(24), Context())
     assert len(counts) == 72 and max(counts) <= 4
 

@@ -27,10 +27,9 @@ def test_the_demos_take_is_repaired_from_its_plain_prompt(neuse):
 
 
 @needs_shared
-def test_the_hummingbird_is_made_to_leave(neuse):
+def test_the_take_in_which_the_hummingbird_leaves_is_returned_whole(neuse):
     assert neuse("check", STAYS_TAKE, "--spec", LEAVES).returncode == 1
     assert neuse("check", LEAVES_TAKE, "--spec", LEAVES).returncode == 0
     result = neuse.json("fix", STAYS_TAKE, "--spec", LEAVES, "-g", "takes", "--take", LEAVES_TAKE, "-o", "fixed.mp4")
-    first, second = result["clips"]
-    assert (first["source"], first["start"], second["source"]) == (STAYS_TAKE.name, 0, LEAVES_TAKE.name)
-    assert second["start"] < 5.5 and second["end"] > 7  # the bird leaves that take between 5.1 s and 6.4 s
+    assert [clip["source"] for clip in result["clips"]] == [LEAVES_TAKE.name]
+    assert (neuse.folder / "fixed.mp4").read_bytes() == LEAVES_TAKE.read_bytes()
