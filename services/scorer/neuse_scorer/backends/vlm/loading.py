@@ -37,7 +37,7 @@ def fit_to_hardware(model: Any, device: str, precision: str, layers: Any) -> tup
     elif precision == "int8":
         replace_linears(layers, Int8Linear)
     for weight in model.parameters():  # not the buffers, which hold rotary frequencies in full precision
-        weight.data = weight.data.to(chosen, dtype)
+        weight.data = weight.data.to(chosen, dtype, copy=True)  # a copy, so that the file is not kept mapped
     model.to(chosen)
     if chosen.type == "cuda" and torch.__version__ >= "2.10":
         _sum_in_one_order()

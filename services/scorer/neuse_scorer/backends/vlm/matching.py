@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import astuple
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from safetensors import safe_open
 from tokenizers import Tokenizer
 from torch import Tensor
 from transformers import AutoModel
 
+from neuse.errors import NotConfigured
 from neuse_common.models.checkpoints import Checkpoint
 from neuse_scorer.backend import Context, Identity, Picture, Query
 from neuse_scorer.backends.vlm.lanes import open_lanes
@@ -22,6 +25,7 @@ from neuse_scorer.settings import ScorerSettings
 
 STATEMENTS_KEPT = 1024
 CPU_LANES = 2
+VOCABULARY = "text_model.embeddings.token_embedding.weight"
 
 
 class Matcher:
@@ -30,8 +34,8 @@ class Matcher:
         self._identity = astuple(identity)
         self._scale, self._bias = whole.logit_scale.exp().item(), whole.logit_bias.item()
         self._vision, self._text = whole.vision_model, whole.text_model
-        # The vocabulary is half of the weights. It stays mapped from its file, so only the rows in use take memory.
-        self._text_embeddings, self._text.embeddings = self._text.embeddings, torch.nn.Identity()
+        # The vocabulary is half of the weights, so only the rows in use are read, for each statement.
+        self._weights, self._text.embeddings.token_embedding = checkpoint.weights, torch.nn.Identity()
         for part in (self._vision, self._text):
             self._device, self._dtype = fit_to_hardware(
                 part, settings.scorer_device, settings.scorer_precision, layers=part.encoder
@@ -69,9 +73,19 @@ class Matcher:
 
     @torch.inference_mode()
     def _embed_statement(self, statement: str) -> NDArray[np.float32]:
-        ids = torch.tensor([self._tokenizer.encode(statement.lower()).ids])
-        states = self._text.encoder(self._text_embeddings(ids).to(self._device, self._dtype)).last_hidden_state
+        words = _vocabulary_rows(self._weights, self._tokenizer.encode(statement.lower()).ids)
+        states = words.to(self._device, self._dtype) + self._text.embeddings.position_embedding.weight
+        states = self._text.encoder(states[None]).last_hidden_state
         return _unit(self._text.head(self._text.final_layer_norm(states)[:, -1]))
+
+
+def _vocabulary_rows(files: Sequence[Path], ids: Sequence[int]) -> Tensor:
+    for path in files:
+        with safe_open(path, "pt") as file:
+            if VOCABULARY in list(file.keys()):
+                rows = file.get_slice(VOCABULARY)
+                return torch.cat([rows[number : number + 1] for number in ids])
+    raise NotConfigured(f"The companion model in {files[0].parent} lacks {VOCABULARY}.")
 
 
 def _unit(embeddings: Tensor) -> NDArray[np.float32]:
