@@ -158,7 +158,8 @@ def translation_json(translation: Translation) -> Json:
 def scores_json(scores: media_pb2.Scores) -> Json:
     tracks = {track.proposition: list(track.confidences) for track in scores.tracks}
     fields = {"times": list(scores.times), "duration": scores.duration_seconds, "scores": tracks}
-    return fields | {"warnings": list(scores.warnings)}
+    estimated = {track.proposition: list(track.estimated) for track in scores.tracks if track.estimated}
+    return fields | {"warnings": list(scores.warnings)} | ({"estimated": estimated} if estimated else {})
 
 
 def verdict_json(verdict: checker_pb2.Verdict) -> Json:

@@ -5,7 +5,7 @@ import pytest
 
 from neuse import plugins
 from neuse_checker.language.formula import Proposition
-from neuse_checker.language.lowering import Gap, Mark, Node, Op, Program, UnknownOperator
+from neuse_checker.language.lowering import Gap, Node, Op, Position, Program, UnknownOperator
 from neuse_checker.model.confidences import Confidences
 from neuse_checker.model.paper import Frames, layered_automaton
 from neuse_checker.model.trace import Trace
@@ -29,6 +29,6 @@ def test_engines_refuse_an_unknown_operator(name):
 
 def test_each_model_refuses_the_labels_of_the_other():
     with pytest.raises(UnknownOperator):
-        one_frame().label(Mark.FRAME)
+        one_frame().label(Position.FRAME)
     with pytest.raises(UnknownOperator):
         layered_automaton(FRAMES, Program({2: Node(Op.LABEL, label=Gap(Proposition("a")))}))

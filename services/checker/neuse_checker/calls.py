@@ -32,7 +32,7 @@ from neuse_checker.diagnosis import paper
 from neuse_checker.engines import Engine
 from neuse_checker.limits import MAX_EXPORTED_SAMPLES, MAX_EXPORTED_TRANSITIONS, MAX_SECONDS, MAX_SEGMENT_LENGTHS
 from neuse_checker.model.automaton import drn_text, property_text, world_automaton
-from neuse_checker.model.confidences import INSTANT_SECONDS, Confidences, without_glitches
+from neuse_checker.model.confidences import Confidences, without_glitches
 from neuse_checker.model.paper import layered_automaton
 from neuse_checker.model.scores import read_edits, read_scores
 from neuse_checker.planning.candidates import Bounds, Option, list_options
@@ -40,6 +40,7 @@ from neuse_checker.planning.completion import completion
 from neuse_checker.planning.requirements import Demands
 from neuse_checker.planning.spec import Spec, read_spec
 from neuse_checker.verdict import default_verdict, paper_verdict
+from neuse_common.timeline import INSTANT_SECONDS
 
 _WITHOUT_STORM = "STORM is not installed, so this was checked with the engine fast, which gives the same numbers."
 

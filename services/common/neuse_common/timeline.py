@@ -9,7 +9,8 @@ from collections.abc import Iterable, Mapping
 from neuse.v1.media_pb2 import Clip, Mark, Scores, Track
 
 INSTANT_SECONDS = 1e-6  # anything shorter is rounding error, not footage
-SHORTEST_MARK_SECONDS = 0.301  # the checker takes anything under 0.3 s for a glitch
+GLITCH_SECONDS = 0.3  # the checker ignores anything shorter, and the scorer reports a real event as longer
+SHORTEST_MARK_SECONDS = GLITCH_SECONDS + 0.001
 
 
 def length(clips: Iterable[Clip]) -> float:

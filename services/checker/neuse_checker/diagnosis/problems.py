@@ -30,7 +30,7 @@ from neuse_checker.language.formula import (
     mentions,
     wants_presence,
 )
-from neuse_checker.language.lowering import Mark, ends_with_window, transitions_of
+from neuse_checker.language.lowering import Position, ends_with_window, transitions_of
 from neuse_checker.model.confidences import Confidences
 from neuse_checker.planning.spec import Spec
 
@@ -91,7 +91,7 @@ class _Diagnosis(ThresholdedVideo):
             case Until(left, right):
                 findings = self.until(left, right, origin)
             case Next(operand):
-                changes = self.trace.label(Mark.CHANGE)[origin.cell :, 0, 0]
+                changes = self.trace.label(Position.CHANGE)[origin.cell :, 0, 0]
                 findings = self.explain(
                     operand, _Origin(min(origin.cell + int(changes.argmax()) + 1, len(self.starts) - 1))
                 )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neuse_checker.language.lowering import Clock, Label, Mark, Op, Program, UnknownOperator
+from neuse_checker.language.lowering import Clock, Label, Op, Position, Program, UnknownOperator
 from neuse_checker.model.confidences import Indices
 from neuse_checker.model.paper import Frames
 from neuse_checker.model.trace import Trace
@@ -54,7 +54,7 @@ def _tables(
     watched = list(dict.fromkeys([program.root, *temporal, *stepped]))
     letters = np.arange(2 ** len(propositions))
     frame: dict[Label, _Truths] = {name: letters >> bit & 1 == 1 for bit, name in enumerate(propositions)}
-    frame[Mark.FRAME] = letters >= 0
+    frame[Position.FRAME] = letters >= 0
 
     terminal = _step(program, dict.fromkeys(program.labels, np.zeros(1, dtype=bool)), None, 1)
     suffixes = [tuple(bool(terminal[number][0]) for number in watched)]

@@ -83,12 +83,12 @@ def transitions_of(steps: Sequence[Formula]) -> list[Transition | None]:
     return transitions
 
 
-class Mark(Enum):
+class Position(Enum):
     CHANGE = auto()  # the next state differs in some proposition, or there is none
     FRAME = auto()  # any state but the paper's terminal one
 
 
-Label = str | Clock | Gap | Transition | Mark  # a str is a proposition
+Label = str | Clock | Gap | Transition | Position  # a str is a proposition
 
 
 class Op(Enum):
@@ -194,7 +194,7 @@ class _Lowering:
         return self.all_of(*(operand ^ 1 for operand in operands)) ^ 1
 
     def in_frame(self, operand: int) -> int:
-        return self.all_of(self.label(Mark.FRAME), operand) if self.paper else operand
+        return self.all_of(self.label(Position.FRAME), operand) if self.paper else operand
 
     def until(self, left: int, right: int) -> int:
         return self.add(Op.UNTIL, left, self.in_frame(right))
@@ -204,9 +204,9 @@ class _Lowering:
 
     def next(self, operand: int) -> int:
         if self.paper:  # the last frame is its own successor, as the last scene is in the default model
-            goes_on = self.add(Op.NEXT, self.label(Mark.FRAME))
+            goes_on = self.add(Op.NEXT, self.label(Position.FRAME))
             return self.any_of(self.add(Op.NEXT, self.in_frame(operand)), self.all_of(goes_on ^ 1, operand))
-        change = self.label(Mark.CHANGE)
+        change = self.label(Position.CHANGE)
         return self.until(change ^ 1, self.all_of(change, self.add(Op.NEXT, operand)))
 
     def lower(self, formula: Formula, rest: int, as_step: bool) -> int:

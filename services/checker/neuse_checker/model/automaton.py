@@ -17,8 +17,8 @@ from neuse_checker.language.lowering import (
     Clock,
     Gap,
     Label,
-    Mark,
     Op,
+    Position,
     Program,
     Transition,
     UnknownOperator,
@@ -67,8 +67,8 @@ def world_automaton(trace: Trace, program: Program, worlds: range = range(WORLDS
     own[1:] = np.logical_or.accumulate((chains[1:] != chains[:-1]).any(axis=2), axis=1)
     is_state = np.ones_like(own)
     is_state[:, 1:] = (chains[:, 1:] != chains[:, :-1]).any(axis=2)
-    if Mark.CHANGE in program.labels:  # NEXT counts scenes, even those that look alike in some world
-        is_state |= trace.label(Mark.CHANGE)[::-1, 0, 0] != 0
+    if Position.CHANGE in program.labels:  # NEXT counts scenes, even those that look alike in some world
+        is_state |= trace.label(Position.CHANGE)[::-1, 0, 0] != 0
     is_new = own & is_state
     numbers = np.maximum.accumulate(np.where(is_new, is_new.cumsum().reshape(own.shape), 0), axis=0)
     # State numbers rise towards the video's start, so the running maximum along a world is each cell's state.

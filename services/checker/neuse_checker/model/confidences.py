@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neuse_checker.language.formula import Window
+from neuse_common.timeline import GLITCH_SECONDS, INSTANT_SECONDS
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-GLITCH_SECONDS = 0.3  # between the longest glitch and the shortest event that the scorer reports
-INSTANT_SECONDS = 1e-6
 _SNAP_SECONDS = 2e-3  # a window edge this close to a sample is meant to be on it
 _POINT_SECONDS = 1e-4  # the width given to a window such as [2s,2s]
 _MEDIAN_CELLS = 1 << 20

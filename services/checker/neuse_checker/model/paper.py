@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from neuse_checker.language.lowering import Clock, Mark, Program, UnknownOperator
+from neuse_checker.language.lowering import Clock, Position, Program, UnknownOperator
 from neuse_checker.model.automaton import Automaton
 from neuse_checker.model.confidences import Floats
 
@@ -53,7 +53,7 @@ def layered_automaton(frames: Frames, program: Program) -> Automaton:
             row[1:-1] = letter >> frames.propositions.index(label) & 1
         elif isinstance(label, Clock):
             row[1:-1] = frames.clocks[label][frame]
-        elif label is Mark.FRAME:
+        elif label is Position.FRAME:
             row[1:-1] = True
         else:
             raise UnknownOperator(label)

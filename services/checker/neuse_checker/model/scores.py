@@ -10,7 +10,8 @@ from neuse.errors import BadInput
 from neuse.v1.checker_pb2 import Edit
 from neuse.v1.media_pb2 import Scores
 from neuse_checker.limits import MAX_RATED_SAMPLES, MAX_SAMPLES, MAX_SAMPLES_A_SECOND, MAX_SECONDS
-from neuse_checker.model.confidences import INSTANT_SECONDS, Confidences, Indices, Pieces, assemble
+from neuse_checker.model.confidences import Confidences, Indices, Pieces, assemble
+from neuse_common.timeline import INSTANT_SECONDS
 
 
 def read_scores(scores: Scores, propositions: Sequence[str]) -> Confidences:

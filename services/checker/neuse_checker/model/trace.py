@@ -18,16 +18,17 @@ from neuse_checker.language.lowering import (
     Clock,
     Gap,
     Label,
-    Mark,
     Op,
     Phase,
+    Position,
     Program,
     Transition,
     UnknownOperator,
 )
-from neuse_checker.model.confidences import INSTANT_SECONDS, Confidences, Floats
+from neuse_checker.model.confidences import Confidences, Floats
 from neuse_checker.model.order import transition_confidences
 from neuse_checker.model.worlds import WORLDS, Bits, share, worlds_below, worlds_where_true
+from neuse_common.timeline import INSTANT_SECONDS
 
 GAP_SECONDS = 0.75  # UNTIL tolerates a gap this long: one sample at two a second, but not two
 MARGIN_SECONDS = 0.2  # cut from each edge of a window, so that an event which barely overlaps it does not count
@@ -100,7 +101,7 @@ class Trace:
         elif isinstance(label, Clock):
             spans = self._cores if label.phase in (Phase.INSIDE, Phase.NOT_BEGUN) else self.spans
             bits = self._clock(label.phase, *spans[label.window])
-        elif label is Mark.CHANGE:
+        elif label is Position.CHANGE:
             bits = self._scene_ends()
         else:
             raise UnknownOperator(label)

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neuse_checker.model.confidences import INSTANT_SECONDS, Confidences, Indices
+from neuse_checker.model.confidences import Confidences, Indices
 from neuse_checker.model.worlds import Bits, share
 from neuse_checker.planning.completion import reached, still_to_come, violated
 from neuse_checker.planning.planned_videos import build_planned_videos
 from neuse_checker.planning.requirements import Demands, Requirements
 from neuse_checker.planning.scheduling import Layout, Stretch, schedule_steps
 from neuse_checker.planning.spec import Spec
+from neuse_common.timeline import INSTANT_SECONDS
 
 _LIKELY = 0.5  # a cut whose best repair is less probable than this comes after a violation
 _PLAUSIBLE = 0.15  # below this chance, a step does not count as possibly done

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from neuse_checker.model.confidences import INSTANT_SECONDS, Confidences, Indices, Pieces, assemble
+from neuse_checker.model.confidences import Confidences, Indices, Pieces, assemble
 from neuse_checker.planning.scheduling import Layout, Stretch
+from neuse_common.timeline import INSTANT_SECONDS
 
 Plan = tuple[Layout, Sequence[Stretch]]
 

@@ -12,10 +12,11 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from neuse_checker.language.formula import Edge, Proposition, Window
-from neuse_checker.language.lowering import Clock, Gap, Label, Mark, Op, Program, Transition, UnknownOperator
-from neuse_checker.model.confidences import INSTANT_SECONDS, Confidences
+from neuse_checker.language.lowering import Clock, Gap, Label, Op, Position, Program, Transition, UnknownOperator
+from neuse_checker.model.confidences import Confidences
 from neuse_checker.model.trace import clock_values
 from neuse_checker.planning.requirements import Demands, Invariant, RequiredStep, Requirements
+from neuse_common.timeline import INSTANT_SECONDS
 
 _BUDGET = 100_000  # nodes unfolded
 _START, _END = Edge(0, 0), Edge(1, 0)
@@ -86,7 +87,7 @@ class _Search:
             place, owed, path = queue.popleft()
             zone = place // 2
             if place >= len(places) - 2:
-                for demands, _ in self.unfold(owed, {**places[place], Mark.CHANGE: True}, is_last=True):
+                for demands, _ in self.unfold(owed, {**places[place], Position.CHANGE: True}, is_last=True):
                     return (*path, (zone, demands))
             for demands, later in self.unfold(owed, places[place], is_last=False):
                 for following in (2 * zone + 1, 2 * zone + 2):

@@ -6,9 +6,9 @@ from collections.abc import Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from neuse_checker.model.confidences import INSTANT_SECONDS
 from neuse_checker.model.trace import MARGIN_SECONDS
 from neuse_checker.planning.requirements import Demands, RequiredStep, Requirements, conflicts, merge
+from neuse_common.timeline import INSTANT_SECONDS
 
 _STEP_SECONDS = 0.5  # the shortest event that a verdict is sure to count
 

@@ -41,7 +41,7 @@ def require_cap(options: RepairOptions, generator: Capabilities) -> None:
     raise NotConfigured(f"The {options.generator} generator {problem}.", reason=Reason.NEEDS_BUDGET)
 
 
-def add_outlook(state: RepairState, result: CheckResult) -> None:
+def add_estimate(state: RepairState, result: CheckResult) -> None:
     """Complete a preview with what a job for the same work could spend, or why it would stop."""
     result.stop_cause = state.outcome.stop_cause
     if result.HasField("plan"):

@@ -48,7 +48,7 @@ async def preview(work: Work, ports: Ports, by_hand: bool = False) -> CheckResul
         except Stop as stop:
             result.stop_reason = str(stop)
         if not by_hand:
-            budget.add_outlook(state, result)
+            budget.add_estimate(state, result)
     if usage := state.judge.usage:  # a draft's scores are cut together from its sources', and carry none
         result.draft.scores.usage.extend(usage)
     return result
