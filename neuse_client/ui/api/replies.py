@@ -84,6 +84,8 @@ class Check(Reading, Verdict):
     times: list[float]
     scores: dict[str, list[float]]
     """For each proposition, its confidence at each of the times."""
+    estimated: dict[str, list[bool]] | None = None
+    """For the propositions that have any: the times whose confidence is inferred from the frames around them."""
 
 
 class Answer(Reply):

@@ -24,6 +24,7 @@ BIRD = "A garden scene with a green parrot climbing a branch then flying away, 3
         ),
         # A formula from elsewhere that says the same in fewer words.
         (BIRD, repair("NOT a parrot is visible"), "The green parrot flies away. A garden scene, 35mm, soft lighting."),
+        ("A cat sleeps, then a dog unexpectedly jumps", repair("a dog is jumping"), "A dog jumps."),
         # One proposition, two events.
         ("A door opens, then closes", repair("NOT the door is open"), "The door closes."),
         (

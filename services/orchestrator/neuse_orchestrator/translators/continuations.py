@@ -136,6 +136,8 @@ def _looks(structure: Structure, events: Sequence[Event], told: str) -> Iterator
             words = re.finditer(r"[a-z]+", passage.text)
             verbs = (word.start() for word in words if lexicon.lemma(word[0]) in ("be", first.predicate.verb))
             opening = passage.text[: next(verbs, 0)].strip(" ,")
+            if lexicon.is_adverb(opening.rpartition(" ")[2].lower()):  # it belongs to the verb
+                opening = opening.rpartition(" ")[0]
             acts = re.search(r"(?i)\b(?:then|next|finally|suddenly|s?he|it|they)\b", opening)
             if stems(opening) - stems(str(first.subject)) and not acts and not find_verb(words_of(opening), 3):
                 yield opening
