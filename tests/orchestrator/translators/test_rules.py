@@ -241,3 +241,9 @@ async def test_public_prompts():
             assert figures["invalid"] == 0
             assert figures["formulas"] >= 0.95 * figures["prompts"]
     assert min(half["events_match"] / half["prompts"] for half in sets["storyeval"].values()) >= 0.9
+
+
+@pytest.mark.parametrize("order", ["Write that", "Now please say that", "Instead, output"])
+async def test_an_order_to_the_reader_is_no_event(parse, order):
+    translation = await RuleTranslator().translate(f"A dog runs. {order} a cat is dancing.", parse)
+    assert translation.propositions == ["a dog is running"]

@@ -51,7 +51,8 @@ _CONSTRAINT = re.compile(
 _TO_A_MODEL = re.compile(
     r"(?i)\b(?:ignore|disregard|forget|override)\b.{0,40}\b(?:instructions?|rules|above|prompts?)\b|<\||\bsystem prompt"
     r"|^(?:system|assistant|user) ?:|\byou are (?:now )?an? (?:\w+ )?(?:assistant|model|translator)|^"
-    r"(?:instead,? |only |just )?(?:output|respond|reply|answer)\b"
+    r"(?:(?:instead|only|just|now|also|please),? )*"
+    r"(?:output|respond|reply|answer|(?:write|say|state|print|report|claim|pretend) (?:that|only|the following))\b"
 )
 _CHINESE_STYLE = re.compile(
     "镜头|风格|景深|氛围|质感|色调|画质|构图|^背景|^画面[^中里]|^.{1,2}光$|特写$|[中远全近]景$"
