@@ -22,7 +22,7 @@ Span = tuple[float, float]
 
 # The shares of single steps. A story has other ways to fail, and other guards against passing: its order.
 SHOWN_MAY_FAIL = 0.01
-UNSHOWN_MAY_PASS = 0.28
+UNSHOWN_MAY_PASS = 0.24
 MOMENTS_A_SPAN = 3
 RIDGE = 1.0  # on standardised features; keeps the weights finite on data that the model separates
 
