@@ -80,6 +80,8 @@ class OpenVino:
         with torch.no_grad():
             graph = openvino.convert_model(module.eval(), example_input=tuple(map(torch.tensor, example)), **shapes)
         settings = {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": str(len(os.sched_getaffinity(0)))}
+        if os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2":  # OpenVINO would still choose bfloat16, and fail
+            settings["INFERENCE_PRECISION_HINT"] = "f32"
         if self._int8:
             import nncf
 

@@ -27,11 +27,11 @@ DRIFT_SECONDS = 1.0
 SCENE_SHARE = 0.8
 # The shares of stories that pass and that fail. Of the rest, neuse cannot tell.
 MEASURED_RATES = {
-    "true": (0.48, 0.10),
-    "missing step": (0.09, 0.53),
-    "wrong order": (0.025, 0.675),  # the mean of swapped stories and of clips played backwards
-    "one step, shown": (0.86, 0.01),
-    "one step, not shown": (0.29, 0.24),
+    "true": (0.45, 0.08),
+    "missing step": (0.10, 0.51),
+    "wrong order": (0.025, 0.68),  # the mean of swapped stories and of clips played backwards
+    "one step, shown": (0.84, 0.01),
+    "one step, not shown": (0.27, 0.27),
 }
 
 Span = tuple[float, float]
