@@ -218,3 +218,9 @@ def test_bad_requests():
         verify("a", drawn(a="#"), threshold=math.nan)
     with pytest.raises(BadInput, match="no checker engine called 'slow'"):
         verify("a", drawn(a="#"), "slow")
+
+
+@pytest.mark.parametrize(("spec", "later"), [('"a" THEN "b"', "111111"), ('"a" THEN NOT "b"', "999999")])
+def test_the_summary_names_the_frame_that_decided_an_earlier_step(spec, later):
+    verdict = verify(spec, drawn(a="777877", b=later))
+    assert verdict.steps[0].at_seconds == 1.5 and "(seen at 1.5 s)" in verdict.summary

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import partial
 
 from neuse.v1.checker_pb2 import ANSWER_PASS, ANSWER_UNSURE, PROBLEM_KIND_MISSING, Demand, Verdict
@@ -41,9 +42,10 @@ def default_verdict(spec: Spec, scores: Confidences, engine: Engine, threshold: 
         verdict.summary = f"The video shows what was asked{_evidence(steps)}."
         return verdict
 
-    findings = diagnose(
-        spec, scores, threshold if verdict.unsure else failing_below(threshold), as_doubts=verdict.unsure
-    )
+    names = Counter(step.name for step in steps if step.named)  # a name that recurs has no one time
+    times = {s.name: s.at_seconds for s in steps if s.named and names[s.name] == 1 and s.confidence >= threshold}
+    bar = threshold if verdict.unsure else failing_below(threshold)
+    findings = diagnose(spec, scores, bar, times, as_doubts=verdict.unsure)
     verdict.weakest = findings[0].proposition if findings else spec.propositions[0]
     verdict.cut_seconds = best_cut(spec, scores, threshold)
     for finding in findings:

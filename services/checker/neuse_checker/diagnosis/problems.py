@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -57,16 +58,22 @@ class _Origin(NamedTuple):
     opens_chain: bool = False
 
 
-def diagnose(spec: Spec, scores: Confidences, bar: float, *, as_doubts: bool = False) -> list[Finding]:
-    """Return a finding for each demand whose confidence is below `bar`. `as_doubts` words them for "cannot tell"."""
-    diagnosis = _Diagnosis(spec, scores, bar)
+def diagnose(
+    spec: Spec, scores: Confidences, bar: float, step_times: Mapping[str, float], *, as_doubts: bool = False
+) -> list[Finding]:
+    """Return a finding for each demand whose confidence is below `bar`. `as_doubts` words them for "cannot tell".
+
+    `step_times` gives, by a step's name, the second of the frame that decided it, so that no sentence names another.
+    """
+    diagnosis = _Diagnosis(spec, scores, bar, step_times)
     findings = diagnosis.explain(spec.formula, _Origin())
     return list(dict.fromkeys(map(diagnosis.as_doubt, findings) if as_doubts else findings))
 
 
 class _Diagnosis(ThresholdedVideo):
-    def __init__(self, spec: Spec, scores: Confidences, bar: float) -> None:
+    def __init__(self, spec: Spec, scores: Confidences, bar: float, step_times: Mapping[str, float]) -> None:
         super().__init__(spec, scores, bar)
+        self.step_times = step_times
         self.wanted = {mention.text for mention in mentions(spec.formula) if not mention.absent}
 
     def explain(self, formula: Formula, origin: _Origin, as_step: bool = False) -> list[Finding]:
@@ -261,7 +268,7 @@ class _Diagnosis(ThresholdedVideo):
                 f" after {seconds(self.starts[origin.cell])}" * bool(origin.cell)
             )
         elif origin.step:
-            demand = f"{phrase(goal)} should follow {phrase(origin.step)} (seen at {seconds(self.starts[origin.cell])})"
+            demand = f"{phrase(goal)} should follow {self.seen_step(origin.step, origin.cell)}"
         elif origin.cell:
             demand = f"{phrase(goal)} should be true at some time after {seconds(self.starts[origin.cell])}"
         else:
@@ -276,6 +283,11 @@ class _Diagnosis(ThresholdedVideo):
             fault += f" in the video's {seconds(self.length)}"
         return [self.finding(MISSING, goal, stated, f"{demand}, but {fault}", cells)]
 
+    def seen_step(self, step: Formula, cell: int) -> str:
+        """Name a step that was found at `cell`, with its time."""
+        decided = self.step_times.get(phrase(gist(step)), 0)
+        return f"{phrase(step)} (seen at {seconds(max(decided, self.starts[cell]))})"
+
     def never_stops(self, absence: Proposition, cells: Cells, window: Window | None, origin: _Origin) -> str:
         name = _name(absence)
         if window:
@@ -284,9 +296,7 @@ class _Diagnosis(ThresholdedVideo):
             when = "at first" if origin.opens_chain else "at some time"
             return f"{name} should be false {when}, but it holds {self.during(cells)}"
         since = (
-            ""
-            if name in map(_name, mentions(origin.step))
-            else f" after {phrase(origin.step)} (seen at {seconds(self.starts[origin.cell])})"
+            "" if name in map(_name, mentions(origin.step)) else f" after {self.seen_step(origin.step, origin.cell)}"
         )
         return f"{name} should stop being true{since}, but it holds until the end ({seconds(self.length)})"
 
