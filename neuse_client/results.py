@@ -57,7 +57,7 @@ class CheckResult:
         fields = translation_json(self.translation)
         if self.draft.clips:
             fields |= scores_json(self.draft.scores) | verdict_json(self.draft.verdict)
-            fields["warnings"] = [*self.draft.scores.warnings, *self.draft.verdict.warnings, *self.translation.warnings]
+            fields["warnings"] = _warnings(self.draft, self.translation)
         if self.plan or self.work.HasField("repair"):
             fields |= {"most": self.most and cost_json(self.most), "needs_budget": self.needs_budget}
             fields |= {"plan": plan_json(self.plan) if self.plan else None, "stop_reason": self.stop_reason}
@@ -140,12 +140,12 @@ class JobResult:
             "seams": [seam_json(seam) for seam in outcome.video.seams],
             "error": self.job.error.message or None,
             **translation_json(outcome.translation),
-            "warnings": [
-                *outcome.after.scores.warnings,
-                *outcome.after.verdict.warnings,
-                *outcome.translation.warnings,
-            ],
+            "warnings": _warnings(outcome.after, outcome.translation),
         }
+
+
+def _warnings(draft: Draft, translation: Translation) -> list[str]:
+    return [*draft.scores.warnings, *draft.verdict.warnings, *translation.warnings]
 
 
 def translation_json(translation: Translation) -> Json:
