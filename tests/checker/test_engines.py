@@ -88,11 +88,12 @@ def test_formulas_at_the_limits():
         assert len({verify(formula, scores, engine).probability for engine in ENGINES}) == 1
 
 
-def test_a_long_video_is_checked_in_batches():
-    scores = random_scores(Random(1), 600)
-    formula = "(a UNTIL b) AND ALWAYS[end-1s,end] c"
-    probabilities = {verify(formula, scores, engine).probability for engine in ENGINES}
-    assert len(probabilities) == 1
+@pytest.mark.parametrize("seed", range(40))
+def test_engines_agree_on_a_long_video(seed):
+    rng = Random(seed)
+    formula = f"(a UNTIL b) {rng.choice(['AND', 'OR NOT'])} ({text(random_formula(rng, 2))})"
+    scores = random_scores(rng, 600)
+    assert len({verify(formula, scores, engine).probability for engine in ENGINES}) == 1, formula
 
 
 @pytest.mark.parametrize("paper", [False, True])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from bisect import bisect_left
 from functools import lru_cache
 from typing import Any
 
@@ -13,8 +12,8 @@ from stormpy.datastructures import BitVector, SparseMatrixBuilder
 from stormpy.models import SparseDtmc, SparseModelComponents, StateLabeling
 
 from neuse_checker.cancelling import stop_if_cancelled
-from neuse_checker.language.lowering import Gap, Program
-from neuse_checker.model.automaton import Automaton, label_name, property_text, world_automaton
+from neuse_checker.language.lowering import Program
+from neuse_checker.model.automaton import Automaton, bounding_automaton, label_name, property_text, world_automaton
 from neuse_checker.model.paper import Frames, layered_automaton
 from neuse_checker.model.trace import Trace
 from neuse_checker.model.worlds import WORLDS
@@ -25,15 +24,20 @@ _STORM = threading.Lock()  # STORM, and Spot within it, keep global state
 
 class StormEngine:
     def probability(self, program: Program, trace: Trace) -> float:
-        def passing(worlds: range) -> int:
-            return round(len(worlds) * _check(world_automaton(trace, program, worlds), program, branching=False))
+        def bound_passes(worlds: range, at_best: bool) -> bool:
+            return _check(bounding_automaton(trace, program, worlds, at_best=at_best), program, branching=False) > 0.5
 
-        every, size = range(WORLDS), max(_BATCH_STATES // len(trace.everywhere), 1)
-        if size >= WORLDS or any(isinstance(label, Gap) for label in program.labels):
-            return sum(passing(every[first : first + size]) for first in every[::size]) / WORLDS
-        # Without a Gap label, a higher bar can only make labels false. So the worlds that pass are the lowest ones, and
-        # a binary search counts them.
-        return bisect_left(every, True, key=lambda world: not passing(every[world : world + 1])) / WORLDS
+        def passing(worlds: range) -> int:
+            """Neighbouring worlds mostly agree, so a long video is settled for many at a time."""
+            if len(worlds) <= max(_BATCH_STATES // len(trace.everywhere), 1):
+                return round(len(worlds) * _check(world_automaton(trace, program, worlds), program, branching=False))
+            if bound_passes(worlds, at_best=False):
+                return len(worlds)
+            if not bound_passes(worlds, at_best=True):
+                return 0
+            return passing(worlds[: len(worlds) // 2]) + passing(worlds[len(worlds) // 2 :])
+
+        return passing(range(WORLDS)) / WORLDS
 
     def paper_probability(self, program: Program, frames: Frames) -> float:
         return _check(layered_automaton(frames, program), program, branching=True)

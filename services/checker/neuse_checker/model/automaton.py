@@ -5,6 +5,7 @@ Labels are numbered, so no text of a user's is ever read as syntax.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +26,7 @@ from neuse_checker.language.lowering import (
 )
 from neuse_checker.model.confidences import Floats, Indices
 from neuse_checker.model.trace import Trace
-from neuse_checker.model.worlds import WORLDS
+from neuse_checker.model.worlds import WORLDS, Bits, worlds_in
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,38 @@ def world_automaton(trace: Trace, program: Program, worlds: range = range(WORLDS
     The first step picks a world at random, and a deterministic path then goes through that world's labels. To keep the
     chain small, consecutive equal states are dropped, and paths with equal tails share them.
     """
-    label_count, first_byte, skipped = len(program.literals), *divmod(worlds.start, 8)
-    runs = np.zeros((-(-label_count // 8), len(trace.everywhere), len(worlds)), dtype=np.uint8)
+    first_byte, skipped = divmod(worlds.start, 8)
+
+    def values(bits: Bits) -> NDArray[np.uint8]:
+        wanted = np.ascontiguousarray(bits).view(np.uint8)[:, first_byte : worlds.stop // 8 + 1]
+        return np.unpackbits(wanted, axis=1, bitorder="little")[:, skipped : skipped + len(worlds)]
+
+    return _chain(trace, program, len(worlds), values)
+
+
+def bounding_automaton(trace: Trace, program: Program, worlds: range, *, at_best: bool) -> Automaton:
+    """Return one path, with each label true where it is in any of the worlds (`at_best`) or else in all of them.
+
+    A program negates only labels, so if the worst path satisfies it all these worlds do, and if the best fails all do.
+    """
+    among = worlds_in(worlds)
+    words = np.flatnonzero(among)
+    span = slice(words[0], words[-1] + 1)
+
+    def values(bits: Bits) -> NDArray[np.uint8]:
+        held = bits[:, span] & among[span]
+        bound = held.any(axis=1) if at_best else (held == among[span]).all(axis=1)
+        return np.asarray(bound, np.uint8)[:, None]
+
+    return _chain(trace, program, 1, values)
+
+
+def _chain(trace: Trace, program: Program, paths: int, values: Callable[[Bits], NDArray[np.uint8]]) -> Automaton:
+    """`values` gives a label's 0 or 1 by cell and path."""
+    label_count = len(program.literals)
+    runs = np.zeros((-(-label_count // 8), len(trace.everywhere), paths), dtype=np.uint8)
     for number, literal in enumerate(program.literals):
-        bits = np.ascontiguousarray(trace.label(*literal)[:, 0]).view(np.uint8)[:, first_byte : worlds.stop // 8 + 1]
-        values = np.unpackbits(bits, axis=1, bitorder="little")[:, skipped : skipped + len(worlds)]
-        runs[number // 8] |= values << (number % 8)
+        runs[number // 8] |= values(trace.label(*literal)[:, 0]) << (number % 8)
     backwards = np.ascontiguousarray(runs[:, ::-1].transpose(2, 1, 0))  # world, cell from the end, label byte
     keys = backwards.reshape(len(backwards), -1).view(f"V{backwards[0].size}")[:, 0]
     _, distinct, weights = np.unique(keys, return_index=True, return_counts=True)  # equal tails are now neighbours

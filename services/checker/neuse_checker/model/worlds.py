@@ -33,6 +33,11 @@ def worlds_where_true(confidences: Floats) -> Bits:
     return _LOWEST.take(worlds_below(confidences), axis=0)
 
 
+def worlds_in(worlds: range) -> Bits:
+    bits: Bits = _LOWEST[worlds.stop] ^ _LOWEST[worlds.start]
+    return bits
+
+
 def share(bits: Bits) -> Floats:
     """Return the share of the worlds whose bit is set."""
     result: Floats = np.bitwise_count(bits & _LOWEST[-1]).sum(axis=-1) / WORLDS
