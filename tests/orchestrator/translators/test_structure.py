@@ -81,6 +81,12 @@ async def test_a_part_says_whether_it_begins_with_a_cut(opening, cut, parse):
     assert (translation.spec, translation.parts[1].new_shot) == (TIMED, cut)
 
 
+@pytest.mark.parametrize("heading", [" Cut to 3-6s:", " Hard cut to 00:03-00:06", " Cut to [3-6s]", "\nCUT TO:\n3-6s:"])
+async def test_a_cut_may_stand_before_its_time(heading, parse):
+    translation = await RuleTranslator().translate(f"0-3s: {FIRST}.{heading} {SECOND}.", parse)
+    assert (translation.spec, translation.parts[1].new_shot) == (TIMED, True)
+
+
 SHOTS = """Style: claymation. Character: Ada, a chef with a red scarf.
 Shot 1 (0-3s): Wide shot. A chef chops onions and says "So many tears." SFX: a knife on wood.
 Shot 2 (3-6s): She stirs a pot and whispers "Nearly done." SFX: bubbling.

@@ -23,14 +23,17 @@ _NUMBER = (
 _SHOT = r"shot|scene|panel|clip|cut|cena|escena|szene|plan|镜头|分镜|场景"
 _BEAT = r"beat|step|part|act|segment|frame|sequence|stage|phase"
 _ORDINAL = r"first|second|third|fourth|fifth|sixth|next|final|last|opening|closing"
+_CUT = r"(?:(?:then|hard|smash|jump|quick|match) )?cut(?: to)?[:,]?\s+"
 _HEADING = re.compile(
-    rf"(?:{_OPENING}|(?=[\[(]))[\[(]?"
+    rf"(?P<cut>{_OPENING}{_CUT})?"
+    rf"(?:(?:{_OPENING}|(?=[\[(]))[\[(]?"
     rf"(?:(?:(?P<shot>{_SHOT})|{_BEAT})[ _#]*{_NUMBER}(?= *(?:[-:|/,.\[\]()]|$))|(?P<nth>{_ORDINAL}) (?:shot"
     r"|scene)(?= *[:(]))"
     rf"[\])]?(?:[ :,-]*[\[(]?(?P<length>{_TIME}){_UNIT} *(?:[\]):]|- ))?{_CLOSING}"
-    rf"|{_OPENING}(?:time(?:stamp|code)?: *)?(?P<bare>{_SPAN}|{_MOMENT}(?= *(?:[-:|]|$))|{_CLOCK}(?= ))[\])]?{_CLOSING}"
+    rf"|(?(cut)|{_OPENING})(?:time(?:stamp|code)?: *)?"
+    rf"(?P<bare>{_SPAN}|{_MOMENT}(?= *(?:[-:|]|$))|{_CLOCK}(?= ))[\])]?{_CLOSING}"
     rf"|[\[(] *(?P<bracketed>{_SPAN}|{_MOMENT}) *(?:[\])]|(?=[,|])){_CLOSING}"
-    r"|(?:^[ \t]*|(?<=\s))(?P<item>\d{1,3})[.):][ \t]+",
+    r"|(?:^[ \t]*|(?<=\s))(?P<item>\d{1,3})[.):][ \t]+)",
     re.IGNORECASE | re.MULTILINE,
 )
 _LONGEST_GAP = 10  # seconds from one time to the next; "(30s)" after a name is an age
@@ -72,7 +75,7 @@ def split_at_headings(text: str) -> list[str | Part]:
         if not (joins and last):
             last = Part()
         pieces += [before] if joins else [before, last]
-        last.new_shot |= bool(heading["shot"] or heading["nth"])
+        last.new_shot |= bool(heading["shot"] or heading["nth"] or heading["cut"])
         last.duration = times_in(heading["length"])[0] if heading["length"] else last.duration
         if times:
             last.start, last.end, latest = min(times), max(times) if times[1:] else None, max(times)
