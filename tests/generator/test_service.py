@@ -99,6 +99,12 @@ async def test_a_wrong_setting_is_named_when_describing(runway, open_ordering, m
         await (await open_ordering()).describe(name)
 
 
+def test_an_open_orchestrator_may_not_lend_out_a_private_generator(tmp_path):
+    env = {"NEUSE_TOKEN": "", "NEUSE_GENERATOR_ADDRESS": f"unix:{tmp_path}/generator.sock"}
+    refused = run_neuse("serve", "orchestrator", "--listen", free_address(), env=env)
+    assert refused.returncode == 2 and "could buy from the generator at unix:" in refused.stderr
+
+
 def test_a_server_that_offers_a_paid_generator_needs_a_token_even_on_loopback(runway, tmp_path):
     refused = run_neuse("serve", "generator", "--listen", free_address(), env={"NEUSE_TOKEN": ""})
     assert refused.returncode == 2 and "buy from runway" in refused.stderr

@@ -133,13 +133,16 @@ def test_ctrl_c_cancels_a_try(server, providers, out):
 
 
 def test_try_buys_the_shortest_clip_only_after_a_yes(server, providers, out):
-    def answering(answer):
-        command = [*NEUSE, "try", "runway", "-o", str(out), "--server", server]
-        return subprocess.run(command, input=answer, capture_output=True, text=True)
+    command = [*NEUSE, "try", "runway", "-o", str(out), "--server", server]
+    piped = subprocess.run(command, input="y\n", capture_output=True, text=True)
+    assert piped.returncode == 2 and "at most $0.24" in piped.stderr and not providers["runway"].creates
 
-    declined = answering("")
-    assert declined.returncode == 2 and "at most $0.24" in declined.stderr and not providers["runway"].creates
-    assert "for $0.24" in answering("y\n").stdout and probe(out).duration == 2
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"y\n")
+    typed = subprocess.run(command, stdin=terminal, capture_output=True, text=True)
+    os.close(keyboard)
+    os.close(terminal)
+    assert "for $0.24" in typed.stdout and probe(out).duration == 2
 
 
 def test_try_picks_up_a_failed_download(server, providers, out):

@@ -11,6 +11,7 @@ from neuse import plugins
 from neuse.errors import BadInput, NeuseError, NotFound, OutcomeUnknown
 from neuse.v1.generator_pb2 import KeyframeEdit, Order, TaskResult
 from neuse_client.cli import options
+from neuse_client.cli.approval import agree
 from neuse_client.cli.progress import live_progress
 from neuse_client.connection import Connection
 from neuse_client.files import check_outputs
@@ -91,10 +92,8 @@ def _agree(order: Order, dollars: float, paid: bool, yes: bool) -> None:
     item = f"{order.seconds:g} s from {order.generator} ({order.model})" if order.generator else "One edit"
     price = f"at most ${dollars:.2f}" if dollars else "an amount that its plugin does not state" if paid else "nothing"
     click.echo(f"{item} costs {price}.", err=True)
-    with suppress(click.Abort):
-        if yes or not (dollars or paid) or click.confirm("Buy it?", err=True):
-            return
-    raise BadInput("Nothing was bought; answer y, or pass --yes, to agree to the price.")
+    if dollars or paid:
+        agree("Buy it?", "Nothing was bought; answer y on a terminal, or pass --yes, to agree to the price.", yes)
 
 
 def _buy(client: GeneratorClient, task: str, order: Order | None) -> TaskResult:

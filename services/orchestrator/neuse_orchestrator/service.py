@@ -53,6 +53,10 @@ class Orchestrator(Service, orchestrator_pb2_grpc.OrchestratorServiceServicer):
     async def busy(self) -> bool:
         return await self._launcher.busy()
 
+    async def paid_plugins(self) -> list[str]:
+        generator = self._peers.generator
+        return [generator.label] if "generator" not in self.host.services and generator.is_guarded else []
+
     def recovered_jobs(self) -> list[str]:
         return self._launcher.recovered
 

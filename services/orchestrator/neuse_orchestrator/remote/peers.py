@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import grpc
 import structlog
 
+from neuse import addresses
 from neuse.connection import JOB_ID_HEADER, Endpoint
 from neuse.errors import NotFound
 from neuse.statuses import error_from
@@ -36,11 +37,16 @@ class Peer:
 
     def __init__(self, name: str, address: str, host: Host) -> None:
         address = address or (host.own_address if name in host.services else f"127.0.0.1:{DEFAULT_PORTS[name]}")
-        self._label = f"the {name}" if address == host.own_address else f"the {name} at {address}"
+        self.label = f"the {name}" if address == host.own_address else f"the {name} at {address}"
         self._endpoint = Endpoint.from_environment(address)
         self._store: BlobStore = host.store
         self.channel = self._endpoint.aio_channel()
         self._blobs = media_pb2_grpc.BlobServiceStub(self.channel)
+
+    @property
+    def is_guarded(self) -> bool:
+        """Whether this process may reach the service by a right that other local programs lack."""
+        return bool(self._endpoint.token or self._endpoint.tls_cert or addresses.is_socket(self._endpoint.address))
 
     async def call(self, method: Callable[..., Any], request: Any, needs: Iterable[str] = ()) -> Any:
         """Make a unary call. `needs` are the digests in the request, which are uploaded if the service lacks them."""
@@ -99,7 +105,7 @@ class Peer:
         try:
             yield
         except grpc.RpcError as failure:
-            raise error_from(failure, self._label) from None
+            raise error_from(failure, self.label) from None
 
 
 class Peers:
