@@ -3,14 +3,14 @@
 `check` times the command, from the prompt to the verdict, with the models loaded and `--no-cache`. `--earlier` names
 the `neuse` program of another installation, which takes turns with this one clip by clip.
 
-`--peers` times a frame: the same model answers the same questions about two frames a second through neuse's own layers,
-OpenVINO (`pip install openvino nncf`) and, with `--llama`, a running llama-server. Decoding is left out, and at most
-`--peer-frames` frames of each clip are run and scaled to the rest. `agreement` is the correlation of a peer's answers
-with neuse's. It also gives the machine's peak for the model's largest matrix product, and a frame's share of it.
+`--peers` times a frame: the same model answers the same questions about two frames a second through neuse's own graphs,
+through OpenVINO's converter (`pip install nncf` for its int8) and, with `--llama`, a running llama-server. Decoding is
+left out, and at most `--peer-frames` frames of each clip are run and scaled to the rest. `agreement` is the correlation
+of a peer's answers with neuse's. It also gives the machine's peak for the model's largest matrix product, and a frame's
+share of it.
 
 The clips are spread evenly over `--order` and `--clips`, and two more are made from the first: one at 1080p, and one
-that plays back and forth for 30 s. To measure as on a CPU without AVX-512, set ONEDNN_MAX_CPU_ISA=AVX2,
-ATEN_CPU_CAPABILITY=avx2, MKL_ENABLE_INSTRUCTIONS=AVX2 and NEUSE_SCORER_PRECISION=int8.
+that plays back and forth for 30 s. The demo's footage stands for a clip that the sampling was not designed on.
 """
 
 import argparse
@@ -28,6 +28,7 @@ import av
 import numpy as np
 
 from benchmarks.scorer_clips import CLIPS, read_clips
+from examples.demo_footage import PROMPT, write_takes
 from neuse_common import video
 from neuse_scorer.backend import Context, Picture, Query
 from neuse_scorer.backends.local import SMALL_MODEL, TransformersScorer
@@ -50,6 +51,7 @@ def chosen_clips(arguments, folder):
     }
     places = (np.arange(arguments.count) + 0.5) / arguments.count
     clips = [(kind, *each[int(place * len(each))]) for kind, each in sets.items() for place in places]
+    clips.append(("demo", write_takes(folder)[0], PROMPT))
     _, path, prompt = clips[0]
     for kind, size, seconds in (("1080p", (1920, 1080), 8), ("30 s", (640, 360), 30)):
         pictures = [frame.rgb(640, 360) for frame in video.frames(path)]
@@ -114,14 +116,14 @@ def time_peers(clips, statements, arguments):
         pictures = [frame.rgb(*size) for frame in video.frames_at(path, chosen)]
         for peer in compiled.values():
             peer.prepare(pictures[0])
-        for name in ("neuse's layers", *peers):
+        for name in ("neuse's graphs", *peers):
             if name != "llama.cpp" and (name, size) not in warmed:
                 ask(name, [255 - picture for picture in pictures[:2]], statements[path])
                 warmed.add((name, size))
             start = time.perf_counter()
             answers[name] += np.ravel(ask(name, pictures, statements[path])).tolist()
             seconds[name][kind] += (time.perf_counter() - start) * len(times) / len(pictures)
-    agreement = {name: round(np.corrcoef(answers[name], answers["neuse's layers"])[0, 1], 3) for name in peers}
+    agreement = {name: round(np.corrcoef(answers[name], answers["neuse's graphs"])[0, 1], 3) for name in peers}
     return seconds, {"agreement": agreement, **share_of_peak(ours, statements[clips[0][1]])}
 
 
@@ -129,17 +131,15 @@ def share_of_peak(backend, texts):
     """Count the operations of a 16:9 frame's linear layers and attention, and time them against one large product."""
     import torch
 
-    from neuse_scorer.backends.vlm.loading import fit_to_hardware
+    from neuse_scorer.backends.vlm.int8_graphs import Graph, linear, ops
 
-    network = backend._answerer._network
-    layers = torch.nn.Sequential(torch.nn.Linear(768, 3072))
-    _, dtype = fit_to_hardware(layers, "cpu", backend.settings.scorer_precision, layers)
-    inputs, best = torch.randn(576, 768, dtype=dtype), np.inf
-    with torch.inference_mode():
-        for _ in range(200):
-            start = time.perf_counter()
-            layers(inputs)
-            best = min(best, time.perf_counter() - start)
+    network, rows = backend._answerer._network, ops.parameter([-1, 768], np.float32)
+    product = Graph([rows], ops.reduce_max(linear(rows, torch.nn.Linear(768, 3072)), [0]))
+    inputs, best = torch.randn(576, 768), np.inf
+    for _ in range(200):
+        start = time.perf_counter()
+        product(inputs)
+        best = min(best, time.perf_counter() - start)
     peak = 2 * 576 * 768 * 3072 / best
 
     text_tokens = len(network.prompt.opening(1, 0)) + sum(
@@ -147,13 +147,13 @@ def share_of_peak(backend, texts):
     )
     tower = 12 * 576 * (4 * 768**2 + 2 * 768 * 3072 + 2 * 576 * 768) + 576 * 768**2 + 64 * 16 * 768 * 960
     decoder = (18 * 64 + 32 * text_tokens) * (2 * 960**2 + 2 * 960 * 320 + 3 * 960 * 2560)
-    pictures = np.random.default_rng(0).integers(0, 256, (4, 2, 288, 512, 3), np.uint8)
+    pictures = np.random.default_rng(0).integers(0, 256, (2, 4, 288, 512, 3), np.uint8)
     start = time.perf_counter()
-    for pair in pictures:
-        backend.log_odds([Query((Picture(picture),), texts) for picture in pair], Context())
+    for batch in pictures:
+        backend.log_odds([Query((Picture(picture),), texts) for picture in batch], Context())
     frame = (time.perf_counter() - start) / 8
     share = 2 * (tower + decoder) / frame / peak
-    return {"peak GFLOP/s": round(peak / 1e9), "seconds a frame": round(frame, 3), "share of peak": round(share, 2)}
+    return {"peak GOP/s": round(peak / 1e9), "seconds a frame": round(frame, 3), "share of peak": round(share, 2)}
 
 
 def main():

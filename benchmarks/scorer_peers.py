@@ -10,10 +10,9 @@ import numpy as np
 import torch
 from PIL import Image
 
-from neuse_scorer.backends.vlm.loading import load_model
+from neuse_scorer.backends.vlm.int8_graphs import openvino  # with its usage statistics off
+from neuse_scorer.backends.vlm.loading import MODEL_KIND, load_model
 from neuse_scorer.backends.vlm.prompt import Prompt
-
-os.environ["CI"] = "true"  # OpenVINO sends usage statistics unless this is set
 
 
 class LlamaCpp:
@@ -46,7 +45,7 @@ class OpenVino:
     """neuse's own framing and shared pass, compiled by OpenVINO, with a frame on each core. `int8` needs NNCF."""
 
     def __init__(self, checkpoint, architecture, int8):
-        whole = load_model(checkpoint, torch.float32)
+        whole = load_model(checkpoint, MODEL_KIND, torch.float32)
         self._model, self._int8 = whole.model, int8
         self._prompt, self._towers = Prompt(checkpoint, architecture), {}
         words = [whole.lm_head.weight[self._prompt.answer_ids(word)].detach() for word in ("yes", "no")]
@@ -74,19 +73,16 @@ class OpenVino:
         return [embeddings[None], np.where(seen, 0, -1e4).astype("f")[None, None], seen.sum(1)[None] - 1, ends]
 
     def _compiled(self, module, example, fixed_shape):
-        import openvino
-
         shapes = {"input": [list(each.shape) for each in example]} if fixed_shape else {}
         with torch.no_grad():
             graph = openvino.convert_model(module.eval(), example_input=tuple(map(torch.tensor, example)), **shapes)
         settings = {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": str(len(os.sched_getaffinity(0)))}
-        if os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2":  # OpenVINO would still choose bfloat16, and fail
-            settings["INFERENCE_PRECISION_HINT"] = "f32"
         if self._int8:
+            os.environ["NNCF_CI"] = "1"  # or it sends usage statistics
             import nncf
 
             graph = nncf.compress_weights(graph, mode=nncf.CompressWeightsMode.INT8_SYM)
-            settings |= {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": "64"}
+            settings["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = "64"
         return openvino.compile_model(graph, "CPU", settings)
 
 
@@ -128,8 +124,6 @@ class _Decoder(torch.nn.Module):
 
 
 def _run(compiled, inputs):
-    import openvino
-
     outputs, queue = {}, openvino.AsyncInferQueue(compiled)
     queue.set_callback(lambda request, place: outputs.update({place: request.get_output_tensor().data.copy()}))
     for place, each in enumerate(inputs):

@@ -20,7 +20,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from unittest import mock
 
-import neuse_scorer  # noqa: F401  # it tells torch how threads wait, as in a server
+import neuse_common.models  # noqa: F401  # it tells torch how threads wait, as in a server
 
 # isort: split
 import numpy as np
@@ -61,7 +61,9 @@ def real_models(scratch):
     pipeline = Pipeline(settings, scratch)
     pipeline.model.load(Context())
     checkpoint = checkpoints.on_disk(settings.scorer_model)
-    whole = loading.load_model(checkpoint, torch.float32).to(loading.choose_device(settings.scorer_device))
+    whole = loading.load_model(checkpoint, loading.MODEL_KIND, torch.float32).to(
+        loading.choose_device(settings.scorer_device)
+    )
     return pipeline, checkpoint, {"float32": whole}
 
 

@@ -1,11 +1,15 @@
 """Each architecture with small random weights, on the CPU and on any GPU that is here."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
 from transformers.models.qwen2_vl.image_processing_pil_qwen2_vl import Qwen2VLImageProcessorPil
 
 from neuse.errors import NotConfigured
+from neuse_common.models.int8 import has_avx2
 from neuse_scorer.backend import Context, Picture, Query
 from neuse_scorer.backends.local import TransformersScorer
 from neuse_scorer.backends.vlm import loading
@@ -55,7 +59,7 @@ class TestContract(BackendContract):
 def test_the_shared_pass_equals_separate_passes(checkpoint, device, window, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     backend = scorer(checkpoint, scorer_device=device, scorer_precision="float32")
-    whole = loading.load_model(checkpoint, torch.float32).to(device)
+    whole = loading.load_model(checkpoint, loading.MODEL_KIND, torch.float32).to(device)
     separate = SeparatePasses(whole, checkpoint, architecture_of("tiny", checkpoint.config))
     size = (64, 64) if checkpoint.config["model_type"] == "smolvlm" else (320, 180)  # its own code takes only squares
     views = [tuple(noise(backend, 10 * row + place, size) for place in range(window)) for row in range(2)]
@@ -69,12 +73,30 @@ def test_the_shared_pass_equals_separate_passes(checkpoint, device, window, monk
 
 @pytest.mark.parametrize("precision", ["bfloat16", "int8"])
 def test_fewer_bits_stay_close(checkpoint, precision):
-    if precision == "int8" and torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
+    if precision == "int8" and not has_avx2():
         pytest.skip("int8 is for x86 CPUs")
     exact, quick = (scorer(checkpoint, scorer_device="cpu", scorer_precision=name) for name in ("float32", precision))
     queries = [Query((noise(exact, seed),), QUESTIONS) for seed in range(3)]
     expected, found = (np.array(backend.log_odds(queries, Context())) for backend in (exact, quick))
     assert 0 < np.abs(found - expected).mean() < 0.3 * max(expected.std(), 0.5)
+
+
+def test_an_answer_owes_nothing_to_the_other_pictures_and_questions(checkpoint):
+    backend = scorer(checkpoint, scorer_device="cpu")
+    asked = (*QUESTIONS, "Is it " + "very " * 30 + "late?", "Is it night?")
+    views = [(noise(backend, seed),) for seed in range(3)]
+    together = backend.log_odds([Query(view, asked) for view in views], Context())
+    alone = [[backend.log_odds([Query(view, (text,))], Context())[0][0] for text in asked] for view in views]
+    assert np.array(together) == pytest.approx(np.array(alone), abs=1e-5)
+
+
+@pytest.mark.skipif(not has_avx2(), reason="OpenVINO is used on x86 CPUs")
+def test_loading_openvino_does_not_start_its_usage_statistics():
+    program = (
+        "import sys, neuse_scorer.backends.vlm.int8_graphs;"
+        "print([name for name, module in sys.modules.items() if module and 'openvino_telemetry' in name])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
 
 
 def test_a_new_proposition_does_not_encode_the_picture_again(checkpoint, tmp_path, monkeypatch):

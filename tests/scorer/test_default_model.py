@@ -1,11 +1,13 @@
 """The real default model on a CPU."""
 
+import numpy as np
 import pytest
 
 from neuse.v1.checker_pb2 import VerifyRequest
 from neuse_checker import calls
 from neuse_common import video
 from neuse_scorer.backend import Context, Picture, Query
+from neuse_scorer.backends.local import TransformersScorer
 from neuse_scorer.pipeline import Pipeline
 from neuse_scorer.settings import ScorerSettings
 from neuse_scorer.video_answers import Sampling
@@ -40,6 +42,16 @@ def test_an_answer_is_the_same_alone_and_in_company(pipeline, clean):
     context = Context(cache=pipeline.cache)
     alone = [pipeline.backend.log_odds([Query(views[0], (text,))], context)[0][0] for text in PROPOSITIONS]
     assert together[1:] == pytest.approx(alone, abs=1e-6)
+
+
+def test_the_default_number_format_stays_close_to_float32(pipeline, clean):
+    exact = TransformersScorer(ScorerSettings(scorer_device="cpu", scorer_precision="float32"))
+    exact.load(Context())
+    pictures = tuple(Picture(frame.rgb(*exact.picture_size(16, 9))) for frame in video.frames_at(clean, [0, 1]))
+    asked = tuple(f"the background is {colour}" for colour in ("red", "green", "blue"))
+    queries = [Query(pictures[:1], asked), Query(pictures[1:], asked), Query(pictures, asked, whole_video=True)]
+    expected, found = (np.array(backend.log_odds(queries, Context())) for backend in (exact, pipeline.backend))
+    assert np.abs(found - expected).mean() < 0.2 * expected.std()
 
 
 @needs_shared

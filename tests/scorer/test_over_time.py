@@ -110,7 +110,8 @@ def test_a_weak_model_says_cannot_tell_and_a_sharp_one_decides(separation, least
     assert fit_over_time(examples).change_slopes[0] > 0
 
 
-def test_siglip_answers_as_transformers_does(tmp_path):
+@pytest.mark.parametrize(("precision", "error"), [("float32", 1e-4), ("auto", 0.02)])
+def test_siglip_answers_as_transformers_does(tmp_path, precision, error):
     torch.manual_seed(0)
     tower = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
     text = tower | {"vocab_size": 4, "max_position_embeddings": 4, "bos_token_id": 0, "eos_token_id": 0}
@@ -120,10 +121,10 @@ def test_siglip_answers_as_transformers_does(tmp_path):
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     tokenizer.save(str(tmp_path / "tokenizer.json"))
     backend = SiglipScorer(
-        ScorerSettings(scorer_companion_model=str(tmp_path), scorer_device="cpu", scorer_precision="float32")
+        ScorerSettings(scorer_companion_model=str(tmp_path), scorer_device="cpu", scorer_precision=precision)
     )
     backend.load(Context())
     pixels = np.random.default_rng(0).integers(0, 256, (*backend.picture_size(16, 9), 3), np.uint8)
     expected = model(torch.tensor([[1, 2, 0, 0], [3] * 4]), torch.tensor(pixels).permute(2, 0, 1)[None] / 127.5 - 1)
     [row] = backend.log_odds([Query((Picture(pixels),), ("A dog", "cat " * 9))], Context())
-    assert row == pytest.approx(expected.logits_per_image[0].tolist(), abs=1e-4)
+    assert row == pytest.approx(expected.logits_per_image[0].tolist(), abs=error)

@@ -28,6 +28,10 @@ class SharedModel:
     def load(self, context: Context) -> None:
         self._turns.submit(self._load, context).result()
 
+    def start_loading(self, context: Context) -> None:
+        """Load in the background. Whoever next needs the model waits for it, or meets the same error."""
+        self._turns.submit(self._load, context)
+
     def identity(self, context: Context) -> Identity:
         """Return the identity in full, which takes a download the first time."""
         if not self.backend.identity().revision:

@@ -36,6 +36,7 @@ from neuse_scorer.views import ViewReader
 
 MAX_PROPOSITIONS = 64
 MAX_PROPOSITION_CHARACTERS = 500
+_STILL = (0.0,)  # the offsets of a view that holds one picture
 _WARNINGS = {
     UNCALIBRATED: "is uncalibrated, so its confidences may lean to yes or to no",
     SELF_TESTED: "is calibrated only on its self-test's drawings, so its confidences may lean to yes or to no",
@@ -102,7 +103,6 @@ class Pipeline:
         self, path: Path, digest: str, statements: Sequence[str], sampling: Sampling, profile: Profile, context: Context
     ) -> dict[str, Answers]:
         """Ask the models all that the profile weighs. Tracks that are cached need no decoding."""
-        properties = video.probe(path)
         over_time = profile.over_time is not None and not sampling.fixed_grid
         companion = self._companion_for(profile, context) if over_time else None
         whole_video = over_time and self.backend.reads_whole_video
@@ -117,26 +117,16 @@ class Pipeline:
         }
         cached = zip(keys, context.cache.get(list(keys.values())), strict=True)
         known = {text: Answers(*json.loads(value)) for text, value in cached if value}
+        if companion and keys.keys() - known.keys():
+            self.model.start_loading(context)  # while the companion, which is asked first, loads too
 
-        advance, still = _Progress(context.report).advance, (0.0,)
-
-        def sampler(model: SharedModel, ask: Callable[..., list[list[float]]], reader: ViewReader) -> Sampler:
-            asking = partial(ask, model, context=context)
-            return Sampler(
-                properties.frame_times, reader.read, asking, model.backend.batch_size, advance, profile.confidence
-            )
-
+        progress = _Progress(context.report)
         for offsets in sorted({windows[text] for text in keys if text not in known}):
             texts = [text for text in keys if text not in known and windows[text] == offsets]
-            readers = {each: ViewReader(self.backend, path, each, context) for each in {offsets, still}}
-            samplers = Samplers(
-                sampler(self.model, SharedModel.log_odds, readers[offsets]),
-                sampler(companion, _ask_resized, readers[still]) if companion else None,
-                sampler(self.model, SharedModel.log_odds, readers[still]) if whole_video else None,
-            )
+            samplers = self._samplers(path, offsets, companion, whole_video, profile, progress, context)
             actions = [text for text in texts if not is_about_visibility(text)]
-            own_sampling = sampling if offsets == still else replace(sampling, verdict_steps=0)
-            new = ask_about_video(samplers, properties, texts, actions, own_sampling)
+            own_sampling = sampling if offsets == _STILL else replace(sampling, verdict_steps=0)
+            new = ask_about_video(samplers, video.probe(path), texts, actions, own_sampling)
             context.cache.put({keys[text]: json.dumps(new[text]).encode() for text in new})
             known |= new
         return known
@@ -146,6 +136,29 @@ class Pipeline:
         if companion := vars(self).get("companion"):
             companion.close()
         self.cache.close()
+
+    def _samplers(
+        self,
+        path: Path,
+        offsets: tuple[float, ...],
+        companion: SharedModel | None,
+        whole_video: bool,
+        profile: Profile,
+        progress: _Progress,
+        context: Context,
+    ) -> Samplers:
+        readers = {each: ViewReader(self.backend, path, each, context) for each in {offsets, _STILL}}
+        times = video.probe(path).frame_times
+
+        def sampler(model: SharedModel, ask: Callable[..., list[list[float]]], reader: ViewReader) -> Sampler:
+            asking = partial(ask, model, context=context)
+            return Sampler(times, reader.read, asking, model.backend.batch_size, progress.advance, profile.confidence)
+
+        return Samplers(
+            sampler(self.model, SharedModel.log_odds, readers[offsets]),
+            sampler(companion, _ask_resized, readers[_STILL]) if companion else None,
+            sampler(self.model, SharedModel.log_odds, readers[_STILL]) if whole_video else None,
+        )
 
     def _tested_profile(self, context: Context) -> Profile:
         identity = self.model.identity(context)

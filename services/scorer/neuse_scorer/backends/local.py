@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import gc
 import shutil
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from neuse.v1.media_pb2 import Progress
+from neuse_common.models import alone_with_transformers
 from neuse_scorer.backend import Backend, Context, Identity, Query
 from neuse_scorer.backends.siglip import SiglipScorer
 from neuse_scorer.backends.vlm import checkpoints
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 SMALL_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 LARGE_MODEL = "OpenGVLab/InternVL3-8B-hf"  # of the paper's family and size
 LARGE_MODEL_GPU_BYTES = 21 << 30  # 16 GB of weights and room to work: a 24 GB card
-GPU_BATCH, CPU_BATCH = 8, 2  # frames
+GPU_BATCH, CPU_BATCH = 8, 4  # frames
 
 
 class TransformersScorer(Backend):
@@ -53,14 +53,11 @@ class TransformersScorer(Backend):
         self._checkpoint = self._checkpoint or checkpoints.download(self._name, context)
         architecture, settings = self._architecture, self.settings
         context.report(Progress(stage="Loading the model"))
-        gc.disable()  # these imports make a million objects and no garbage
-        try:
+        with alone_with_transformers():
             from neuse_scorer.backends.vlm.answering import Answerer
             from neuse_scorer.backends.vlm.loading import load_network
-        finally:
-            gc.enable()
         network = load_network(self._checkpoint, architecture, settings.scorer_device, settings.scorer_precision)
-        self._answerer = Answerer(network, self.identity(), self.batch_size)
+        self._answerer = Answerer(network, self.identity())
 
     def log_odds(self, queries: Sequence[Query], context: Context) -> list[list[float]]:
         return self._answerer.log_odds(queries, context)

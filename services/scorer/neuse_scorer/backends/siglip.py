@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from neuse.errors import NotConfigured
+from neuse_common.models import alone_with_transformers
 from neuse_common.models.checkpoints import Checkpoint
 from neuse_scorer.backend import Backend, Context, Identity, Query
 
@@ -51,7 +52,8 @@ class SiglipScorer(Backend):
         self._checkpoint = self._checkpoint or SiglipCheckpoint.on_disk(self._name)
         self._checkpoint = self._checkpoint or SiglipCheckpoint.download(self._name, context.report, context.pause)
         self._checkpoint.check_config(self._name)
-        from neuse_scorer.backends.vlm.matching import Matcher
+        with alone_with_transformers():
+            from neuse_scorer.backends.vlm.matching import Matcher
 
         self._matcher = Matcher(self._checkpoint, self.identity(), self.settings)
 

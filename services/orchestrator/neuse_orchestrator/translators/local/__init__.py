@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import threading
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from neuse.errors import NotConfigured
 from neuse.v1.media_pb2 import Progress
+from neuse_common.models import alone_with_transformers
 from neuse_common.models.checkpoints import ChatCheckpoint
 from neuse_common.progress import Report
 from neuse_orchestrator.translators import TranslatorSettings, can_run_a_model
@@ -23,9 +23,6 @@ from neuse_orchestrator.translators.structure.passages import Structure
 
 if TYPE_CHECKING:
     from neuse_orchestrator.translators.local.model import ChatModel
-
-# On a busy machine, threads that spin while they wait make the model ten times slower. Read when torch is imported.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 DEFAULT_MODEL = "ibm-granite/granite-3.3-2b-instruct"
 
@@ -69,7 +66,8 @@ class LocalTranslator(EventTranslator):
                 self.model, report, stop_if_cancelled
             )
             report(Progress(stage="Loading the language model"))
-            from neuse_orchestrator.translators.local.model import ChatModel
+            with alone_with_transformers():
+                from neuse_orchestrator.translators.local.model import ChatModel
 
             self._chat = ChatModel(checkpoint, opening_messages(answer_format.written))
             report(Progress(stage="Reading the prompt"))

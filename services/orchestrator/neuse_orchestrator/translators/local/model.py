@@ -7,14 +7,13 @@ from typing import Any
 
 import regex  # type: ignore[import-untyped]
 import torch
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 from torch import Tensor, nn
-from transformers import AttentionInterface, AutoModelForCausalLM, AutoTokenizer, DynamicCache
-from transformers.utils import logging
+from transformers import AttentionInterface, AutoTokenizer, DynamicCache
 
-from neuse.errors import NotConfigured
 from neuse_common.models.checkpoints import Checkpoint
-from neuse_common.models.cpu_linear import fastest_for_decoding, has_avx2, replace_linears
+from neuse_common.models.int8 import Int8Linear, has_avx2, replace_linears
+from neuse_common.models.pretrained import load_model, loading
 
 _PLACEHOLDER = "\0"
 _CANDIDATES = 200  # tokens tried at each position, from the likeliest down
@@ -106,18 +105,9 @@ def _guess(written: list[int], quotable: list[int]) -> list[int]:
 
 
 def _load(checkpoint: Checkpoint) -> tuple[Any, Any]:
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
-    try:
+    with loading(checkpoint):
         tokenizer = AutoTokenizer.from_pretrained(checkpoint.folder, local_files_only=True)
-        options = {"dtype": "auto", "local_files_only": True, "use_safetensors": True, "use_kernels": False}
-        loaded: Any = AutoModelForCausalLM.from_pretrained(checkpoint.folder, output_loading_info=True, **options)
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        reason = str(error).partition("\n")[0].rstrip(".")
-        raise NotConfigured(f"The language model in {checkpoint.folder} cannot be loaded ({reason}).") from error
-    model, outcome = loaded
-    if missing := outcome["missing_keys"]:  # transformers would fill them with random numbers
-        raise NotConfigured(f"The language model in {checkpoint.folder} lacks weights, such as {min(missing)}.")
+    model = load_model(checkpoint, "AutoModelForCausalLM")
     if has_avx2():
         _to_int8(model, checkpoint)
     AttentionInterface.register("grouped", _grouped_attention)
@@ -151,7 +141,7 @@ def _to_int8(model: Any, checkpoint: Checkpoint) -> None:
 
         def converted(linear: nn.Linear) -> nn.Module:
             linear.weight = nn.Parameter(stored(linear.weight))
-            replacement = fastest_for_decoding()(linear)
+            replacement = Int8Linear(linear)
             del linear.weight
             return replacement
 

@@ -20,7 +20,6 @@ class Architecture:
     placeholder: str  # what the chat template writes for a picture
     decoder: str  # the attribute of `model` that holds the language model
     instruction = " Answer yes or no."  # follows each question
-    plain_vision_attention = False  # every patch of a picture sees every other, with no mask
     picture_layers = 0  # how many of the decoder's layers need the picture's tokens; zero means all
 
     def __init__(self, config: dict[str, Any]) -> None:
@@ -59,7 +58,6 @@ class Architecture:
 class SmolVlm(Architecture):
     placeholder, decoder = "<image>", "text_model"
     instruction = ""  # it answers so unasked, and is more often right
-    plain_vision_attention = True
 
     def __init__(self, config: dict[str, Any]) -> None:
         super().__init__(config)

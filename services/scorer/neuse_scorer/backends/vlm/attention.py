@@ -12,7 +12,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 PACKED = "neuse_packed"
-BY_HEAD = "neuse_by_head"
+QUESTION_PADDING = 32  # tokens; nearly every question is shorter
 
 
 def packed_attention(
@@ -37,18 +37,9 @@ def packed_attention(
     return torch.cat([output.transpose(1, 2) for output in outputs], dim=1).to(dtype), None
 
 
-def attention_by_head(
-    module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, *, scaling: float, **options: Any
-) -> tuple[Tensor, None]:
-    """Full attention for a vision tower. Plain products use a CPU's bfloat16 units, which the fused kernel may not."""
-    output = torch.empty_like(query.transpose(1, 2), memory_format=torch.contiguous_format)
-    query, key, value = (query * scaling).contiguous(), key.contiguous(), value.contiguous()
-    for picture in range(query.shape[0]):
-        for head in range(query.shape[1]):
-            weights = (query[picture, head] @ key[picture, head].T).softmax(dim=-1)
-            output[picture, :, head] = weights @ value[picture, head]
-    return output, None
+def padded_length(tokens: int) -> int:
+    """Questions share a pass only if this is the same for them, since rounding depends on the length of a row."""
+    return tokens + -tokens % QUESTION_PADDING
 
 
 AttentionInterface.register(PACKED, packed_attention)
-AttentionInterface.register(BY_HEAD, attention_by_head)

@@ -6,63 +6,49 @@ from functools import partial
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from transformers import AutoModelForImageTextToText
-from transformers.utils import logging
 
 from neuse.errors import NotConfigured
-from neuse_common.models.checkpoints import Checkpoint as AnyCheckpoint
-from neuse_common.models.cpu_linear import Int8Linear, PackedLinear, has_avx2, replace_linears
+from neuse_common.models.int8 import has_avx2, replace_linears
+from neuse_common.models.pretrained import load_model
 from neuse_scorer.backends.vlm.architectures import Architecture
-from neuse_scorer.backends.vlm.attention import BY_HEAD
 from neuse_scorer.backends.vlm.checkpoints import Checkpoint
-from neuse_scorer.backends.vlm.network import Network
+from neuse_scorer.backends.vlm.network import Network, Stack, run_layers
+
+MODEL_KIND = "AutoModelForImageTextToText"
 
 
 def load_network(checkpoint: Checkpoint, architecture: Architecture, device: str, precision: str) -> Network:
-    whole = load_model(checkpoint, "auto")  # only maps the files: each weight is read once, into its final form
-    chosen, dtype = fit_to_hardware(whole.model, device, precision, layers=whole.model)
-    if _packs_bfloat16(chosen, dtype) and architecture.plain_vision_attention:
-        whole.config.vision_config._attn_implementation = BY_HEAD
-    return Network(whole, checkpoint, architecture)
+    whole = load_model(checkpoint, MODEL_KIND)
+    chosen, precision = choose_format(device, precision)
+    stacks = _decoder_stacks(getattr(whole.model, architecture.decoder), architecture.picture_layers, precision)
+    if precision == "int8":
+        if tower := getattr(whole.model, "vision_model", None):
+            encoder_to_int8(tower)
+        replace_linears(whole.model)
+    move(whole.model, chosen, precision)
+    return Network(whole, checkpoint, architecture, stacks)
 
 
-def fit_to_hardware(model: Any, device: str, precision: str, layers: Any) -> tuple[torch.device, torch.dtype]:
-    """Move a model to its device and number format. The linear layers within `layers` get faster stand-ins."""
-    chosen = choose_device(device)
-    precision = choose_precision(chosen, precision)
+def encoder_to_int8(tower: Any) -> None:
+    from neuse_scorer.backends.vlm.int8_layers import Int8Encoder
+
+    if Int8Encoder.fits(tower.config):
+        tower.encoder = Int8Encoder(tower.encoder)
+
+
+def move(model: Any, device: torch.device, precision: str) -> None:
     dtype = torch.float32 if precision == "int8" else getattr(torch, precision)
-    if _packs_bfloat16(chosen, dtype):
-        replace_linears(layers, partial(PackedLinear, dtype=dtype))
-    elif precision == "int8":
-        replace_linears(layers, Int8Linear)
     for weight in model.parameters():  # not the buffers, which hold rotary frequencies in full precision
-        weight.data = weight.data.to(chosen, dtype, copy=True)  # a copy, so that the file is not kept mapped
-    model.to(chosen)
-    if chosen.type == "cuda" and torch.__version__ >= "2.10":
+        weight.data = weight.data.to(device, dtype, copy=True)  # a copy, so that the file is not kept mapped
+    model.to(device)
+    if device.type == "cuda":
         _sum_in_one_order()
-    return chosen, dtype
 
 
-def load_model(checkpoint: AnyCheckpoint, dtype: torch.dtype | str, kind: Any = AutoModelForImageTextToText) -> Any:
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
-    try:
-        loaded: Any = kind.from_pretrained(
-            checkpoint.folder,
-            dtype=dtype,
-            local_files_only=True,
-            use_safetensors=True,
-            use_kernels=False,  # by default transformers fetches compiled code from the hub while it loads
-            output_loading_info=True,
-        )
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        reason = str(error).partition("\n")[0].rstrip(".")
-        raise NotConfigured(f"The model in {checkpoint.folder} cannot be loaded ({reason}).") from error
-    whole, outcome = loaded
-    if outcome["missing_keys"]:  # transformers would fill them with random numbers
-        raise NotConfigured(f"The model in {checkpoint.folder} lacks weights, such as {min(outcome['missing_keys'])}.")
-    return whole
+def choose_format(device: str, precision: str) -> tuple[torch.device, str]:
+    """Return what the two settings come to on this machine."""
+    chosen = choose_device(device)
+    return chosen, _choose_precision(chosen, precision)
 
 
 def choose_device(name: str) -> torch.device:
@@ -73,7 +59,7 @@ def choose_device(name: str) -> torch.device:
     return device
 
 
-def choose_precision(device: torch.device, name: str) -> str:
+def _choose_precision(device: torch.device, name: str) -> str:
     if name == "int8" and not (device.type == "cpu" and has_avx2()):
         raise NotConfigured("NEUSE_SCORER_PRECISION=int8 is for x86 CPUs with AVX2.")
     if name != "auto":
@@ -82,7 +68,7 @@ def choose_precision(device: torch.device, name: str) -> str:
         return "bfloat16" if torch.cuda.get_device_capability(device) >= (8, 0) else "float16"
     if device.type == "mps":
         return "bfloat16" if torch.backends.mps.is_macos_or_newer(14, 0) else "float32"
-    return "bfloat16" if _has_bfloat16() else "int8" if has_avx2() else "float32"
+    return "int8" if has_avx2() else "float32"
 
 
 def _sum_in_one_order() -> None:
@@ -92,10 +78,13 @@ def _sum_in_one_order() -> None:
     torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = (False, False)
 
 
-def _packs_bfloat16(device: torch.device, dtype: torch.dtype) -> bool:
-    return device.type == "cpu" and dtype == torch.bfloat16 and _has_bfloat16()
+def _decoder_stacks(decoder: Any, picture_layers: int, precision: str) -> list[Stack]:
+    layers = list(decoder.layers)
+    groups = [layers[:picture_layers], layers[picture_layers:]] if picture_layers else [layers]
+    if precision == "int8":
+        from neuse_scorer.backends.vlm.int8_layers import Int8DecoderLayers
 
-
-def _has_bfloat16() -> bool:
-    # oneDNN also says yes where it can only emulate the format.
-    return bool(has_avx2() and torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+        if Int8DecoderLayers.fits(decoder.config):
+            del decoder.layers
+            return [Int8DecoderLayers(group, decoder.config) for group in groups]
+    return [partial(run_layers, group) for group in groups] if picture_layers else []

@@ -13,47 +13,43 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 from tokenizers import Tokenizer
 from torch import Tensor
-from transformers import AutoModel
 
 from neuse.errors import NotConfigured
 from neuse_common.models.checkpoints import Checkpoint
+from neuse_common.models.pretrained import load_model
 from neuse_scorer.backend import Context, Identity, Picture, Query
-from neuse_scorer.backends.vlm.lanes import open_lanes
-from neuse_scorer.backends.vlm.loading import fit_to_hardware, load_model
+from neuse_scorer.backends.vlm.loading import choose_format, encoder_to_int8, move
 from neuse_scorer.cache import Key
 from neuse_scorer.settings import ScorerSettings
 
 STATEMENTS_KEPT = 1024
-CPU_LANES = 2
 VOCABULARY = "text_model.embeddings.token_embedding.weight"
 
 
 class Matcher:
     def __init__(self, checkpoint: Checkpoint, identity: Identity, settings: ScorerSettings) -> None:
-        whole = load_model(checkpoint, "auto", AutoModel)
+        whole = load_model(checkpoint, "AutoModel")
         self._identity = astuple(identity)
         self._scale, self._bias = whole.logit_scale.exp().item(), whole.logit_bias.item()
         self._vision, self._text = whole.vision_model, whole.text_model
         # The vocabulary is half of the weights, so only the rows in use are read, for each statement.
         self._weights, self._text.embeddings.token_embedding = checkpoint.weights, torch.nn.Identity()
+        self._device, precision = choose_format(settings.scorer_device, settings.scorer_precision)
         for part in (self._vision, self._text):
-            self._device, self._dtype = fit_to_hardware(
-                part, settings.scorer_device, settings.scorer_precision, layers=part.encoder
-            )
+            if precision == "int8":
+                encoder_to_int8(part)
+            move(part, self._device, precision)
+        self._dtype = self._vision.dtype
         length = self._text.config.max_position_embeddings  # it was trained on text padded to this length
         self._tokenizer = Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json"))
         self._tokenizer.enable_truncation(length)
         self._tokenizer.enable_padding(length=length, pad_id=self._tokenizer.token_to_id("<pad>") or 0)
         self._statement = lru_cache(STATEMENTS_KEPT)(self._embed_statement)
-        self._lanes = open_lanes(min(CPU_LANES, torch.get_num_threads()) if self._device.type == "cpu" else 1)
 
     def log_odds(self, queries: Sequence[Query], context: Context) -> list[list[float]]:
-        texts = list(dict.fromkeys(text for query in queries for text in query.propositions))
-        statements = self._lanes.map(self._statement, texts)
-        pictures = self._lanes.map(lambda query: self._picture(query.pictures[-1], context), queries)
-        embedded = dict(zip(texts, statements, strict=True))
+        pictures = [self._picture(query.pictures[-1], context) for query in queries]
         return [
-            [float(embedded[text] @ picture) * self._scale + self._bias for text in query.propositions]
+            [float(self._statement(text) @ picture) * self._scale + self._bias for text in query.propositions]
             for query, picture in zip(queries, pictures, strict=True)
         ]
 

@@ -21,16 +21,21 @@ from neuse_scorer.backends.vlm.prompt import Prompt
 
 # On CUDA, flash attention rounds by the batch's size, and cuDNN's compiles anew for each length of question.
 CUDA_KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+Stack = Callable[[Tensor, Sequence[Tensor], Sequence[int]], Tensor]  # (states, rotary tables, ends) to new states
 
 
 class Network:
-    def __init__(self, whole: Any, checkpoint: Checkpoint, architecture: Architecture) -> None:
-        """Take over a transformers model for image and text. Of its output head only yes and no are kept."""
+    def __init__(self, whole: Any, checkpoint: Checkpoint, architecture: Architecture, stacks: list[Stack]) -> None:
+        """Take over a transformers model for image and text. Of its output head only yes and no are kept.
+
+        `stacks` run the decoder's layers: the first with the pictures' tokens, and any second without. With none, the
+        decoder runs as transformers wrote it.
+        """
         self.prompt = Prompt(checkpoint, architecture)
         self.device: torch.device = whole.model.device
         self.dtype: torch.dtype = whole.model.dtype
         self.model = whole.model
-        self._architecture = architecture
+        self._architecture, self._stacks = architecture, stacks
         self._kernels: Callable[[], AbstractContextManager[object]] = (
             partial(sdpa_kernel, CUDA_KERNELS) if self.device.type == "cuda" else nullcontext
         )
@@ -71,8 +76,8 @@ class Network:
         positions = torch.cat([shared, own.expand(*shared.shape[:-1], -1)], dim=-1).to(self.device)
 
         with self._kernels():
-            if self._architecture.picture_layers:
-                states, ends = self._decode_dropping_pictures(embeddings, positions, is_picture[0], ends)
+            if self._stacks:
+                states, ends = self._decode_in_stacks(embeddings, positions, is_picture[0], ends)
             else:
                 states = self._decoder(
                     inputs_embeds=embeddings,
@@ -86,14 +91,20 @@ class Network:
         answers: list[list[float]] = (yes - no).tolist()
         return answers
 
-    def _decode_dropping_pictures(
+    def _decode_in_stacks(
         self, states: Tensor, positions: Tensor, is_picture: Tensor, ends: list[int]
     ) -> tuple[Tensor, list[int]]:
-        """Run the later layers on the text alone. Return its states, and where its parts end without the pictures."""
+        """Return the last states, and where the opening and the questions end in them."""
         rotation = self._decoder.rotary_emb(states, positions)
-        for depth, layer in enumerate(self._decoder.layers):
-            if depth == self._architecture.picture_layers:
-                states, *rotation = (each[:, ~is_picture] for each in (states, *rotation))
-                ends = [end - int(is_picture.sum()) for end in ends]
-            states = layer(states, position_embeddings=rotation, ends=ends)
+        states = self._stacks[0](states, rotation, ends)
+        if len(self._stacks) > 1:
+            states, *rotation = (each[:, ~is_picture] for each in (states, *rotation))
+            ends = [end - int(is_picture.sum()) for end in ends]
+            states = self._stacks[1](states, rotation, ends)
         return self._decoder.norm(states), ends
+
+
+def run_layers(layers: Sequence[Any], states: Tensor, rotation: Sequence[Tensor], ends: Sequence[int]) -> Tensor:
+    for layer in layers:
+        states = layer(states, position_embeddings=rotation, ends=ends)
+    return states
