@@ -131,16 +131,16 @@ def share_of_peak(backend, texts):
     """Count the operations of a 16:9 frame's linear layers and attention, and time them against one large product."""
     import torch
 
-    from neuse_scorer.backends.vlm.int8_graphs import Graph, linear, ops
+    from neuse_scorer.backends.vlm.int8_graphs import Graph, ops, product
 
     network, rows = backend._answerer._network, ops.parameter([-1, 768], np.float32)
-    product = Graph([rows], ops.reduce_max(linear(rows, torch.nn.Linear(768, 3072)), [0]))
-    inputs, best = torch.randn(576, 768), np.inf
-    for _ in range(200):
+    graph = Graph([rows], ops.reduce_max(product(rows, torch.randn(3072, 768)), [0]))
+    runs, best = [[torch.rand(2304, 768)]] * 8, np.inf
+    for _ in range(20):
         start = time.perf_counter()
-        product(inputs)
+        graph.run(runs)
         best = min(best, time.perf_counter() - start)
-    peak = 2 * 576 * 768 * 3072 / best
+    peak = 2 * len(runs) * 2304 * 768 * 3072 / best
 
     text_tokens = len(network.prompt.opening(1, 0)) + sum(
         len(network.prompt.question(question(text))) for text in texts

@@ -21,21 +21,29 @@ from openvino import opset14 as ops  # noqa: E402
 __all__ = ["Graph", "Value", "constant", "linear", "ops", "reshaped"]
 
 Value = Any  # a node of a graph, or one of its outputs
+STREAMS = 2  # each has a share of the cores, since threads that split one frame wait for each other all the time
 
 
 class Graph:
-    """A compiled graph that takes and gives tensors. Not for two threads at once."""
+    """A compiled graph that takes and gives tensors. Safe in threads."""
 
     def __init__(self, inputs: Sequence[Value], output: Value) -> None:
+        self.streams = min(STREAMS, torch.get_num_threads())
         settings = {
+            "NUM_STREAMS": str(self.streams),
             "INFERENCE_NUM_THREADS": torch.get_num_threads(),
             "ENABLE_CPU_PINNING": False,  # two models would otherwise be tied to the same cores
         }
-        model = openvino.Model([output], list(inputs))
-        self._request = _core().compile_model(model, "CPU", settings).create_infer_request()
+        self._compiled = _core().compile_model(openvino.Model([output], list(inputs)), "CPU", settings)
 
-    def __call__(self, *inputs: Tensor) -> Tensor:
-        return torch.from_numpy(self._request.infer([each.contiguous().numpy() for each in inputs])[0])
+    def run(self, runs: Sequence[Sequence[Tensor]]) -> list[Tensor]:
+        """Return the output for each set of inputs. They are computed side by side."""
+        requests = [self._compiled.create_infer_request() for _ in runs]  # all first: making one waits for a stream
+        for request, inputs in zip(requests, runs, strict=True):
+            request.start_async([each.contiguous().numpy() for each in inputs])
+        for request in requests:
+            request.wait()
+        return [torch.tensor(request.get_output_tensor().data) for request in requests]
 
 
 def linear(rows: Value, *layers: nn.Linear) -> Value:
@@ -46,9 +54,7 @@ def linear(rows: Value, *layers: nn.Linear) -> Value:
     rotated = reshaped(blocks, -1, weight.shape[1])
 
     peaks = ops.maximum(ops.reduce_max(ops.abs(rotated), [-1], True), constant(1e-12))
-    limits = (-1 - 1 / INPUT_LEVELS, 1, -1 - INPUT_LEVELS, INPUT_LEVELS)
-    levels = ops.fake_quantize(ops.divide(rotated, peaks), *map(constant, limits), 256)
-    outputs = ops.multiply(_product(levels, weight), peaks)
+    outputs = ops.multiply(product(ops.divide(rotated, peaks), weight), peaks)
     if layers[0].bias is None:
         return outputs
     return ops.add(outputs, constant(torch.cat([layer.bias for layer in layers])))
@@ -63,8 +69,10 @@ def reshaped(value: Value, *shape: int) -> Value:
     return ops.reshape(value, list(shape), True)
 
 
-def _product(levels: Value, weight: Tensor) -> Value:
-    """OpenVINO finds whole numbers on both sides, and multiplies them as such."""
+def product(rows: Value, weight: Tensor) -> Value:
+    """Multiply rotated rows within -1 and 1. OpenVINO finds whole numbers on both sides, and keeps them so."""
+    limits = (-1 - 1 / INPUT_LEVELS, 1, -1 - INPUT_LEVELS, INPUT_LEVELS)
+    levels = ops.fake_quantize(rows, *map(constant, limits), 256)
     capabilities = torch.cpu.get_capabilities()
     has_vnni = capabilities["avx512_vnni"] or capabilities["avx_vnni"]
     whole, steps = weight_levels(weight, 127 if has_vnni else SAFE_WEIGHT_LEVELS)

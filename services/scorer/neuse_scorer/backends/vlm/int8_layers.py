@@ -38,7 +38,7 @@ class Int8Encoder(nn.Module):
         return is_siglip and config.hidden_act == "gelu_pytorch_tanh"
 
     def forward(self, inputs_embeds: Tensor, **_: Any) -> SimpleNamespace:
-        states = torch.stack([self._graph(each) for each in inputs_embeds])  # one fits the processor's cache, four not
+        states = torch.stack(self._graph.run([[each] for each in inputs_embeds]))
         return SimpleNamespace(last_hidden_state=states, hidden_states=None, attentions=None)
 
 
@@ -83,12 +83,17 @@ class Int8DecoderLayers:
         for number, (start, end) in enumerate(questions):
             rows[number, : shared + end - start] = torch.tensor([*range(shared), *range(start, end)])
             places += (number * rows.shape[1] + shared + place for place in range(end - start))
-        batch, tokens = states.shape[:2]
-        numbers = torch.arange(batch)[:, None]
-        every_row = (rows + tokens * numbers[..., None]).flatten(0, 1)
-        every_place = (torch.tensor(places) + rows.numel() * numbers).flatten()
-        cosines, sines = (each[0, :, None].repeat(batch, 1, 1) for each in rotation)
-        return self._graph(states.flatten(0, 1), cosines, sines, every_row, every_place).view_as(states)
+
+        def inputs(batch: Tensor) -> list[Tensor]:
+            numbers = torch.arange(len(batch))[:, None]
+            every_row = (rows + batch.shape[1] * numbers[..., None]).flatten(0, 1)
+            every_place = (torch.tensor(places) + rows.numel() * numbers).flatten()
+            tables = [each[0, :, None].repeat(len(batch), 1, 1) for each in rotation]
+            return [batch.flatten(0, 1), *tables, every_row, every_place]
+
+        return torch.cat(self._graph.run([inputs(batch) for batch in states.chunk(self._graph.streams)])).view_as(
+            states
+        )
 
 
 def _attention(*query_key_value: Value, causal: bool) -> Value:

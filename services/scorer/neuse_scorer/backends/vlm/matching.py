@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
 from functools import lru_cache
 from pathlib import Path
@@ -23,6 +24,7 @@ from neuse_scorer.cache import Key
 from neuse_scorer.settings import ScorerSettings
 
 STATEMENTS_KEPT = 1024
+INT8_WORKERS = 2  # one for each of OpenVINO's streams
 VOCABULARY = "text_model.embeddings.token_embedding.weight"
 
 
@@ -45,11 +47,14 @@ class Matcher:
         self._tokenizer.enable_truncation(length)
         self._tokenizer.enable_padding(length=length, pad_id=self._tokenizer.token_to_id("<pad>") or 0)
         self._statement = lru_cache(STATEMENTS_KEPT)(self._embed_statement)
+        self._workers = ThreadPoolExecutor(INT8_WORKERS if precision == "int8" else 1, "neuse-companion")
 
     def log_odds(self, queries: Sequence[Query], context: Context) -> list[list[float]]:
-        pictures = [self._picture(query.pictures[-1], context) for query in queries]
+        texts = list(dict.fromkeys(text for query in queries for text in query.propositions))
+        pictures = self._workers.map(lambda query: self._picture(query.pictures[-1], context), queries)
+        embedded = dict(zip(texts, self._workers.map(self._statement, texts), strict=True))
         return [
-            [float(self._statement(text) @ picture) * self._scale + self._bias for text in query.propositions]
+            [float(embedded[text] @ picture) * self._scale + self._bias for text in query.propositions]
             for query, picture in zip(queries, pictures, strict=True)
         ]
 
