@@ -43,6 +43,13 @@ BIRD = "A garden scene with a green parrot climbing a branch then flying away, 3
         ("", repair("NOT the gate is open", "owls are visible"), "The gate closes, then owls come into view."),
         ("", repair("NOT A man is sitting", "smoke"), "The man is no longer sitting, then smoke."),
         ("A cat naps", repair(throughout=["NOT a dog is visible"]), "The whole time, there is no dog in view."),
+        # When the subject acts is no part of how it looks.
+        ("A fox sleeps. After a few seconds the fox jumps.", repair("a fox is jumping"), "The fox jumps."),
+        (
+            "On a tropical beach a fox sleeps, then jumps.",
+            repair("a fox is jumping"),
+            "The fox jumps. On a tropical beach.",
+        ),
         # A restart keeps the prompt, and adds what only the formula asks for.
         ("A cat naps", repair("a kite is visible", cut=0), "A cat naps. A kite is visible."),
         # A new opening in front of a kept ending is no restart.

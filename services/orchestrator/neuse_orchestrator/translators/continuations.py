@@ -23,6 +23,9 @@ _CAMERA_WORK = re.compile(
     r"|static|macro|aerial|drone|overhead|focus|slow.mo|\d+mm|(?:e?c|mc)u\b|ots\b)"
 )
 _DESCRIBES = re.compile(r"\b(?:(?:is|are)(?! \w+ing\b)|has|have|wears?|wearing|seems?|features?)\b")
+_TIME = re.compile(
+    r"(?i)\b(?:after|before|as|when|while|once|seconds?|moments?|minutes?|later|soon|eventually|meanwhile|first|end)\b"
+)
 _HEADINGS = {Role.SOUND: "Audio: ", Role.NEGATIVE: "Avoid: "}
 
 
@@ -127,6 +130,14 @@ def _speech(structure: Structure, events: Sequence[Event], remaining: Sequence[E
             yield f"{event.subject.definite} {passage.text}" if event and nameless else passage.text
 
 
+def _place_and_subject(opening: str, head: str) -> list[str]:
+    """Split "On a beach a tall boy". What stands before the subject is left out if it tells when, not where."""
+    found = re.fullmatch(rf"(?i)(.*\w),? ((?:an?|the) (?:(?!an? |the )\S+ )*{re.escape(head)}\b.*)", opening)
+    if not found:
+        return [opening]
+    return [found[2]] if _TIME.search(found[1]) else [found[1], found[2]]
+
+
 def _looks(structure: Structure, events: Sequence[Event], told: str) -> Iterator[str]:
     """How the story introduces its subjects and its place, and the sentences of it that only describe."""
     for place, passage in structure.placed(Role.STORY).items():
@@ -138,9 +149,10 @@ def _looks(structure: Structure, events: Sequence[Event], told: str) -> Iterator
             opening = passage.text[: next(verbs, 0)].strip(" ,")
             if lexicon.is_adverb(opening.rpartition(" ")[2].lower()):  # it belongs to the verb
                 opening = opening.rpartition(" ")[0]
-            acts = re.search(r"(?i)\b(?:then|next|finally|suddenly|s?he|it|they)\b", opening)
-            if stems(opening) - stems(str(first.subject)) and not acts and not find_verb(words_of(opening), 3):
-                yield opening
+            if not re.search(r"(?i)\b(?:then|next|finally|suddenly|s?he|it|they)\b", opening):
+                phrases = _place_and_subject(opening, first.subject.head)
+                new = (phrase for phrase in phrases if stems(phrase) - stems(str(first.subject)))
+                yield from (phrase for phrase in new if not find_verb(words_of(phrase), 3))
             yield from _SETTING.findall(passage.text) if opens else ()
         elif not first and not structure.parts[1:] and passage.text.isascii() and "then" not in passage.text.lower():
             describes = _DESCRIBES.search(passage.text) or not find_verb(words_of(passage.text), 1)
