@@ -60,6 +60,11 @@ def test_problems_and_cut(formula, tracks, problems, cut):
     [
         ("a THEN NOT a", {"a": "####"}, '"a" should stop being true, but it holds until the end (2.0 s).'),
         ("a THEN NOT a", {"a": "##.."}, 'The video shows what was asked: "a" at 0.0 s, then no longer at 1.0 s.'),
+        (
+            "(a THEN b) AND EVENTUALLY[0s,1s] a AND EVENTUALLY[1s,2s] b",
+            {"a": "#...", "b": "...#"},
+            'The video shows what was asked: "a" at 0.0 s, then "b" at 1.5 s.',
+        ),
         ("NOT a THEN a", {"a": "...."}, '"a" should become true, but it is never seen in the video\'s 2.0 s.'),
         (
             "NOT a THEN a",

@@ -111,7 +111,9 @@ def _evidence(steps: list[JudgedStep]) -> str:
     """Return the end of a passing summary: each step with the time at which it is seen."""
     named: list[str] = []
     previous: tuple[Proposition, ...] = ()
-    for step in sorted((step for step in steps if step.named and not step.throughout), key=lambda step: step.begins):
+    # A timed prompt demands each event twice: in its order, and in its window.
+    once = {(step.name, step.at_seconds): step for step in reversed(steps) if step.named and not step.throughout}
+    for step in sorted(reversed(once.values()), key=lambda step: step.begins):
         name = step.name
         if len(step.named) == 1 and step.named[0].absent and (ended := Proposition(step.named[0].text)) in previous:
             name = "no longer" if len(previous) == 1 else f"no longer {phrase(ended)}"
