@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, replace
 
 from neuse.errors import Unavailable
+from neuse_common.models.memory import release_freed_memory
 from neuse_scorer import metrics
 from neuse_scorer.backend import Backend, Context, Identity, Query
 from neuse_scorer.cache import Key
@@ -49,6 +50,7 @@ class SharedModel:
         if not self._loaded:
             with metrics.STAGE_SECONDS.labels("load").time():
                 self.backend.load(context)
+            release_freed_memory()
             self._loaded = True
 
     def _answer(self, queries: Sequence[Query], context: Context, asked_at: float) -> list[list[float]]:

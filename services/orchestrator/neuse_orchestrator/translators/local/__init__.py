@@ -11,6 +11,7 @@ from neuse.errors import NotConfigured
 from neuse.v1.media_pb2 import Progress
 from neuse_common.models import alone_with_transformers
 from neuse_common.models.checkpoints import ChatCheckpoint
+from neuse_common.models.memory import release_freed_memory
 from neuse_common.progress import Report
 from neuse_orchestrator.translators import TranslatorSettings, can_run_a_model
 from neuse_orchestrator.translators.built_in import EventTranslator
@@ -70,6 +71,7 @@ class LocalTranslator(EventTranslator):
                 from neuse_orchestrator.translators.local.model import ChatModel
 
             self._chat = ChatModel(checkpoint, opening_messages(answer_format.written))
+            release_freed_memory()
             report(Progress(stage="Reading the prompt"))
         text = self._chat.complete(request.text, answer_format.allowed(request), answer_format.likely(request))
         return answer_format.read(text, request)

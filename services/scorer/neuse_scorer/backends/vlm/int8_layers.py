@@ -91,9 +91,8 @@ class Int8DecoderLayers:
             tables = [each[0, :, None].repeat(len(batch), 1, 1) for each in rotation]
             return [batch.flatten(0, 1), *tables, every_row, every_place]
 
-        return torch.cat(self._graph.run([inputs(batch) for batch in states.chunk(self._graph.streams)])).view_as(
-            states
-        )
+        runs = [inputs(batch) for batch in states.chunk(self._graph.streams)]
+        return torch.cat(self._graph.run(runs)).view_as(states)
 
 
 def _attention(*query_key_value: Value, causal: bool) -> Value:
