@@ -123,7 +123,10 @@ class Features:
         count, random = 1000 * self.scale, np.random.default_rng(0)
         tracks = [media_pb2.Track(proposition=f"p{n}", confidences=random.random(count).tolist()) for n in range(32)]
         noisy = media_pb2.Scores(times=(np.arange(count) / 4).tolist(), duration_seconds=count / 4, tracks=tracks)
-        yield "verify, noisy", self._verify(noisy, " THEN ".join(f'"{track.proposition}"' for track in tracks))
+        names = [f'"{track.proposition}"' for track in tracks]
+        yield "verify, noisy", self._verify(noisy, " THEN ".join(names))
+        pairs = zip(names[::2], names[1::2], strict=True)
+        yield "verify, noisy UNTIL", self._verify(noisy, " AND ".join(f"({a} UNTIL {b})" for a, b in pairs))
 
     def checking(self) -> Iterator[Feature]:
         yield "check", self._check(no_cache=True)

@@ -3,9 +3,9 @@
 Each feature runs through the command, the Python client, raw gRPC and HTTP, against the local daemon and against four
 separate services, on a small input and on one ten times larger: 5 s and 50 s of 640x360 video, 2 and 20 events, 20
 and 200 suite rows, 10 and 100 takes, 1,000 and 10,000 noisy samples of 32 statements. The figure is the median of three
-runs after one that warms up. The scorer and the generator are instant doubles and the score cache is off, so this is
-neuse's own time: decoding, checking, planning, jobs, encoding. Raw gRPC and HTTP send requests that were built
-beforehand, about files already uploaded, and download nothing.
+runs after one that warms up, or a single run if that took over 2 s. The scorer and the generator are instant doubles
+and the score cache is off, so this is neuse's own time: decoding, checking, planning, jobs, encoding. Raw gRPC and HTTP
+send requests that were built beforehand, about files already uploaded, and download nothing.
 
 With --model it also times the default model on the demo's footage: from a cold start to the first scored frame, a
 whole check, a repeated one, a new proposition, and the daemon's peak memory.
@@ -17,6 +17,7 @@ import argparse
 import json
 import os
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -30,6 +31,7 @@ from neuse_client.local_daemon import LocalDaemon
 from tests.support.cluster import SERVICES, Cluster, doubles_env
 
 RUNS = 3
+LONG_SECONDS = 2
 
 
 def seconds(run: Run) -> float:
@@ -39,8 +41,8 @@ def seconds(run: Run) -> float:
 
 
 def median_seconds(run: Run) -> float:
-    run()
-    return round(statistics.median(seconds(run) for _ in range(RUNS)), 3)
+    count = RUNS if seconds(run) < LONG_SECONDS else 1
+    return round(statistics.median(seconds(run) for _ in range(count)), 3)
 
 
 def time_features(folder: Path, servers: dict[str, str | None]) -> dict:
@@ -50,6 +52,7 @@ def time_features(folder: Path, servers: dict[str, str | None]) -> dict:
             for name, runs in Features(folder, scale, servers, http):
                 for interface, run in runs.items():
                     table.setdefault(name, {}).setdefault(interface, {})[size] = median_seconds(run)
+                print(name, table[name], file=sys.stderr)
     return table
 
 
