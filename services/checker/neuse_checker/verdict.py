@@ -112,8 +112,11 @@ def _evidence(steps: list[JudgedStep]) -> str:
     named: list[str] = []
     previous: tuple[Proposition, ...] = ()
     # A timed prompt demands each event twice: in its order, and in its window.
-    once = {(step.name, step.at_seconds): step for step in reversed(steps) if step.named and not step.throughout}
-    for step in sorted(reversed(once.values()), key=lambda step: step.begins):
+    once: dict[tuple[str, float], JudgedStep] = {}
+    for step in steps:
+        if step.named and not step.throughout:
+            once.setdefault((step.name, step.at_seconds), step)
+    for step in sorted(once.values(), key=lambda step: step.begins):
         name = step.name
         if len(step.named) == 1 and step.named[0].absent and (ended := Proposition(step.named[0].text)) in previous:
             name = "no longer" if len(previous) == 1 else f"no longer {phrase(ended)}"
