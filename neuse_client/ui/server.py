@@ -47,6 +47,8 @@ class WebServer:
             self._socket = socket.create_server(("127.0.0.1", port))
         except OSError as error:
             raise BadInput(f"Cannot listen on port {port}: {error.strerror}.") from None
+        # asyncio sets this only on sockets of its own making. Without it each answer waits 40 ms for an ACK.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port: int = self._socket.getsockname()[1]
         self.token = secrets.token_hex(24)
         self.app = FastAPI(title="neuse", version=__version__, docs_url=None, redoc_url=None)
