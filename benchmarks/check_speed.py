@@ -128,19 +128,21 @@ def time_peers(clips, statements, arguments):
 
 
 def share_of_peak(backend, texts):
-    """Count the operations of a 16:9 frame's linear layers and attention, and time them against one large product."""
+    """Count the operations of a 16:9 frame's linear layers and attention, and time them against large products alone."""
     import torch
 
     from neuse_scorer.backends.vlm.int8_graphs import Graph, ops, product
 
     network, rows = backend._answerer._network, ops.parameter([-1, 768], np.float32)
-    graph = Graph([rows], ops.reduce_max(product(rows, torch.randn(3072, 768)), [0]))
-    runs, best = [[torch.rand(2304, 768)]] * 8, np.inf
+    chain = rows
+    for shape in [(3072, 768), (768, 3072)] * 6:  # in a chain, the numbers stay whole from one product to the next
+        chain = product(chain, torch.randn(shape) / 50)
+    graph, runs, best = Graph([rows], chain, streams=2), [[torch.rand(576, 768)]] * 4, np.inf
     for _ in range(20):
         start = time.perf_counter()
         graph.run(runs)
         best = min(best, time.perf_counter() - start)
-    peak = 2 * len(runs) * 2304 * 768 * 3072 / best
+    peak = 2 * len(runs) * 12 * 576 * 768 * 3072 / best
 
     text_tokens = len(network.prompt.opening(1, 0)) + sum(
         len(network.prompt.question(question(text))) for text in texts

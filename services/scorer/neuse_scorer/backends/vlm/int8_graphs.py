@@ -21,23 +21,22 @@ from openvino import opset14 as ops  # noqa: E402
 __all__ = ["Graph", "Value", "constant", "linear", "ops", "reshaped"]
 
 Value = Any  # a node of a graph, or one of its outputs
-STREAMS = 2  # each has a share of the cores, since threads that split one frame wait for each other all the time
 
 
 class Graph:
     """A compiled graph that takes and gives tensors. Safe in threads."""
 
-    def __init__(self, inputs: Sequence[Value], output: Value) -> None:
-        self.streams = min(STREAMS, torch.get_num_threads())
+    def __init__(self, inputs: Sequence[Value], output: Value, streams: int = 1) -> None:
+        """Each of the `streams` gets a share of the cores, and works on one set of inputs at a time."""
         settings = {
-            "NUM_STREAMS": str(self.streams),
+            "NUM_STREAMS": str(min(streams, torch.get_num_threads())),
             "INFERENCE_NUM_THREADS": torch.get_num_threads(),
             "ENABLE_CPU_PINNING": False,  # two models would otherwise be tied to the same cores
         }
         self._compiled = _core().compile_model(openvino.Model([output], list(inputs)), "CPU", settings)
 
     def run(self, runs: Sequence[Sequence[Tensor]]) -> list[Tensor]:
-        """Return the output for each set of inputs. They are computed side by side."""
+        """Return the output for each set of inputs."""
         requests = [self._compiled.create_infer_request() for _ in runs]  # all first: making one waits for a stream
         for request, inputs in zip(requests, runs, strict=True):
             request.start_async([each.contiguous().numpy() for each in inputs])

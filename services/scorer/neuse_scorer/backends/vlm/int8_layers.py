@@ -14,6 +14,8 @@ from torch import Tensor, nn
 from neuse_scorer.backends.vlm.attention import padded_length
 from neuse_scorer.backends.vlm.int8_graphs import Graph, Value, constant, linear, ops, reshaped
 
+ENCODER_STREAMS = 2  # pictures side by side. The decoder has one, since a question about the whole video comes alone
+
 
 class Int8Encoder(nn.Module):
     """SigLIP's encoder, which is also SmolVLM's vision tower. Every token sees every other."""
@@ -30,7 +32,7 @@ class Int8Encoder(nn.Module):
             states = ops.add(states, linear(attended, own.out_proj))
             hidden = ops.gelu(linear(_layer_norm(states, layer.layer_norm2), layer.mlp.fc1), "tanh")
             states = ops.add(states, linear(hidden, layer.mlp.fc2))
-        self._graph = Graph([inputs], states)
+        self._graph = Graph([inputs], states, ENCODER_STREAMS)
 
     @staticmethod
     def fits(config: Any) -> bool:
@@ -83,16 +85,12 @@ class Int8DecoderLayers:
         for number, (start, end) in enumerate(questions):
             rows[number, : shared + end - start] = torch.tensor([*range(shared), *range(start, end)])
             places += (number * rows.shape[1] + shared + place for place in range(end - start))
-
-        def inputs(batch: Tensor) -> list[Tensor]:
-            numbers = torch.arange(len(batch))[:, None]
-            every_row = (rows + batch.shape[1] * numbers[..., None]).flatten(0, 1)
-            every_place = (torch.tensor(places) + rows.numel() * numbers).flatten()
-            tables = [each[0, :, None].repeat(len(batch), 1, 1) for each in rotation]
-            return [batch.flatten(0, 1), *tables, every_row, every_place]
-
-        runs = [inputs(batch) for batch in states.chunk(self._graph.streams)]
-        return torch.cat(self._graph.run(runs)).view_as(states)
+        numbers = torch.arange(len(states))[:, None]
+        every_row = (rows + states.shape[1] * numbers[..., None]).flatten(0, 1)
+        every_place = (torch.tensor(places) + rows.numel() * numbers).flatten()
+        tables = [each[0, :, None].repeat(len(states), 1, 1) for each in rotation]
+        [output] = self._graph.run([[states.flatten(0, 1), *tables, every_row, every_place]])
+        return output.view_as(states)
 
 
 def _attention(*query_key_value: Value, causal: bool) -> Value:

@@ -24,7 +24,7 @@ from neuse_scorer.cache import Key
 from neuse_scorer.settings import ScorerSettings
 
 STATEMENTS_KEPT = 1024
-INT8_WORKERS = 2  # one for each of OpenVINO's streams
+INT8_WORKERS = 2  # one for each of the encoder's streams
 VOCABULARY = "text_model.embeddings.token_embedding.weight"
 
 
