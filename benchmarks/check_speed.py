@@ -128,7 +128,7 @@ def time_peers(clips, statements, arguments):
 
 
 def share_of_peak(backend, texts):
-    """Count the operations of a 16:9 frame's linear layers and attention, and time them against large products alone."""
+    """Count the operations of a 16:9 frame's linear layers and attention, and time them against bare products."""
     import torch
 
     from neuse_scorer.backends.vlm.int8_graphs import Graph, ops, product

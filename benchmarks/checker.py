@@ -26,7 +26,7 @@ import numpy as np
 from neuse.v1.checker_pb2 import VerifyRequest
 from neuse.v1.media_pb2 import Scores, Track
 from neuse_checker import calls
-from neuse_checker.model.automaton import world_automata
+from neuse_checker.model.automaton import world_automaton
 from neuse_checker.model.scores import read_scores
 from neuse_checker.planning.spec import read_spec
 
@@ -70,8 +70,7 @@ def peak_bytes(request: VerifyRequest) -> int:
 
 def automaton_states(scores: Scores) -> int:
     spec = read_spec(SPEC)
-    [(_, automaton)] = world_automata(spec.trace(read_scores(scores, EVENTS)), spec.program)
-    return automaton.states
+    return world_automaton(spec.trace(read_scores(scores, EVENTS)), spec.program).states
 
 
 def growth(values: list[float]) -> list[float]:
