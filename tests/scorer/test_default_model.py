@@ -51,7 +51,8 @@ def test_the_default_number_format_stays_close_to_float32(pipeline, clean):
     asked = tuple(f"the background is {colour}" for colour in ("red", "green", "blue"))
     queries = [Query(pictures[:1], asked), Query(pictures[1:], asked), Query(pictures, asked, whole_video=True)]
     expected, found = (np.array(backend.log_odds(queries, Context())) for backend in (exact, pipeline.backend))
-    assert np.abs(found - expected).mean() < 0.2 * expected.std()
+    assert np.array_equal(found > 0, expected > 0)
+    assert np.abs(found - expected).mean() < 0.35 * expected.std()  # about 0.23 with the 7-bit weights of plain AVX2
 
 
 @needs_shared

@@ -43,7 +43,7 @@ class Int8Linear(nn.Module):
 
 def replace_linears(model: nn.Module, kind: Callable[[nn.Linear], nn.Module] = Int8Linear) -> None:
     for name, child in model.named_children():
-        if isinstance(child, nn.Linear):
+        if isinstance(child, nn.Linear) and child.in_features % ROTATION_BLOCK == 0:  # smaller blocks spread too little
             setattr(model, name, kind(child))
         else:
             replace_linears(child, kind)
