@@ -14,13 +14,11 @@ from torch import Tensor, nn
 from neuse_scorer.backends.vlm.attention import padded_length
 from neuse_scorer.backends.vlm.int8_graphs import Graph, Value, constant, linear, ops, reshaped
 
-ENCODER_STREAMS = 2  # pictures side by side. The decoder has one, since a question about the whole video comes alone
-
 
 class Int8Encoder(nn.Module):
     """SigLIP's encoder, which is also SmolVLM's vision tower. Every token sees every other."""
 
-    def __init__(self, encoder: Any) -> None:
+    def __init__(self, encoder: Any, streams: int) -> None:
         super().__init__()
         width, heads = encoder.config.hidden_size, encoder.config.num_attention_heads
         states = inputs = ops.parameter([-1, width], np.float32)
@@ -32,7 +30,7 @@ class Int8Encoder(nn.Module):
             states = ops.add(states, linear(attended, own.out_proj))
             hidden = ops.gelu(linear(_layer_norm(states, layer.layer_norm2), layer.mlp.fc1), "tanh")
             states = ops.add(states, linear(hidden, layer.mlp.fc2))
-        self._graph = Graph([inputs], states, ENCODER_STREAMS)
+        self._graph = Graph([inputs], states, streams)
 
     @staticmethod
     def fits(config: Any) -> bool:

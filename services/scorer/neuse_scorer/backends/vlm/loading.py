@@ -15,6 +15,7 @@ from neuse_scorer.backends.vlm.checkpoints import Checkpoint
 from neuse_scorer.backends.vlm.network import Network, Stack, run_layers
 
 MODEL_KIND = "AutoModelForImageTextToText"
+ENCODER_STREAMS = 2  # pictures side by side. The decoder has one, since a question about the whole video comes alone
 
 
 def load_network(checkpoint: Checkpoint, architecture: Architecture, device: str, precision: str) -> Network:
@@ -33,7 +34,7 @@ def encoder_to_int8(tower: Any) -> None:
     from neuse_scorer.backends.vlm.int8_layers import Int8Encoder
 
     if Int8Encoder.fits(tower.config):
-        tower.encoder = Int8Encoder(tower.encoder)
+        tower.encoder = Int8Encoder(tower.encoder, ENCODER_STREAMS)
 
 
 def move(model: Any, device: torch.device, precision: str) -> None:

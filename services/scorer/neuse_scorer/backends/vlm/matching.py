@@ -19,12 +19,11 @@ from neuse.errors import NotConfigured
 from neuse_common.models.checkpoints import Checkpoint
 from neuse_common.models.pretrained import load_model
 from neuse_scorer.backend import Context, Identity, Picture, Query
-from neuse_scorer.backends.vlm.loading import choose_format, encoder_to_int8, move
+from neuse_scorer.backends.vlm.loading import ENCODER_STREAMS, choose_format, encoder_to_int8, move
 from neuse_scorer.cache import Key
 from neuse_scorer.settings import ScorerSettings
 
 STATEMENTS_KEPT = 1024
-INT8_WORKERS = 2  # one for each of the encoder's streams
 VOCABULARY = "text_model.embeddings.token_embedding.weight"
 
 
@@ -47,7 +46,7 @@ class Matcher:
         self._tokenizer.enable_truncation(length)
         self._tokenizer.enable_padding(length=length, pad_id=self._tokenizer.token_to_id("<pad>") or 0)
         self._statement = lru_cache(STATEMENTS_KEPT)(self._embed_statement)
-        self._workers = ThreadPoolExecutor(INT8_WORKERS if precision == "int8" else 1, "neuse-companion")
+        self._workers = ThreadPoolExecutor(ENCODER_STREAMS if precision == "int8" else 1, "neuse-companion")
 
     def log_odds(self, queries: Sequence[Query], context: Context) -> list[list[float]]:
         texts = list(dict.fromkeys(text for query in queries for text in query.propositions))
